@@ -24,8 +24,20 @@ def form(control: Node, nodes: list[Node]) -> None:
     run("env", *settings, layout.VENV_BIN / "ansible-playbook", "-i", inventory, layout.SOURCE / "form.yml")
     # With a loopback address, this file also works on the host, for a run that borrows it.
     control.run(f"sed -i s/{control.address}/127.0.0.1/ /etc/kubernetes/admin.conf")
+    wait_for(nodes)
+
+
+def wait_for(nodes: list[Node]) -> None:
+    for node in nodes:
+        _wait_for_kube_proxy(node)
     wait_until(lambda: _ready_nodes() == len(nodes), "the nodes to be Ready")
     kubectl("-n", "kube-system", "rollout", "status", "daemonset/kube-proxy", "--timeout=120s")
+
+
+def _wait_for_kube_proxy(node: Node) -> None:
+    """A restored cluster's objects say Ready from the start. Only a kube-proxy that runs now writes this rule."""
+    rules = "iptables -t nat -S KUBE-SERVICES"
+    wait_until(lambda: "default/kubernetes" in node.run(rules), f"kube-proxy on {node.name}")
 
 
 def _ready_nodes() -> int:

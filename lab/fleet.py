@@ -43,7 +43,7 @@ class Node:
 
     @property
     def directory(self) -> Path:
-        return layout.STATE / "nodes" / self.name
+        return layout.NODES / self.name
 
     def ssh_command(self) -> list[str]:
         return [

@@ -16,6 +16,7 @@ STATE_LINK = PROJECT / ".lab"
 KUBECONFIG = STATE / "kubeconfig"
 SSH_KEY = STATE / "id_ed25519"
 KNOWN_HOSTS = STATE / "known_hosts"
+NODES = STATE / "nodes"
 WEB_ROOT = STATE / "web"
 
 HUB_ADDRESS = "10.77.0.1"

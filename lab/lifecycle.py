@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from lab import cgroups, cluster, fleet, layout, machine, network, poses
-from lab.build import build_all
+from lab import cgroups, cluster, fleet, layout, machine, network, poses, snapshot
+from lab.build import build_all, cache
 from lab.build.web import publish
 from lab.process import in_parallel, step
 
@@ -18,15 +18,24 @@ def up(fleet_file: Path, only: list[str] | None = None, chart: Path | None = Non
     layout.STATE_LINK.symlink_to(layout.STATE)
     shutil.copy(fleet_file, fleet.RUNNING_FLEET)
     publish(built.web, chart)
+    control = next((node for node in nodes if node.control_plane and not node.bare), None)
+    saved = snapshot.location(nodes, built)
     with step(f"booting {', '.join(node.name for node in nodes)}"):
         machine.create_keys(nodes)
         network.create(nodes)
         network.open_ports(nodes)
+        in_parallel(lambda node: machine.prepare(node, built), nodes)
+        if saved.exists():
+            snapshot.restore(saved, nodes)
         in_parallel(lambda node: machine.start(node, built), nodes)
         in_parallel(machine.wait_for_ssh, nodes)
-    if control := next((node for node in nodes if node.control_plane and not node.bare), None):
+    if saved.exists():
+        with step("starting the cluster that kubeadm formed earlier"):
+            cluster.wait_for(nodes)
+    elif control:
         with step("forming the cluster with kubeadm"):
             cluster.form(control, nodes)
+        cache.fill(saved, "keeping it for the next start", lambda folder: snapshot.save(folder, nodes))
     others = [node for node in nodes if node.runtime != "containerd"]
     in_parallel(lambda node: node.run(poses.switch_command(node.runtime, control is not None)), others)
 
@@ -37,5 +46,6 @@ def down() -> None:
     if shutil.which("ip"):
         network.remove()
     if layout.STATE.exists():
+        in_parallel(shutil.rmtree, list(layout.NODES.glob("*")))
         shutil.rmtree(layout.STATE)
     layout.STATE_LINK.unlink(missing_ok=True)

@@ -21,13 +21,16 @@ def create_keys(nodes: list[Node]) -> None:
     write(layout.KNOWN_HOSTS, "".join(f"[127.0.0.1]:{node.ssh_port} {public}" for node in nodes))
 
 
-def start(node: Node, built: Built) -> None:
+def prepare(node: Node, built: Built) -> None:
     for name in ("work", "root", "containerd", "kubelet"):
         (node.directory / name).mkdir(parents=True)
     if store := built.image_stores.get(node.name):
         run("cp", "--archive", f"{store}/.", node.directory / "containerd")
     _personalise(node, node.directory / "upper")
     hardware.install_cards(node)
+
+
+def start(node: Node, built: Built) -> None:
     layers = ":".join(map(str, built.layers[node.name]))
     arguments = (node.name, node.directory, node.namespace, built.base, layers, str(int(cgroups.is_unified())))
     cgroups.spawn(

@@ -10,7 +10,15 @@ from lab.process import step
 
 
 def cached(name: str, title: str, inputs: list[Path | str], build: Callable[[Path], None]) -> Path:
-    """Return a folder that `build` has filled. A path among the inputs counts by its contents."""
+    """Return a folder that `build` has filled."""
+    folder = location(name, inputs)
+    if not folder.exists():
+        fill(folder, title, build)
+    return folder
+
+
+def location(name: str, inputs: list[Path | str]) -> Path:
+    """A path among the inputs counts by its contents."""
     digest = hashlib.sha256()
     for source in inputs:
         if isinstance(source, str):
@@ -19,12 +27,14 @@ def cached(name: str, title: str, inputs: list[Path | str], build: Callable[[Pat
         for file in (source, *sorted(source.rglob("*"))):
             if file.is_file() and file.suffix != ".pyc":
                 digest.update(file.name.encode() + file.read_bytes())
-    folder = layout.CACHE / f"{name}-{digest.hexdigest()[:12]}"
-    if not folder.exists():
-        unfinished = layout.CACHE / f"{name}.unfinished"
-        shutil.rmtree(unfinished, ignore_errors=True)
-        unfinished.mkdir(parents=True)
-        with step(title):
-            build(unfinished)
-        unfinished.rename(folder)
-    return folder
+    return layout.CACHE / f"{name}-{digest.hexdigest()[:12]}"
+
+
+def fill(folder: Path, title: str, build: Callable[[Path], None]) -> None:
+    """The folder appears whole or not at all."""
+    unfinished = folder.with_name(f"{folder.name.rpartition('-')[0]}.unfinished")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished.mkdir(parents=True)
+    with step(title):
+        build(unfinished)
+    unfinished.rename(folder)
