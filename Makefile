@@ -11,19 +11,20 @@ OWN_LAB := $(filter-out default shared nvidia_device_plugin $(SAME_LAB),$(notdir
 SIDE_BY_SIDE := --jobs=2 --output-sync=line --no-print-directory
 
 .PHONY: demo up down setup docs lint unit publishable reports test scenarios test-all lab-tests bench clean
-.PHONY: lab-host default-scenario role-scenarios
+.PHONY: lab-host lab-system default-scenario role-scenarios
 
 demo: up  ## Start the lab, provision it, and leave it up
 	$(BIN)/ansible-playbook site.yml -i inventory
 	@echo 'The lab is up. Look at it with:  . .venv/bin/activate; export KUBECONFIG=$$PWD/.lab/kubeconfig; kubectl get nodes'
 
-up: lab-host setup  ## Start fresh nodes with no driver
+up: lab-host .venv/installed  ## Start fresh nodes with no driver
+	@$(MAKE) --jobs=2 --silent lab-system setup
 	$(BIN)/python -m lab up $(LAB_OPTIONS)
 
 down: lab-host .venv/installed  ## Stop the lab
 	$(BIN)/python -m lab down
 
-setup: .venv/installed $(BIN)/helm  ## Install Ansible, the test tools, helm and kubectl into .venv
+setup: $(BIN)/helm .venv/compiled  ## Install Ansible, the test tools, helm and kubectl into .venv
 
 docs: .venv/installed  ## Rewrite the variable reference
 	$(BIN)/python tests/support/variables_page.py > docs/variables.md
@@ -73,6 +74,9 @@ role-scenarios: setup
 	LAB_KEEP=1 $(BIN)/molecule test -s nvidia_device_plugin
 	for scenario in $(SAME_LAB); do LAB_REUSE=1 LAB_KEEP=1 $(BIN)/molecule test -s $$scenario || exit; done
 
+lab-system: .venv/installed
+	$(BIN)/python -m lab build --system-only
+
 lab-host:
 	@command -v $(PYTHON) > /dev/null || { echo 'The lab needs Python 3.11 or later: apt-get install python3'; exit 1; }
 	@$(PYTHON) lab/host.py
@@ -81,7 +85,12 @@ lab-host:
 	@$(PYTHON) -c 'import ensurepip' 2> /dev/null || { apt-get update && apt-get install -y python3-venv; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements-dev.txt
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements-dev.txt
+	@touch $@
+
+# Ansible loads collections from their source, so compiling them, which is most of the work, gains nothing.
+.venv/compiled: .venv/installed
+	$(BIN)/python -m compileall -q -j 0 -x 'ansible_collections|ansible_test' .venv/lib
 	@touch $@
 
 $(BIN)/helm: | .venv/installed

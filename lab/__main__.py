@@ -6,14 +6,15 @@ import sys
 from pathlib import Path
 
 from lab import faults, fleet, host, lifecycle
-from lab.build import build_all
+from lab.build import build_all, build_system
 from lab.process import LabError
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m lab", description="Kubernetes nodes with simulated GPUs.")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("build", help="download and build all that the nodes need")
+    build = commands.add_parser("build", help="download and build all that the nodes need")
+    build.add_argument("--system-only", action="store_true", help="only Debian, which needs no Kubernetes or Helm")
     up = commands.add_parser("up", help="start fresh, driverless nodes in place of any that are running")
     up.add_argument("--fleet", type=Path, default=fleet.DEFAULT_FLEET, help="a file like lab/fleet.yml")
     up.add_argument("--only", nargs="+", metavar="NODE", help="start these nodes; without a control plane, no cluster")
@@ -33,6 +34,8 @@ def main() -> None:
     arguments = parse_arguments()
     host.require()
     match arguments.command:
+        case "build" if arguments.system_only:
+            build_system()
         case "build":
             build_all(fleet.load(fleet.DEFAULT_FLEET))
         case "up":

@@ -34,9 +34,13 @@ def install_on_host(package_of: dict[str, str]) -> None:
             )
 
 
-def build_all(nodes: list[Node]) -> Built:
+def build_system() -> Path:
     install_on_host(host.DEBIAN_PACKAGE_OF)
-    default = debian.build(DEFAULT_SUITE)
+    return debian.build(DEFAULT_SUITE)
+
+
+def build_all(nodes: list[Node]) -> Built:
+    default = build_system()
     base = default / "root"
     pictures = [images.build_standin(base, node_layer.build(default, DEFAULT_SUITE)), images.build_kubernetes(base)]
     layers, stores, web = {}, {}, {toolkit.build(): ""}
