@@ -90,7 +90,7 @@ lab-host:
 
 # Ansible loads collections from their source, so compiling them, which is most of the work, gains nothing.
 .venv/compiled: .venv/installed
-	$(BIN)/python -m compileall -q -j 0 -x 'ansible_collections|ansible_test' .venv/lib
+	nice $(BIN)/python -m compileall -q -j 0 -x 'ansible_collections|ansible_test' .venv/lib
 	@touch $@
 
 $(BIN)/helm: | .venv/installed

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class LabError(Exception):
@@ -38,9 +39,9 @@ def wait_until(condition: Callable[[], object], what: str, seconds: float = 120)
     raise LabError(f"Waited {seconds:.0f} s for {what}.{last_error}")
 
 
-def in_parallel(action: Callable[[Item], object], items: Iterable[Item]) -> None:
+def in_parallel(action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     with ThreadPoolExecutor(max_workers=16) as pool:
-        list(pool.map(action, items))
+        return list(pool.map(action, items))
 
 
 @contextmanager

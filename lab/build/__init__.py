@@ -1,12 +1,13 @@
 """Everything that is downloaded or built once, and then kept in the cache. Only what the nodes need is built."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from lab import host, poses
 from lab.build import debian, drivers, image_store, images, kubernetes, node_layer, toolkit
 from lab.fleet import Node
-from lab.process import run, step
+from lab.process import in_parallel, run, step
 
 DEFAULT_SUITE = "bookworm"
 
@@ -42,8 +43,13 @@ def build_system() -> Path:
 def build_all(nodes: list[Node]) -> Built:
     default = build_system()
     base = default / "root"
-    pictures = [images.build_standin(base, node_layer.build(default, DEFAULT_SUITE)), images.build_kubernetes(base)]
-    layers, stores, web = {}, {}, {toolkit.build(): ""}
+    independent: tuple[Callable[[], Path], ...] = (
+        lambda: images.build_standin(base, node_layer.build(default, DEFAULT_SUITE)),
+        lambda: images.build_kubernetes(base),
+        lambda: debian.unpacked(default, debian.RUNTIME),
+    )
+    *pictures, runtime = in_parallel(lambda build: build(), independent)
+    layers, web = {}, {toolkit.build(): ""}
     for node in nodes:
         suite = poses.DEBIAN_SUITES.get(node.system, DEFAULT_SUITE)
         system = debian.build(suite)
@@ -51,12 +57,18 @@ def build_all(nodes: list[Node]) -> Built:
         installed = [kubernetes.build_layer(), *(debian.unpacked(system, packages) for packages in sets if packages)]
         layers[node.name] = [*pictures, node_layer.build(system, suite), *installed * (not node.bare), system / "root"]
         web[system / "mirror"] = "debian"
-        if not node.bare and any(each.control_plane for each in nodes):
-            groups = ["all", *["control-plane"] * node.control_plane]
-            stores[node.name] = image_store.build([*pictures, debian.unpacked(default, debian.RUNTIME), base], groups)
     if any(node.system in poses.KERNELS or node.board for node in nodes):
         install_on_host({"rpmbuild": "rpm", "createrepo_c": "createrepo-c"})
         web[drivers.build(default / "mirror")] = ""
     if any(node.bare for node in nodes):
-        web[kubernetes.build_repository(debian.unpacked(default, debian.RUNTIME))] = ""
-    return Built(base, layers, stores, web)
+        web[kubernetes.build_repository(runtime)] = ""
+    return Built(base, layers, _image_stores(nodes, [*pictures, runtime, base]), web)
+
+
+def _image_stores(nodes: list[Node], layers: list[Path]) -> dict[str, Path]:
+    if not any(node.control_plane for node in nodes):
+        return {}
+    groups_of = {node.name: ("all", *["control-plane"] * node.control_plane) for node in nodes if not node.bare}
+    kinds = list(set(groups_of.values()))
+    stores = in_parallel(lambda groups: image_store.build(layers, list(groups)), kinds)
+    return {name: stores[kinds.index(groups)] for name, groups in groups_of.items()}

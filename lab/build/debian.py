@@ -79,7 +79,9 @@ def _mirror_packages(system: Path, packages: str) -> list[Path]:
     root, downloads = system / "root", system / "downloads"
     (downloads / "archives/partial").mkdir(parents=True, exist_ok=True)
     folders = {"": root, "::State::status": root / "var/lib/dpkg/status", "::State::lists": system / "lists"}
-    install = ["apt-get", *(f"-oDir{key}={path}" for key, path in {**folders, "::Cache": downloads}.items())]
+    # Container images turn apt's cache off, and each call would parse Debian's whole index again.
+    folders |= {"::Cache": downloads, "::Cache::pkgcache": system / "lists/pkgcache.bin"}
+    install = ["apt-get", *(f"-oDir{key}={path}" for key, path in folders.items())]
     install += ["install", "-qq", "--no-install-recommends", *packages.split()]
     wanted = (line.split()[:2] for line in run(*install, "--print-uris").splitlines())
     targets = {name: system / "mirror/pool" / unquote(url.strip("'")).split("/pool/")[1] for url, name in wanted}

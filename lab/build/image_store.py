@@ -37,4 +37,5 @@ def build(layers: list[Path], groups: list[str]) -> Path:
             apart = ("unshare", "--mount", "--net", "--pid", "--fork")
             run(*apart, "sh", "-ec", IN_OVERLAY, "sh", lower, store, root, *groups)
 
-    return cached("images", f"loading the images of {groups[-1]} nodes", [Path(__file__), lower, *groups], load)
+    kind = groups[-1]
+    return cached(f"images-{kind}", f"loading the images of {kind} nodes", [Path(__file__), lower, *groups], load)
