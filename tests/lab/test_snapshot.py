@@ -1,12 +1,10 @@
 """A second start of the same nodes takes the cluster that kubeadm formed, and nothing that happened after."""
 
-import pytest
 from support.cluster import T4, get, on
 
 from lab.cluster import kubectl
 
 
-@pytest.mark.core
 def test_a_second_start_has_the_same_cluster_as_it_was_when_new(lab):
     lab.start()
     identity = get("namespace", "kube-system")["metadata"]["uid"]
