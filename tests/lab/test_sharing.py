@@ -96,6 +96,8 @@ def test_a_sharing_change_does_what_its_preview_said_and_touches_no_other_node()
 
 
 def test_a_limited_run_leaves_the_other_nodes_configs():
+    # The limited run's inventory says 8, so only the cluster knows that this config is in use.
+    site(hosts={T4: {"gpu_replicas": 4}}).passed()
     before, others = configs(), [plugin_pods(T4), plugin_pods(A100)]
     site("-l", GTX, "-e", "gpu_replicas=2").passed()
     assert configs() > before
