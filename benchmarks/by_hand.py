@@ -4,7 +4,11 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._marks import CONFIG_LABEL, PRESENT_LABEL, RELEASE_LABEL
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import (
+    CONFIG_LABEL,
+    PRESENT_LABEL,
+    RELEASE_LABEL,
+)
 
 from lab import layout
 from lab.cluster import helm, kubectl

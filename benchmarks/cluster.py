@@ -5,15 +5,18 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._daemon_placement import unmet_labels
-from ansible_collections.gpufleet.cluster.plugins.module_utils._intent import plugin_version
-from ansible_collections.gpufleet.cluster.plugins.module_utils._labels import expected_labels
-from ansible_collections.gpufleet.cluster.plugins.module_utils._marks import HARDWARE_ANNOTATION, wanted_marks
-from ansible_collections.gpufleet.cluster.plugins.module_utils._node_plan import Survey
-from ansible_collections.gpufleet.cluster.plugins.module_utils._objects import KubeObject, name_of
-from ansible_collections.gpufleet.cluster.plugins.module_utils._plugin_config import parse_config
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._installation import Installation
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kube import Kube
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import (
+    HARDWARE_ANNOTATION,
+    wanted_marks,
+)
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import Survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.intent import plugin_version
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client import Kube
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.daemon_placement import unmet_labels
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.objects import KubeObject, name_of
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._nvidia.labels import expected_labels
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._nvidia.plugin_config import parse_config
 
 from benchmarks.hosts import KINDS, serial, settings_of, survey_of
 from lab import layout

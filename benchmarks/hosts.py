@@ -2,13 +2,20 @@
 
 from typing import Any, NamedTuple
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._intent import Settings
-from ansible_collections.gpufleet.cluster.plugins.module_utils._node_plan import PARTS, Survey, survey_node
-from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import TOOLKIT
-from ansible_collections.gpufleet.cluster.plugins.module_utils._runtimes import CONTAINERD
-from ansible_collections.gpufleet.cluster.plugins.module_utils._sharing import fingerprint
-from ansible_collections.gpufleet.cluster.plugins.module_utils._toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._settings import FLEET_WIDE, read_intent, read_settings
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.installed import TOOLKIT
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.runtimes import CONTAINERD
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_facts import (
+    ACCEPTS_MOUNTS,
+    ACCEPTS_VARIABLE,
+)
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import PARTS, Survey, survey_node
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.sharing import fingerprint
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.intent import Settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.settings import (
+    FLEET_WIDE,
+    read_intent,
+    read_settings,
+)
 
 from lab import layout
 

@@ -5,11 +5,12 @@ import json
 import time
 from pathlib import Path
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._report import render
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import refuse_bad_input
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet_plan import plan_fleet
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kube import Kube
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validation import summarise, validate
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet import refuse_bad_input
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_fleet
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client import Kube
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.summary import summarise
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.table import render
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 
 
 class CountingKube(Kube):

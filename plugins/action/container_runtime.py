@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 from typing import Any, ClassVar
 
-from ..module_utils._runtime_facts import has_handler
-from ..plugin_utils._action import GpuAction, Result
-from ..plugin_utils._runtime_config import MODULE, original_text, wanted_text
+from ..module_utils._runtime.facts import has_handler
+from ..plugin_utils._ansible.action import GpuAction, Result
+from ..plugin_utils._hostplan.runtime_config import MODULE, original_text, wanted_text
 
 
 class ActionModule(GpuAction):

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._errors import GpuError
-from ..module_utils._fit_manifest import Workload, parse_manifest
-from ..module_utils._fit_nodes import read_cluster
-from ..module_utils._fit_report import free_rows, largest_pods, render_free, render_verdict
-from ..module_utils._fit_verdict import judge
-from ..plugin_utils._action import GpuAction, Result, show
-from ..plugin_utils._documents import load_documents, read_file
-from ..plugin_utils._kube import ACTIVE, NODES, PODS
-from ..plugin_utils._settings import near_misses
+from ..module_utils._base.errors import GpuError
+from ..plugin_utils._ansible.action import GpuAction, Result, show
+from ..plugin_utils._fit.manifest import Workload, parse_manifest
+from ..plugin_utils._fit.nodes import read_cluster
+from ..plugin_utils._fit.report import free_rows, largest_pods, render_free, render_verdict
+from ..plugin_utils._fit.verdict import judge
+from ..plugin_utils._intent.documents import load_documents, read_file
+from ..plugin_utils._intent.settings import near_misses
+from ..plugin_utils._k8s.client import ACTIVE, NODES, PODS
 
 
 class ActionModule(GpuAction):

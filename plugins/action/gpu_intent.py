@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..module_utils._intent import Intent
-from ..module_utils._node_plan import Survey, empty_survey
-from ..plugin_utils._intent_action import IntentAction
-from ..plugin_utils._settings import read_intent, read_settings
+from ..plugin_utils._ansible.intent_action import IntentAction
+from ..plugin_utils._hostplan.node_plan import Survey, empty_survey
+from ..plugin_utils._intent.intent import Intent
+from ..plugin_utils._intent.settings import read_intent, read_settings
 
 
 class ActionModule(IntentAction):

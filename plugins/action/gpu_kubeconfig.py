@@ -5,10 +5,10 @@ from __future__ import annotations
 import base64
 from typing import Any
 
-from ..module_utils._errors import GpuError
-from ..module_utils._runtimes import KUBECONFIGS
-from ..plugin_utils._action import GpuAction, Result, private_file
-from ..plugin_utils._kubeconfig import reachable_at
+from ..module_utils._base.errors import GpuError
+from ..module_utils._runtime.runtimes import KUBECONFIGS
+from ..plugin_utils._ansible.action import GpuAction, Result, private_file
+from ..plugin_utils._k8s.kubeconfig import reachable_at
 
 
 class ActionModule(GpuAction):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..module_utils._values import whole_number
-from ..plugin_utils import _claim
-from ..plugin_utils._action import GpuAction, Result, show
-from ..plugin_utils._fleet import refuse_bad_input
-from ..plugin_utils._fleet_plan import plan_fleet, plan_hosts
+from ..module_utils._base.values import whole_number
+from ..plugin_utils._ansible.action import GpuAction, Result, show
+from ..plugin_utils._cluster.fleet import refuse_bad_input
+from ..plugin_utils._cluster.fleet_plan import plan_fleet, plan_hosts
+from ..plugin_utils._k8s import claim
 
 
 class ActionModule(GpuAction):
@@ -22,7 +22,7 @@ class ActionModule(GpuAction):
         if not self.check_mode:
             plan.require_consent()
             if arguments["cluster"] and plan.has_work:
-                _claim.take(self.kube, self.settings["gpu_claim_timeout"])
+                claim.take(self.kube, self.settings["gpu_claim_timeout"])
         elif plan.unconsented:
             show([f"{host}: needs gpu_allow_disruption, as {reason}" for host, reason in plan.unconsented])
         return {

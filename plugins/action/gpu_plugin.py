@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..module_utils._errors import GpuError
-from ..module_utils._marks import is_gated, wanted_marks
-from ..module_utils._objects import name_of
-from ..plugin_utils import _claim
-from ..plugin_utils._action import PLAN, GpuAction, Result
-from ..plugin_utils._fleet import Fleet, refuse_bad_input
-from ..plugin_utils._helm_tasks import make_changes
-from ..plugin_utils._installation import Installation, chosen_configs
-from ..plugin_utils._node_control import NodeControl
+from ..module_utils._base.errors import GpuError
+from ..plugin_utils._ansible.action import PLAN, GpuAction, Result
+from ..plugin_utils._ansible.helm_tasks import make_changes
+from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input
+from ..plugin_utils._cluster.installation import Installation, chosen_configs
+from ..plugin_utils._cluster.node_control import NodeControl
+from ..plugin_utils._cluster.node_marks import is_gated, wanted_marks
+from ..plugin_utils._k8s import claim
+from ..plugin_utils._k8s.objects import name_of
 
 
 class ActionModule(GpuAction):
@@ -35,7 +35,7 @@ class ActionModule(GpuAction):
         if state == "exporter":
             return self._exporter(fleet, installation)
         if not self.check_mode:
-            _claim.take(self.kube, self.settings["gpu_claim_timeout"])
+            claim.take(self.kube, self.settings["gpu_claim_timeout"])
         if state == "tidied":
             changes = installation.leftovers(chosen_configs(fleet.nodes))
         else:
@@ -64,5 +64,5 @@ class ActionModule(GpuAction):
         if not self.check_mode:
             for host in opened:
                 NodeControl(self.kube, self.settings).set_gate(name_of(fleet.node_of[host]), closed=False)
-            _claim.give_up(self.kube)
+            claim.give_up(self.kube)
         return {"changed": bool(opened), "hosts": opened}

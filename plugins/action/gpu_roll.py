@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..module_utils._disruption import may_disrupt, plans_reboot
-from ..module_utils._marks import roll_of, runs_plugin, wanted_marks
-from ..module_utils._sharing import config_name
-from ..plugin_utils import _claim
-from ..plugin_utils._action import PLAN, GpuAction, Result
-from ..plugin_utils._helm_tasks import make_changes
-from ..plugin_utils._installation import Installation
-from ..plugin_utils._node_control import NodeControl
+from ..plugin_utils._ansible.action import PLAN, GpuAction, Result
+from ..plugin_utils._ansible.helm_tasks import make_changes
+from ..plugin_utils._cluster.disruption import may_disrupt, plans_reboot
+from ..plugin_utils._cluster.installation import Installation
+from ..plugin_utils._cluster.node_control import NodeControl
+from ..plugin_utils._cluster.node_marks import roll_of, runs_plugin, wanted_marks
+from ..plugin_utils._hostplan.sharing import config_name
+from ..plugin_utils._k8s import claim
 
 
 class ActionModule(GpuAction):
@@ -27,7 +27,7 @@ class ActionModule(GpuAction):
         control, name, state = NodeControl(self.kube, self.settings), str(planned["node"]), arguments["state"]
         if state == "stopped":
             return self._stop(control, name, arguments["reason"], planned["rolls"])
-        _claim.take(self.kube, self.settings["gpu_claim_timeout"])
+        claim.take(self.kube, self.settings["gpu_claim_timeout"])
         if state == "out":
             return self._take_out(control, name, planned["rolls"])
         if state == "emptied":
@@ -66,5 +66,5 @@ class ActionModule(GpuAction):
             control.cordon(name, f"stopped: {reason}")
         resumed = control.resume_plugin(node)
         if rolls:
-            _claim.give_up(self.kube)
+            claim.give_up(self.kube)
         return {"changed": resumed or bool(roll_of(node))}

@@ -7,18 +7,18 @@ from typing import Any, ClassVar
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..module_utils._errors import GpuError
-from ..module_utils._intent import Intent
-from ..module_utils._mig_plan import PROGRAM_MODULES
-from ..module_utils._node_plan import PARTS, WATCHED_FILES, Survey, empty_survey, survey_node
-from ..module_utils._sharing import fingerprint
-from ..module_utils._system_facts import read_text
-from ..plugin_utils._action import failure_of, plain
-from ..plugin_utils._intent_action import IntentAction
-from ..plugin_utils._package_sources import add_repositories
-from ..plugin_utils._runtime_config import MODULE as RUNTIME_MODULE
-from ..plugin_utils._runtime_config import wanted_text
-from ..plugin_utils._settings import FLEET_WIDE
+from ..module_utils._base.errors import GpuError
+from ..module_utils._base.system_facts import read_text
+from ..plugin_utils._ansible.action import failure_of, plain
+from ..plugin_utils._ansible.intent_action import IntentAction
+from ..plugin_utils._ansible.package_sources import add_repositories
+from ..plugin_utils._hostplan.mig_plan import PROGRAM_MODULES
+from ..plugin_utils._hostplan.node_plan import PARTS, WATCHED_FILES, Survey, empty_survey, survey_node
+from ..plugin_utils._hostplan.runtime_config import MODULE as RUNTIME_MODULE
+from ..plugin_utils._hostplan.runtime_config import wanted_text
+from ..plugin_utils._hostplan.sharing import fingerprint
+from ..plugin_utils._intent.intent import Intent
+from ..plugin_utils._intent.settings import FLEET_WIDE
 
 MODULE_UTILS = Path(__file__).parents[1] / "module_utils"
 

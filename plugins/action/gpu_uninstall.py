@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..module_utils._disruption import evictable
-from ..module_utils._marks import RELEASE_LABEL
-from ..module_utils._objects import full_name, labels_of, name_of
-from ..module_utils._removal_plan import plan_removal
-from ..plugin_utils import _claim
-from ..plugin_utils._action import GpuAction, Result, show
-from ..plugin_utils._fleet import Fleet, refuse, refuse_bad_input
-from ..plugin_utils._fleet_plan import Plan, drainable_pods
-from ..plugin_utils._helm_tasks import make_changes
-from ..plugin_utils._installation import Change, Installation, chosen_configs
-from ..plugin_utils._kube import poll
-from ..plugin_utils._node_control import NodeControl
-from ..plugin_utils._removal import release_node, remains, removals
+from ..plugin_utils._ansible.action import GpuAction, Result, show
+from ..plugin_utils._ansible.helm_tasks import make_changes
+from ..plugin_utils._cluster.disruption import evictable
+from ..plugin_utils._cluster.fleet import Fleet, refuse, refuse_bad_input
+from ..plugin_utils._cluster.fleet_plan import Plan, drainable_pods
+from ..plugin_utils._cluster.installation import Change, Installation, chosen_configs
+from ..plugin_utils._cluster.node_control import NodeControl
+from ..plugin_utils._cluster.node_marks import RELEASE_LABEL
+from ..plugin_utils._cluster.removal import release_node, remains, removals
+from ..plugin_utils._hostplan.removal_plan import plan_removal
+from ..plugin_utils._k8s import claim
+from ..plugin_utils._k8s.client import poll
+from ..plugin_utils._k8s.objects import full_name, labels_of, name_of
 
 NAMESPACE_SECONDS = 120
 
@@ -50,7 +50,7 @@ class ActionModule(GpuAction):
         show(["PLAN", *plan.lines, *(f"cluster: {change.title}" for change in changes)])
         if not self.check_mode:
             plan.require_consent()
-            _claim.take(self.kube, self.settings["gpu_claim_timeout"])
+            claim.take(self.kube, self.settings["gpu_claim_timeout"])
             self._release(marked)
         result = make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
         return {**result, "changed": bool(marked or changes), "hosts": host_work}
@@ -91,7 +91,7 @@ class ActionModule(GpuAction):
             lambda live: "deletionTimestamp" not in live.get("metadata", {}),
             NAMESPACE_SECONDS,
         )
-        _claim.give_up(self.kube)
+        claim.give_up(self.kube)
         left = [f"cluster: {each}" for each in remains(installation)]
         skipped = [survey["host"] for survey in self.surveys if survey["host"] not in fleet.node_of]
         left += [f"{host}: everything, as it failed or is not a Node of this cluster" for host in skipped]

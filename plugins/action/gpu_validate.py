@@ -7,16 +7,18 @@ from typing import Any, ClassVar
 
 from ansible.utils.display import Display
 
-from ..module_utils._errors import GpuError
-from ..module_utils._finding import has_error
-from ..module_utils._fleet_report import PodsByNode, fleet_report, gpu_pods, node_entry
-from ..module_utils._report import render
-from ..plugin_utils._action import GpuAction, Result, show
-from ..plugin_utils._fleet import refuse_bad_input
-from ..plugin_utils._kube import ACTIVE, PODS
-from ..plugin_utils._report_files import SHOW_USE, report_paths, write_reports
-from ..plugin_utils._smoke import Outcome, smoke_test
-from ..plugin_utils._validation import Judged, summarise, validate
+from ..module_utils._base.errors import GpuError
+from ..plugin_utils._ansible.action import GpuAction, Result, show
+from ..plugin_utils._cluster.fleet import refuse_bad_input
+from ..plugin_utils._k8s.client import ACTIVE, PODS
+from ..plugin_utils._report.files import SHOW_USE, report_paths, write_reports
+from ..plugin_utils._report.fleet_report import PodsByNode, fleet_report, gpu_pods, node_entry
+from ..plugin_utils._report.summary import summarise
+from ..plugin_utils._report.table import render
+from ..plugin_utils._validate.finding import has_error
+from ..plugin_utils._validate.smoke import Outcome, smoke_test
+from ..plugin_utils._validate.validation import validate
+from ..plugin_utils._validate.verdict import Judged
 
 
 class ActionModule(GpuAction):

@@ -6,14 +6,14 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any, ClassVar
 
-from ..module_utils._errors import GpuError
-from ..module_utils._kubeadm_config import check_settings
-from ..module_utils._kubeadm_plan import plan_member
-from ..module_utils._values import is_unset
-from ..plugin_utils._action import MEMBER, GpuAction, Result, plain, show
-from ..plugin_utils._fleet import refuse
-from ..plugin_utils._kubeconfig import is_saved
-from ..plugin_utils._settings import read_intent
+from ..module_utils._base.errors import GpuError
+from ..module_utils._base.values import is_unset
+from ..plugin_utils._ansible.action import MEMBER, GpuAction, Result, plain, show
+from ..plugin_utils._cluster.fleet import refuse
+from ..plugin_utils._intent.settings import read_intent
+from ..plugin_utils._k8s.kubeconfig import is_saved
+from ..plugin_utils._kubeadm.config import check_settings
+from ..plugin_utils._kubeadm.plan import plan_member
 
 HEAD = "__kubeadm_cluster_head"  # registered by the role
 

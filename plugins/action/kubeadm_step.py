@@ -9,14 +9,14 @@ from typing import Any, ClassVar
 
 import yaml
 
-from ..module_utils._errors import GpuError
-from ..module_utils._kubeadm_config import cgroup_driver, init_documents, join_document
-from ..module_utils._kubeadm_facts import ADMIN, CONFIG
-from ..module_utils._runtimes import CONTAINERD
-from ..module_utils._work import HEADER
-from ..plugin_utils._action import MEMBER, GpuAction, Result, plain
-from ..plugin_utils._containerd_toml import for_kubernetes
-from ..plugin_utils._kubeconfig import reachable_at, save
+from ..module_utils._base.errors import GpuError
+from ..module_utils._base.work import HEADER
+from ..module_utils._facts.kubeadm import ADMIN, CONFIG
+from ..module_utils._runtime.runtimes import CONTAINERD
+from ..plugin_utils._ansible.action import MEMBER, GpuAction, Result, plain
+from ..plugin_utils._hostplan.containerd_toml import for_kubernetes
+from ..plugin_utils._k8s.kubeconfig import reachable_at, save
+from ..plugin_utils._kubeadm.config import cgroup_driver, init_documents, join_document
 
 INVITATION = "__kubeadm_cluster_invitation"  # registered by the role
 TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils._action import GpuAction, Result
-from ..plugin_utils._package_sources import add_repositories
+from ..plugin_utils._ansible.action import GpuAction, Result
+from ..plugin_utils._ansible.package_sources import add_repositories
 
 
 class ActionModule(GpuAction):

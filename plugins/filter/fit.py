@@ -7,13 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ..module_utils._errors import GpuError
-from ..module_utils._fit_manifest import parse_manifest
-from ..module_utils._fit_verdict import judge
-from ..module_utils._objects import KubeObject
-from ..plugin_utils._action import plain
-from ..plugin_utils._documents import check_limits, load_documents
-from ..plugin_utils._filter import as_filter
+from ..module_utils._base.errors import GpuError
+from ..plugin_utils._ansible.action import plain
+from ..plugin_utils._ansible.filter import as_filter
+from ..plugin_utils._fit.manifest import parse_manifest
+from ..plugin_utils._fit.verdict import judge
+from ..plugin_utils._intent.documents import check_limits, load_documents
+from ..plugin_utils._k8s.objects import KubeObject
 
 
 @as_filter

@@ -5,23 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..module_utils import _capacity, _driver_choice, _labels
-from ..module_utils._devices import Record
-from ..module_utils._errors import GpuError
-from ..module_utils._mig_catalogue import profiles_of
-from ..module_utils._mig_intent import parse_layout
-from ..module_utils._mig_solver import solve
-from ..module_utils._node_findings import node_findings
-from ..module_utils._objects import KubeObject
-from ..module_utils._own_config import MAX_REPLICAS
-from ..module_utils._plugin_config import PluginConfig, Version, parse_config, parse_version
-from ..module_utils._smi_xml import parse_report
-from ..module_utils._values import switch
-from ..plugin_utils._config_files import config_in
-from ..plugin_utils._containerd_toml import with_nvidia
-from ..plugin_utils._documents import check_limits
-from ..plugin_utils._filter import as_filter
-from ..plugin_utils._variable_types import structured
+from ..module_utils._base.errors import GpuError
+from ..module_utils._base.values import switch
+from ..module_utils._mig.intent import parse_layout
+from ..module_utils._mig.solver import solve
+from ..module_utils._smi.xml_report import parse_report
+from ..plugin_utils._ansible.filter import as_filter
+from ..plugin_utils._hostplan.containerd_toml import with_nvidia
+from ..plugin_utils._intent.config_files import config_in
+from ..plugin_utils._intent.documents import check_limits
+from ..plugin_utils._intent.own_config import MAX_REPLICAS
+from ..plugin_utils._intent.variable_types import structured
+from ..plugin_utils._k8s.objects import KubeObject
+from ..plugin_utils._nvidia import capacity, labels
+from ..plugin_utils._nvidia import driver_choice as choices
+from ..plugin_utils._nvidia.devices import Record
+from ..plugin_utils._nvidia.mig_catalogue import profiles_of
+from ..plugin_utils._nvidia.plugin_config import PluginConfig, Version, parse_config, parse_version
+from ..plugin_utils._validate.checks.node import node_findings
 
 
 def _plugin(config: object, version: object) -> tuple[PluginConfig, Version]:
@@ -58,12 +59,12 @@ def from_nvidia_smi(xml: str) -> dict[str, Any]:
 
 @as_filter
 def expected_capacity(record: Record, config: object, version: str) -> dict[str, int]:
-    return _capacity.expected_capacity(_record(record), *_plugin(config, version))
+    return capacity.expected_capacity(_record(record), *_plugin(config, version))
 
 
 @as_filter
 def expected_labels(record: Record, config: object, version: str) -> list[dict[str, str]]:
-    return _labels.expected_labels(_record(record), *_plugin(config, version))
+    return labels.expected_labels(_record(record), *_plugin(config, version))
 
 
 @as_filter
@@ -87,7 +88,7 @@ def containerd_with_nvidia(toml: str, default: object = False) -> str:
 
 @as_filter
 def driver_choice(pci_device_ids: object) -> dict[str, str]:
-    return _driver_choice.driver_choice(pci_device_ids)
+    return choices.driver_choice(pci_device_ids)
 
 
 class FilterModule:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..module_utils._values import is_unset, switch
-from ..plugin_utils._filter import as_filter
+from ..module_utils._base.values import is_unset, switch
+from ..plugin_utils._ansible.filter import as_filter
 
 
 @as_filter

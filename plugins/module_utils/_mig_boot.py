@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from ._errors import GpuError
-from ._mig_apply import Card, apply_layouts
-from ._smi import Smi
+from ._base.errors import GpuError
+from ._mig.apply import Card, apply_layouts
+from ._smi.command import Smi
 
 LAYOUT_FILE = "/etc/gpufleet/mig.json"
 FORMAT = 1

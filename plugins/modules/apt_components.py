@@ -33,9 +33,9 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._apt_sources import missing_components, read_sources, render
-from ..module_utils._files import read_file, replace_file
-from ..module_utils._system_facts import read_os_release
+from ..module_utils._base.files import read_file, replace_file
+from ..module_utils._base.system_facts import read_os_release
+from ..module_utils._packages.apt_sources import missing_components, read_sources, render
 
 
 def own_archives(module: AnsibleModule) -> set[str]:

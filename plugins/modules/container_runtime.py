@@ -40,8 +40,8 @@ EXAMPLES = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import GpuError
-from ..module_utils._runtime_apply import install, read_state, restore
+from ..module_utils._base.errors import GpuError
+from ..module_utils._runtime.apply import install, read_state, restore
 
 
 def main() -> None:

@@ -117,20 +117,20 @@ record:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._environment_facts import read_environment
-from ..module_utils._errors import GpuError
-from ..module_utils._fabric import read_fabric
-from ..module_utils._files import read_record
-from ..module_utils._gpu_facts import read_cards, read_gpus
-from ..module_utils._holders import find_holders
-from ..module_utils._kernel_log import read_kernel_log
+from ..module_utils._base.errors import GpuError
+from ..module_utils._base.files import read_record
+from ..module_utils._base.holders import find_holders
+from ..module_utils._base.system_facts import read_digests, read_system, read_text
+from ..module_utils._facts.environment import read_environment
+from ..module_utils._facts.fabric import read_fabric
+from ..module_utils._facts.kernel_log import read_kernel_log
+from ..module_utils._facts.node import read_cards, read_gpus
+from ..module_utils._facts.platform import read_kernels, read_platform
 from ..module_utils._mig_boot import FORMAT, LAYOUT_FILE
-from ..module_utils._packages import nvidia_packages, package_manager, read_installed
-from ..module_utils._platform_facts import read_kernels, read_platform
-from ..module_utils._runtime_facts import read_runtime
-from ..module_utils._smi import Smi
-from ..module_utils._system_facts import read_digests, read_system, read_text
-from ..module_utils._toolkit_facts import read_toolkit
+from ..module_utils._packages.installed import nvidia_packages, package_manager, read_installed
+from ..module_utils._runtime.facts import read_runtime
+from ..module_utils._runtime.toolkit_facts import read_toolkit
+from ..module_utils._smi.command import Smi
 
 
 def main() -> None:

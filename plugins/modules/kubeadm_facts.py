@@ -33,7 +33,7 @@ record:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._kubeadm_facts import read_membership
+from ..module_utils._facts.kubeadm import read_membership
 
 
 def main() -> None:

@@ -39,7 +39,7 @@ import shutil
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._files import read_file, replace_file
+from ..module_utils._base.files import read_file, replace_file
 
 
 def main() -> None:

@@ -51,10 +51,10 @@ reboot_needed:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import GpuError
-from ..module_utils._mig_apply import Card, apply_layouts
-from ..module_utils._mig_intent import parse_layout
-from ..module_utils._smi import Smi
+from ..module_utils._base.errors import GpuError
+from ..module_utils._mig.apply import Card, apply_layouts
+from ..module_utils._mig.intent import parse_layout
+from ..module_utils._smi.command import Smi
 
 
 def main() -> None:

@@ -39,8 +39,8 @@ packages:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import GpuError
-from ..module_utils._holds import hold, release
+from ..module_utils._base.errors import GpuError
+from ..module_utils._packages.holds import hold, release
 
 
 def main() -> None:

@@ -45,9 +45,9 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
-from ..module_utils._files import read_file, replace_file
-from ..module_utils._packages import package_manager
-from ..module_utils._repositories import definition, paths_of
+from ..module_utils._base.files import read_file, replace_file
+from ..module_utils._packages.installed import package_manager
+from ..module_utils._packages.repositories import definition, paths_of
 
 MAX_KEY_BYTES = 1 << 20
 

@@ -52,9 +52,9 @@ pin:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import GpuError
-from ..module_utils._package_versions import Offered, common_version, parse_pairs, parse_policy
-from ..module_utils._packages import PIN, package_manager, read_installed, upstream_version
+from ..module_utils._base.errors import GpuError
+from ..module_utils._packages.installed import PIN, package_manager, read_installed, upstream_version
+from ..module_utils._packages.versions import Offered, common_version, parse_pairs, parse_policy
 
 
 def offered(module: AnsibleModule, names: list[str]) -> Offered:

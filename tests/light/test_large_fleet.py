@@ -1,8 +1,9 @@
 """What a plan and a validation ask of a real API server as the fleet grows."""
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet_plan import plan_fleet
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validation import summarise, validate
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_fleet
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.summary import summarise
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 
 from benchmarks.cluster import GrowingFleet
 from benchmarks.hosts import settings_of, survey_of

@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.module_utils._finding import Finding
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report_files import write_reports
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files import write_reports
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
 from support.browser import started
 from support.reports import A100, H100, MARKUP, host, hostile_report, pod, report_of
 

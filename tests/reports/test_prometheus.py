@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.gpufleet.cluster.plugins.module_utils._finding import Finding
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report_files import render_report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files import render_report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
 from support.programs import promtool
 from support.reports import A100, H100, host, hostile_report, report_of, unread_host
 

@@ -4,8 +4,8 @@ import json
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._node_plan import empty_survey
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kube import Kube
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import empty_survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client import Kube
 
 from support.cases import record_of
 

@@ -4,10 +4,13 @@ import json
 import lzma
 from pathlib import Path
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._node_plan import PARTS, survey_node
-from ansible_collections.gpufleet.cluster.plugins.module_utils._runtimes import CONTAINERD
-from ansible_collections.gpufleet.cluster.plugins.module_utils._toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._settings import read_intent, read_settings
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.runtimes import CONTAINERD
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_facts import (
+    ACCEPTS_MOUNTS,
+    ACCEPTS_VARIABLE,
+)
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import PARTS, survey_node
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.settings import read_intent, read_settings
 
 with lzma.open(Path(__file__).parents[1] / "data/device-plugin-cases.jsonl.xz") as lines:
     CASES = {case["id"]: case for case in map(json.loads, lines)}

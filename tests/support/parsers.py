@@ -5,21 +5,23 @@ from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils import _apt_sources, _runtime_facts, _smi_mig
-from ansible_collections.gpufleet.cluster.plugins.module_utils._environment_facts import read_environment
-from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import GpuError
-from ansible_collections.gpufleet.cluster.plugins.module_utils._fit_manifest import parse_manifest
-from ansible_collections.gpufleet.cluster.plugins.module_utils._fit_verdict import judge
-from ansible_collections.gpufleet.cluster.plugins.module_utils._kernel_log import parse_kernel_log
-from ansible_collections.gpufleet.cluster.plugins.module_utils._kubeadm_config import join_document
-from ansible_collections.gpufleet.cluster.plugins.module_utils._objects import amounts
-from ansible_collections.gpufleet.cluster.plugins.module_utils._runtimes import CONTAINERD, DOCKER
-from ansible_collections.gpufleet.cluster.plugins.module_utils._smi import Answer
-from ansible_collections.gpufleet.cluster.plugins.module_utils._smi_query import query_numbers
-from ansible_collections.gpufleet.cluster.plugins.module_utils._smi_xml import parse_report
-from ansible_collections.gpufleet.cluster.plugins.module_utils._visible_devices import hidden_devices
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils import _containerd_toml
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._documents import load_documents
+from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.environment import read_environment
+from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.kernel_log import parse_kernel_log
+from ansible_collections.gpufleet.cluster.plugins.module_utils._mig import listings as smi_mig
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import apt_sources
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime import facts as runtime_facts
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.runtimes import CONTAINERD, DOCKER
+from ansible_collections.gpufleet.cluster.plugins.module_utils._smi.command import Answer
+from ansible_collections.gpufleet.cluster.plugins.module_utils._smi.query import query_numbers
+from ansible_collections.gpufleet.cluster.plugins.module_utils._smi.xml_report import parse_report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fit.manifest import parse_manifest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fit.verdict import judge
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan import containerd_toml
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.documents import load_documents
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.objects import amounts
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubeadm.config import join_document
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._nvidia.visible_devices import hidden_devices
 
 from support.cases import bare_facts, settings, survey
 from support.workloads import node
@@ -80,8 +82,8 @@ def saved(text, path):
 
 
 def mig_tables(text, _folder):
-    instances = [each for found in _smi_mig.parse_instances(text, text).values() for each in found]
-    return _smi_mig.parse_profiles(text, text), [(each, each.is_whole) for each in instances]
+    instances = [each for found in smi_mig.parse_instances(text, text).values() for each in found]
+    return smi_mig.parse_profiles(text, text), [(each, each.is_whole) for each in instances]
 
 
 def query(text, _folder):
@@ -93,8 +95,8 @@ def apt(suffix):
     def read(text, folder):
         (folder / suffix).mkdir(exist_ok=True)
         saved(text, folder / suffix / f"sources.list.d/site.{suffix}")
-        sources = _apt_sources.read_sources(folder / suffix)
-        return [source[:4] for source in sources], _apt_sources.find_faults(sources)
+        sources = apt_sources.read_sources(folder / suffix)
+        return [source[:4] for source in sources], apt_sources.find_faults(sources)
 
     return read
 
@@ -106,19 +108,19 @@ def environment(text, folder):
 
 def toml_edit(text, _folder):
     with suppress(GpuError):
-        _containerd_toml.for_kubernetes(text, True, "pause", {})
-    return _containerd_toml.without_nvidia(_containerd_toml.with_nvidia(text, True, cdi=True), text)
+        containerd_toml.for_kubernetes(text, True, "pause", {})
+    return containerd_toml.without_nvidia(containerd_toml.with_nvidia(text, True, cdi=True), text)
 
 
 def runtime(model, **changes):
     def read(text, folder):
-        return _runtime_facts.configured_handlers(model._replace(config=saved(text, folder / "config"), **changes))
+        return runtime_facts.configured_handlers(model._replace(config=saved(text, folder / "config"), **changes))
 
     return read
 
 
 def imports(text, folder):
-    return _runtime_facts.file_to_edit(CONTAINERD._replace(config=saved(text, folder / "runtime/config")))
+    return runtime_facts.file_to_edit(CONTAINERD._replace(config=saved(text, folder / "runtime/config")))
 
 
 def planned(**variables):

@@ -1,6 +1,6 @@
 """A cluster in memory around a recorded case, for tests to break and validate."""
 
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validation import validate
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 
 from support.api import Api, over_ssh
 from support.cases import CASES, node_of, settings

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._finding import Finding
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report_files import render_report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files import render_report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
 
 from lab.layout import PROJECT
 from support.browser import started

@@ -2,10 +2,14 @@
 
 from datetime import UTC, datetime
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._finding import Finding
-from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet_report import fleet_report, gpu_pods, node_entry
-from ansible_collections.gpufleet.cluster.plugins.module_utils._node_plan import empty_survey
-from ansible_collections.gpufleet.cluster.plugins.module_utils._report import row_for
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import empty_survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.fleet_report import (
+    fleet_report,
+    gpu_pods,
+    node_entry,
+)
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.table import row_for
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
 
 from support.cases import survey, working_facts
 

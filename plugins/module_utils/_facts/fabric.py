@@ -1,0 +1,43 @@
+"""The NVLink switches of a node, and the Fabric Manager that CUDA waits for on them."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from .._base.system_facts import command_lines, read_text
+from .node import NVIDIA
+
+MELLANOX, BRIDGE = "0x15b3", "0x0680"
+NVSWITCH_IDS = re.compile(r"0x(1ac2|1ae8|1af.|22a.)")
+B200_BOARDS = ("0x2901", "0x3182")
+RACK_TRAYS = ("0x2941", "0x31c2", "0x31c3")  # GB200 and GB300: the switches are elsewhere in the rack
+MANAGED = ("nvswitch", "nvlink5")
+PROGRAM, SERVICE = "nv-fabricmanager", "nvidia-fabricmanager"
+
+
+def read_fabric(devices: Path = Path("/sys/bus/pci/devices")) -> dict[str, Any]:
+    fabric: dict[str, Any] = {"kind": _kind(devices), "is_running": False, "version": None}
+    if fabric["kind"] in MANAGED:
+        # By process, as the GPU Operator runs it in a container.
+        fabric["is_running"] = bool(command_lines(PROGRAM))
+        fabric["has_umad"] = Path("/sys/module/ib_umad").exists()
+        if shutil.which(PROGRAM):
+            said = subprocess.run([PROGRAM, "--version"], capture_output=True, text=True, timeout=30, check=False)
+            fabric["version"] = next(iter(re.findall(r"\d{3}(?:\.\d+)+", said.stdout)), None)
+    return fabric
+
+
+def _kind(devices: Path) -> str | None:
+    vendors = {device: read_text(device / "vendor") for device in devices.glob("*")}
+    ids = {device: read_text(device / "device") for device, vendor in vendors.items() if vendor == NVIDIA}
+    if any(NVSWITCH_IDS.fullmatch(ids[device]) and read_text(device / "class").startswith(BRIDGE) for device in ids):
+        return "nvswitch"
+    # These boards show their switches only as marked network cards, and a guest with a few GPUs has none.
+    bridges = (device for device, vendor in vendors.items() if vendor == MELLANOX)
+    if set(ids.values()).intersection(B200_BOARDS) and any("SW_MNG" in read_text(each / "vpd") for each in bridges):
+        return "nvlink5"
+    return "imex" if set(ids.values()).intersection(RACK_TRAYS) else None

@@ -1,0 +1,28 @@
+"""The container toolkit on a node."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from .._base.system_facts import read_text
+from .._packages.installed import Packages
+from .runtimes import find_program
+
+CONFIG = "/etc/nvidia-container-runtime/config.toml"
+ACCEPTS_VARIABLE = "accept-nvidia-visible-devices-envvar-when-unprivileged"
+ACCEPTS_MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
+LOW_LEVEL = "runtimes"
+
+
+def read_toolkit(packages: Packages) -> dict[str, Any]:
+    pattern = rf"(?m)^\s*({ACCEPTS_VARIABLE}|{ACCEPTS_MOUNTS}|{LOW_LEVEL})\s*=\s*([^#\n]*[^#\s])"
+    return {
+        "version": packages.get("nvidia-container-toolkit-base", {}).get("version"),
+        "runtime": find_program("nvidia-container-runtime"),
+        "settings": {ACCEPTS_VARIABLE: "true", ACCEPTS_MOUNTS: "false", **dict(re.findall(pattern, read_text(CONFIG)))},
+    }
+
+
+def is_isolating(toolkit: dict[str, Any]) -> bool:
+    return bool(toolkit["settings"][ACCEPTS_VARIABLE] == "false" and toolkit["settings"][ACCEPTS_MOUNTS] == "true")

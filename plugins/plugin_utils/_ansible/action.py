@@ -1,0 +1,137 @@
+"""What the collection's action plugins share."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+from ansible.constants import DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ...module_utils._base.errors import GpuError
+from .._hostplan.node_plan import Survey, empty_survey
+from .._intent.intent import Settings
+from .._intent.settings import read_settings
+from .._k8s.client import Kube
+
+Result = dict[str, Any]
+
+# Registered by the role gpu_node.
+SURVEY, PLAN, KUBECONFIG = "__gpu_node_survey", "__gpu_node_plan", "__gpu_node_kubeconfig"
+INTENT = "__gpu_validate_intent"  # registered by gpu_validate in place of a survey, without SSH
+MEMBER = "__kubeadm_cluster_member"  # registered by kubeadm_cluster
+
+
+def plain(value: object) -> Any:
+    """Without Ansible's lazy containers and tags."""
+    return json.loads(json.dumps(value, default=str))
+
+
+def show(lines: list[str]) -> None:
+    """Print as text, which the default callback would wrap in JSON. Control characters from a node stay harmless."""
+    printable = ("".join(each if each.isprintable() else " " for each in line) for line in lines)
+    Display().display("\n".join(printable))
+
+
+def failure_of(result: Result) -> str:
+    """A module that raised has no message of its own."""
+    raised = getattr(getattr(result.get("exception"), "event", None), "msg", "")
+    return f"{result.get('msg') or raised} {result.get('module_stderr', '')}".strip()
+
+
+def private_file(text: str) -> str:
+    """A file that only this user can read, and that Ansible removes when the run ends."""
+    with tempfile.NamedTemporaryFile("w", dir=DEFAULT_LOCAL_TMP, delete=False) as file:
+        file.write(text)
+    return file.name
+
+
+class GpuAction(ActionBase):
+    ARGUMENTS: ClassVar[dict[str, Any]] = {}
+    _requires_connection = False
+    variables: Mapping[str, Any]
+
+    def perform(self, arguments: dict[str, Any]) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self.variables = task_vars or {}
+        _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)  # type: ignore[no-untyped-call]
+        try:
+            return {"changed": False, **self.perform(plain(arguments))}
+        except GpuError as error:
+            return {"failed": True, "msg": str(error)}
+
+    @property
+    def check_mode(self) -> bool:
+        return bool(self._task.check_mode)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self._value_of)
+
+    @cached_property
+    def kubeconfig(self) -> str | None:
+        own_cluster = self.settings["kubeadm_cluster_enabled"] and self.settings["kubeadm_cluster_kubeconfig"]
+        path = self.settings["gpu_kubeconfig"] or own_cluster or self.variables.get(KUBECONFIG, {}).get("path")
+        return os.path.abspath(os.path.expanduser(path)) if path else None
+
+    @cached_property
+    def kube(self) -> Kube:
+        return Kube(self.kubeconfig, self.settings["gpu_kube_context"], has_answered=PLAN in self.variables)
+
+    @cached_property
+    def own_survey(self) -> Survey:
+        """With its Node's name if the plan has found that, which spares a list of all Nodes."""
+        survey = dict(plain(self.variables[SURVEY]["survey"]))
+        planned = self.variables.get(PLAN, {}).get("hosts", {}).get(survey["host"], {})
+        return {**survey, "node_name": plain(planned.get("node")) or survey.get("node_name")}
+
+    @cached_property
+    def surveys(self) -> list[Survey]:
+        """Of every host in the play. One that has dropped out counts as unreachable: its facts are stale."""
+        still_in, found = set(self.variables["ansible_play_hosts"]), []
+        for host in self.variables["ansible_play_hosts_all"]:
+            registered = self.variables["hostvars"][host] if host in still_in else {}
+            survey = registered.get(SURVEY, {}).get("survey") or registered.get(INTENT, {}).get("survey")
+            found.append(
+                plain(survey)
+                if survey
+                else {**empty_survey(host), "unreachable": "a task failed on this host, as shown above"}
+            )
+        return found
+
+    def _value_of(self, name: str) -> Any:
+        try:
+            return plain(self._templar.template(self.variables.get(name)))
+        except AnsibleError as error:
+            raise GpuError(f"{name} cannot be worked out: {error}") from error
+
+    def find_file(self, path: str) -> str:
+        """Where the copy module would look: in files/ and beside the playbook."""
+        try:
+            return str(self._find_needle("files", path))  # type: ignore[no-untyped-call]
+        except AnsibleError:
+            return path
+
+    def ask_node(self, module: str, **arguments: Any) -> Result:
+        result = self.run_module_quietly(module, **arguments)
+        if result.get("failed"):
+            raise GpuError(failure_of(result))
+        return result
+
+    def run_module_quietly(self, name: str, **arguments: Any) -> Result:
+        """For what may hold credentials, which -vvv would print and the node would write to its journal."""
+        context, task = self._connection._play_context, self._task
+        was_quiet, context.no_log, task.no_log = (context.no_log, task.no_log), True, True
+        try:
+            return dict(self._execute_module(module_name=name, module_args=arguments, task_vars=self.variables))
+        finally:
+            context.no_log, task.no_log = was_quiet

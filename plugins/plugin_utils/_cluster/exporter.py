@@ -1,0 +1,47 @@
+"""The Helm release of NVIDIA's dcgm-exporter."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from ...module_utils._base.errors import GpuError
+from ...module_utils._base.values import merged
+from ...module_utils._runtime.runtimes import HANDLER, KUBELET_ROOT
+from .._intent.intent import Settings
+from .._k8s.scheduling import REQUIRED
+from .node_marks import PAUSED, RELEASE_LABEL
+from .releases import FORMAT, MARKER, TOLERATIONS, image_values
+
+RELEASE = "dcgm-exporter"
+
+
+def exporter_values(
+    settings: Settings, chart_id: str, kubelet_roots: Collection[str], has_monitors: bool
+) -> dict[str, Any]:
+    if len(kubelet_roots) > 1:
+        raise GpuError(
+            f"dcgm-exporter reads one kubelet folder, and the nodes have {' and '.join(sorted(kubelet_roots))}."
+        )
+    if "affinity" in settings["dcgm_exporter_values"]:
+        raise GpuError("dcgm_exporter_values sets affinity, which the collection must decide. Use nodeSelector.")
+    suggested = {
+        "kubeletPath": f"{min(kubelet_roots, default=KUBELET_ROOT)}/pod-resources",
+        "serviceMonitor": {"enabled": has_monitors},  # the chart fails on a cluster without that CRD
+        "tolerations": TOLERATIONS,
+        "rollingUpdate": {"maxUnavailable": "25%"},
+        "readinessProbe": {"initialDelaySeconds": 5},  # a roll waits for it on every node
+        **({"image": image} if (image := image_values(settings, "dcgm_exporter_image")) else {}),
+    }
+    # It keeps the cards open, so it leaves a node whenever the plugin does.
+    with_plugin = [
+        {"key": RELEASE_LABEL, "operator": "Exists"},
+        {"key": RELEASE_LABEL, "operator": "NotIn", "values": [PAUSED]},
+    ]
+    selection = {"nodeSelectorTerms": [{"matchExpressions": with_plugin}]}
+    required = {
+        MARKER: {"format": FORMAT, "chart": chart_id},
+        "runtimeClassName": HANDLER,
+        "affinity": {"nodeAffinity": {REQUIRED: selection}},
+    }
+    return merged(merged(suggested, settings["dcgm_exporter_values"]), required)

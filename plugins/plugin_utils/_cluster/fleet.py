@@ -1,0 +1,71 @@
+"""The surveyed hosts, beside the cluster's Nodes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ...module_utils._base.errors import GpuError
+from ...module_utils._base.record import usable_cards
+from .._hostplan.node_plan import Survey
+from .._k8s.client import NODES, Kube
+from .._k8s.objects import KubeObject, name_of
+from .gpu_nodes import match_by_name
+from .matching import match_nodes
+from .node_marks import has_marks, wanted_marks
+
+MAX_HOSTS_NAMED = 10
+
+
+def some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_HOSTS_NAMED} more" if len(names) > MAX_HOSTS_NAMED else ""
+    return ", ".join(names[:MAX_HOSTS_NAMED]) + more
+
+
+def refuse(problems: Iterable[tuple[str, str]], closing: str = "") -> None:
+    """Raise if there is any (host, problem), naming each problem once."""
+    hosts_by_problem = defaultdict(list)
+    for host, problem in dict.fromkeys(problems):
+        hosts_by_problem[problem].append(host)
+    if hosts_by_problem:
+        lines = [f"{some(hosts)}: {problem}" for problem, hosts in hosts_by_problem.items()]
+        raise GpuError("\n".join([*lines, f"{closing}Nothing was changed."]))
+
+
+def refuse_bad_input(surveys: Sequence[Survey]) -> None:
+    refuse((survey["host"], survey["bad_input"]) for survey in surveys if survey["bad_input"])
+    readable = [survey for survey in surveys if "fleet_wide" in survey]
+    refuse(
+        (survey["host"], f"{name} differs from that of {readable[0]['host']}. Set it once, for all of gpu_nodes.")
+        for survey in readable
+        for name, digest in survey["fleet_wide"].items()
+        if digest != readable[0]["fleet_wide"][name]
+    )
+
+
+class Fleet:
+    def __init__(self, kube: Kube, surveys: Sequence[Survey], nodes: list[KubeObject] | None = None) -> None:
+        self.nodes = list(kube.items(NODES)) if nodes is None else nodes
+        self.node_of = match_nodes(surveys, self.nodes)
+        if without_ssh := [survey for survey in surveys if survey.get("without_ssh")]:
+            self.node_of |= match_by_name(without_ssh, self.nodes)
+        hosts_of = defaultdict(list)
+        for host, node in self.node_of.items():
+            hosts_of[name_of(node)].append(host)
+        refuse(
+            (host, f"these hosts are all the Node {node}. List it once.")
+            for node, hosts in hosts_of.items()
+            if len(hosts) > 1
+            for host in hosts
+        )
+        self.members = [survey for survey in surveys if survey["host"] in self.node_of]
+        self.has_gpus = any(survey["facts"] and usable_cards(survey["facts"]) for survey in self.members)
+        self.configured = [survey for survey in self.members if survey["config"] is not None]
+        configured_names = {name_of(self.node_of[survey["host"]]) for survey in self.configured}
+        self.other_nodes = [node for node in self.nodes if name_of(node) not in configured_names]
+
+    def needs_marks(self, survey: Survey, main_release: str) -> bool:
+        return not has_marks(self.node_of[survey["host"]], wanted_marks(survey, main_release))
+
+    def node(self, survey: Survey) -> KubeObject:
+        return self.node_of[survey["host"]]

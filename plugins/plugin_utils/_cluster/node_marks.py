@@ -1,0 +1,84 @@
+"""The labels, annotations and taint that the collection keeps on a Node."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...module_utils._base.errors import GpuError
+from .._hostplan.node_plan import Survey
+from .._hostplan.sharing import config_name, fingerprint, is_mps
+from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
+
+CONFIG_LABEL = "nvidia.com/device-plugin.config"
+PRESENT_LABEL = "nvidia.com/gpu.present"  # the chart's affinity needs it, or a label of NFD's
+RELEASE_LABEL = "gpufleet.cluster/release"  # the Helm release whose pods run here
+PAUSED = "paused"
+HARDWARE_ANNOTATION = "gpufleet.cluster/hardware"  # what the plugin found when it started
+ROLL_ANNOTATION = "gpufleet.cluster/roll"  # there while the node is out of service
+FOUND_ANNOTATION = "gpufleet.cluster/found"  # labels that were there before, for uninstall.yml
+GATE_TAINT = "gpufleet.cluster/unvalidated"
+FORMAT = 1
+
+
+def release_for(main_release: str, config: str) -> str:
+    """The chart's MPS daemon reliably reads only the default config, so each MPS config has its own release."""
+    return f"{main_release}-{config}" if is_mps(config) else main_release
+
+
+def wanted_marks(survey: Survey, main_release: str) -> dict[str, dict[str, str]]:
+    config, facts = config_name(survey["config"]), survey["facts"]
+    devices = [
+        (gpu["uuid"], gpu["mig_enabled"], sorted(str(each["profile"]) for each in gpu["mig_devices"]))
+        for gpu in facts["gpus"]
+    ]
+    return {
+        "labels": {PRESENT_LABEL: "true", CONFIG_LABEL: config, RELEASE_LABEL: release_for(main_release, config)},
+        "annotations": {HARDWARE_ANNOTATION: f"{FORMAT}:{fingerprint([facts['driver_version'], sorted(devices)])}"},
+    }
+
+
+def has_marks(node: KubeObject, marks: Mapping[str, Mapping[str, str]]) -> bool:
+    return (
+        marks["labels"].items() <= labels_of(node).items()
+        and marks["annotations"].items() <= annotations_of(node).items()
+    )
+
+
+def runs_plugin(node: KubeObject) -> bool:
+    return labels_of(node).get(RELEASE_LABEL, PAUSED) != PAUSED
+
+
+def is_gated(node: KubeObject) -> bool:
+    return any(taint["key"] == GATE_TAINT for taint in node.get("spec", {}).get("taints") or ())
+
+
+def roll_of(node: KubeObject) -> dict[str, Any] | None:
+    """`cordoned` says whether the roll cordoned the node, and so may uncordon it."""
+    text = annotations_of(node).get(ROLL_ANNOTATION)
+    if text is None:
+        return None
+    try:
+        roll = json.loads(text)
+        if roll["format"] == FORMAT:
+            return {"cordoned": bool(roll["cordoned"]), "reason": str(roll["reason"])}
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise GpuError(
+        f"{name_of(node)}: this release cannot read the annotation {ROLL_ANNOTATION}. Upgrade, or remove it."
+    )
+
+
+def note_of_found(item: KubeObject, labels: Iterable[str]) -> dict[str, str]:
+    """The annotation from which uninstall.yml puts these labels back. Null stands for one that is not there."""
+    found = {key: labels_of(item).get(key) for key in labels}
+    return {FOUND_ANNOTATION: json.dumps({"format": FORMAT, "labels": found})}
+
+
+def labels_as_found(item: KubeObject) -> dict[str, str | None]:
+    return dict(json.loads(annotations_of(item).get(FOUND_ANNOTATION, "{}")).get("labels", {}))
+
+
+def roll_annotation(cordoned: bool, reason: str) -> dict[str, str]:
+    return {ROLL_ANNOTATION: json.dumps({"format": FORMAT, "cordoned": cordoned, "reason": reason[:1000]})}

@@ -1,0 +1,125 @@
+"""The Helm releases that a set of plugin configs needs, and their values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...module_utils._base.errors import GpuError
+from ...module_utils._base.values import choice, merged
+from ...module_utils._runtime.runtimes import HANDLER
+from .._hostplan.sharing import DEFAULT_CONFIG_NAME, is_mps
+from .._intent.intent import Settings, plugin_version
+from .._nvidia.plugin_config import FIRST_WITH_MPS
+from .node_marks import RELEASE_LABEL, release_for
+
+MARKER = "gpufleet"  # a value that the chart ignores
+FORMAT = 1
+KUBERNETES_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+# With a longer one, the names of an MPS release's DaemonSets would be cut to the same 63 characters.
+MAX_RELEASE_NAME = 24
+# The pods are kept to provisioned nodes, so they may tolerate whatever those carry.
+TOLERATIONS = [{"operator": "Exists", "effect": "NoSchedule"}, {"key": "CriticalAddonsOnly", "operator": "Exists"}]
+OWNED_VALUES = {
+    "config": "nvidia_device_plugin_config",
+    "migStrategy": "gpu_mig_strategy",
+    "namespaceOverride": "nvidia_device_plugin_namespace",
+    "fullnameOverride": "nvidia_device_plugin_release",
+    "nfd.enabled": "nvidia_device_plugin_nfd",
+    "gfd.enabled": None,
+    "devicePlugin.enabled": None,
+    "runtimeClassName": None,
+}
+
+
+def check_settings(settings: Settings) -> None:
+    for name, longest in (("nvidia_device_plugin_namespace", 63), ("nvidia_device_plugin_release", MAX_RELEASE_NAME)):
+        if not KUBERNETES_NAME.fullmatch(settings[name]) or len(settings[name]) > longest:
+            raise GpuError(
+                f"{name} is {settings[name]!r:.80}. Use up to {longest} lower-case letters, digits and hyphens."
+            )
+    if settings["nvidia_device_plugin_namespace"] == "default":
+        raise GpuError("nvidia_device_plugin_namespace is default, which the chart refuses. Choose another.")
+    if "deviceListStrategy" in settings["nvidia_device_plugin_values"] and (
+        settings["gpu_cdi"] or settings["gpu_isolation"]
+    ):
+        raise GpuError(
+            "gpu_isolation and gpu_cdi decide deviceListStrategy. Take it out of nvidia_device_plugin_values."
+        )
+    nfd_choice(settings)
+    _images(settings)
+    for path, variable in OWNED_VALUES.items():
+        section, __, key = path.rpartition(".")
+        values = settings["nvidia_device_plugin_values"]
+        table = (values.get(section) or {}) if section else values
+        if not isinstance(table, Mapping):
+            raise GpuError(f"In nvidia_device_plugin_values, {section} must be a mapping.")
+        if key in table:
+            instead = f"Use {variable}." if variable else "Remove it."
+            raise GpuError(f"nvidia_device_plugin_values sets {path}, which the collection must decide. {instead}")
+
+
+def nfd_choice(settings: Settings) -> str:
+    return choice(settings["nvidia_device_plugin_nfd"], "nvidia_device_plugin_nfd", ("auto", "bundled", "existing"))
+
+
+def configmap_name(settings: Settings) -> str:
+    return f"{settings['nvidia_device_plugin_release']}-gpufleet-configs"
+
+
+def wanted_releases(
+    settings: Settings, configs: Iterable[str], chart_id: str, bundle_nfd: bool
+) -> dict[str, dict[str, Any]]:
+    """Values by release name, the main one first."""
+    main = settings["nvidia_device_plugin_release"]
+    defaults = [DEFAULT_CONFIG_NAME, *sorted(filter(is_mps, set(configs)))]
+    return {
+        release_for(main, default): _values(settings, default, chart_id, bundle_nfd and not is_mps(default))
+        for default in defaults
+    }
+
+
+def _values(settings: Settings, default_config: str, chart_id: str, bundle_nfd: bool) -> dict[str, Any]:
+    suggested = {
+        "tolerations": TOLERATIONS,
+        "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "25%"}},
+        "nfd": {"worker": {"tolerations": TOLERATIONS}},
+        # The plugin writes its CDI specification from the driver's files, which the chart mounts only if told where.
+        **({"nvidiaDriverRoot": "/"} if settings["gpu_cdi"] else {}),
+    }
+    required = {
+        MARKER: {"format": FORMAT, "chart": chart_id},
+        "config": {"name": configmap_name(settings), "default": default_config},
+        "nodeSelector": {RELEASE_LABEL: release_for(settings["nvidia_device_plugin_release"], default_config)},
+        "runtimeClassName": HANDLER,
+        "gfd": {"enabled": True},
+        "nfd": {"enabled": bundle_nfd},
+    }
+    return merged(merged(merged(suggested, _images(settings)), settings["nvidia_device_plugin_values"]), required)
+
+
+def _images(settings: Settings) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    if image := image_values(settings, "nvidia_device_plugin_image"):
+        values["image"] = image
+    if image := image_values(settings, "nvidia_device_plugin_nfd_image"):
+        values["nfd"] = {"image": image}
+    if (image := image_values(settings, "nvidia_device_plugin_gfd_image")) and plugin_version(
+        settings
+    ) < FIRST_WITH_MPS:
+        values["gfd"] = {"image": image}
+    return values
+
+
+def image_values(settings: Settings, variable: str) -> Mapping[str, str]:
+    if settings[variable] is None:
+        return {}
+    match = re.fullmatch(
+        r"(?P<repository>([\w.-]+(:\d+)?/)?[\w./-]+)(:(?P<tag>[\w.-]+(@sha256:\w{64})?))?", settings[variable]
+    )
+    if not match:
+        raise GpuError(
+            f"{variable} is {settings[variable]!r:.200}. Write it like registry.example.com/name or name:tag."
+        )
+    return {key: value for key, value in match.groupdict().items() if value}

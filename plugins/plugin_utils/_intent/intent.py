@@ -1,0 +1,136 @@
+"""What the inventory asks of one node, as one typed value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ...module_utils._base.errors import GpuError
+from ...module_utils._base.values import choice, optional_choice, whole_number, word
+from ...module_utils._mig.intent import MigRule, parse_mig
+from ...module_utils._mig.solver import PROFILE_NAME, dotted
+from .._nvidia.plugin_config import STRATEGIES, Version, parse_version
+from .driver_intent import DriverIntent, parse_driver
+
+Settings = Mapping[str, Any]
+
+MAX_REPLICAS = 1000
+EVERY_RESOURCE = "*"
+
+
+class SharingIntent(NamedTuple):
+    replicas: Mapping[str, int]  # by "gpu", profile, or EVERY_RESOURCE
+    method: str
+    strategy: str | None
+    rename: bool
+    one_per_request: bool | None
+    own_config: Mapping[str, Any] | None
+
+
+class ToolkitIntent(NamedTuple):
+    version: str | None
+    default_runtime: bool
+    isolation: bool | None
+    cdi: bool
+
+
+class Intent(NamedTuple):
+    sharing: SharingIntent
+    mig: list[MigRule]
+    driver: DriverIntent
+    toolkit: ToolkitIntent
+    plugin_version: Version
+    cards: int | None
+    node_name: str | None
+    allow_disruption: bool
+
+
+def parse_intent(settings: Settings, own_config: Mapping[str, Any] | None = None, mig_parted: object = None) -> Intent:
+    """`settings` holds every variable of the collection, None where unset. The others are the files that it names."""
+    count = settings["gpu_count"]
+    intent = Intent(
+        sharing=_sharing(settings, own_config),
+        mig=parse_mig(settings["gpu_mig"], mig_parted),
+        driver=parse_driver(settings),
+        toolkit=ToolkitIntent(
+            _toolkit_version(settings["nvidia_container_toolkit_version"]),
+            settings["nvidia_container_toolkit_default_runtime"],
+            settings["gpu_isolation"],
+            settings["gpu_cdi"],
+        ),
+        plugin_version=plugin_version(settings),
+        cards=None if count is None else whole_number(count, "gpu_count", 1, 64),
+        node_name=settings["gpu_node_name"],
+        allow_disruption=settings["gpu_allow_disruption"],
+    )
+    _refuse_contradictions(intent)
+    return intent
+
+
+def _refuse_contradictions(intent: Intent) -> None:
+    is_shared = any(count > 1 for count in intent.sharing.replicas.values())
+    modes = set(intent.driver.compute_modes.values())
+    if is_shared and intent.sharing.method == "mps" and modes:
+        raise GpuError("MPS sets the compute mode itself. Unset nvidia_driver_compute_mode.")
+    if is_shared and modes - {"default"}:
+        raise GpuError(
+            "With that nvidia_driver_compute_mode, at most one of a GPU's gpu_replicas could run. Set it to default."
+        )
+    if intent.toolkit.cdi and intent.plugin_version < (0, 15, 0):
+        raise GpuError("gpu_cdi needs nvidia_device_plugin_version 0.15.0 or later.")
+
+
+def plugin_version(settings: Settings) -> Version:
+    try:
+        return parse_version(settings["nvidia_device_plugin_version"])
+    except GpuError as error:
+        raise GpuError(f"nvidia_device_plugin_version: {error}") from error
+
+
+def _sharing(settings: Settings, own_config: Mapping[str, Any] | None) -> SharingIntent:
+    sharing = SharingIntent(
+        replicas=_replicas(settings["gpu_replicas"]),
+        method=choice(settings["gpu_sharing"], "gpu_sharing", ("time-slicing", "mps")),
+        strategy=optional_choice(settings, "gpu_mig_strategy", STRATEGIES),
+        rename=settings["nvidia_device_plugin_rename_by_default"],
+        one_per_request=settings["nvidia_device_plugin_fail_requests_greater_than_one"],
+        own_config=own_config,
+    )
+    is_shared = any(count > 1 for count in sharing.replicas.values())
+    if own_config is not None and (is_shared or sharing.strategy or sharing.method == "mps"):
+        raise GpuError(
+            "nvidia_device_plugin_config decides the sharing and the strategy, "
+            "so unset gpu_replicas, gpu_sharing and gpu_mig_strategy for this host."
+        )
+    return sharing
+
+
+def _replicas(value: object) -> dict[str, int]:
+    if isinstance(value, list) or (
+        isinstance(value, Mapping) and any(re.match(r"\d+$|gpu-?\w", word(key)) for key in value)
+    ):
+        raise GpuError(
+            "gpu_replicas cannot be set per device: the plugin shares all devices of a resource alike. "
+            "Give one number, or a map from gpu or a MIG profile to a number."
+        )
+    if not isinstance(value, Mapping):
+        return {EVERY_RESOURCE: whole_number(value, "gpu_replicas", 1, MAX_REPLICAS)}
+    replicas = {}
+    for key, count in value.items():
+        name = dotted(word(key).removeprefix("nvidia.com/").removeprefix("mig-"))
+        if name != "gpu" and not PROFILE_NAME.fullmatch(name):
+            raise GpuError(f"gpu_replicas has the key {key!r:.60}. Its keys are gpu, or MIG profiles like 1g.10gb.")
+        if name in replicas:
+            raise GpuError(f"gpu_replicas names {name} twice. Give it once.")
+        replicas[name] = whole_number(count, f"gpu_replicas[{name}]", 1, MAX_REPLICAS)
+    return replicas
+
+
+def _toolkit_version(value: str | None) -> str | None:
+    if value is None:
+        return None
+    match = re.fullmatch(r"v?(\d+\.\d+\.\d+)(-\d+)?", word(value), re.ASCII)
+    if not match:
+        raise GpuError(f"nvidia_container_toolkit_version is {value!r:.60}. Write it like 1.20.0 or 1.20.0-1.")
+    return match[1]

@@ -1,0 +1,205 @@
+"""The Kubernetes API as raw JSON. The official client only reads the kubeconfig and holds the connection."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from ...module_utils._base.errors import GpuError
+from .objects import KubeObject
+
+# Here and not where it is used: each task runs in a fork, and would import it again.
+try:
+    from kubernetes import client, config
+    from urllib3.exceptions import HTTPError
+except ImportError:
+    HAS_CLIENT = False
+else:
+    HAS_CLIENT = True
+
+Result = TypeVar("Result")
+
+NODES, PODS = "/api/v1/nodes", "/api/v1/pods"
+VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+ACTIVE = "status.phase!=Succeeded,status.phase!=Failed"
+PAGE_SIZE = 500
+POLL_SECONDS = 1.0
+RETRY_SECONDS = 30
+FIRST_RETRY_SECONDS = 1.5  # one more try, for a connection that was dropped at once
+TRANSIENT_STATUSES = (429, 500, 502, 503, 504)
+
+
+class ApiError(GpuError):
+    def __init__(self, status: int, message: str, resume_token: str | None = None) -> None:
+        super().__init__(message)
+        self.status, self.resume_token = status, resume_token
+
+
+def permission(method: str, path: str) -> str:
+    """As a Role would spell it."""
+    words = path.strip("/").split("/")
+    group, words = ("", words[2:]) if words[0] == "api" else (f".{''.join(words[1:2])}", words[3:])
+    scope = ""
+    if len(words) > 2 and words[0] == "namespaces":
+        scope, words = f" in the namespace {words[1]}", words[2:]
+    verb = VERBS.get(method) or ("get" if len(words) > 1 else "list")
+    return f"{verb} {'/'.join(words[::2])}{group}{scope}"
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None
+
+
+def _lightened(item: dict[str, Any]) -> KubeObject:
+    """Without the bulk of a large list, which is never read."""
+    item["metadata"].pop("managedFields", None)
+    item.get("status", {}).pop("images", None)
+    return item
+
+
+def poll(probe: Callable[[], Result], is_done: Callable[[Result], object], seconds: float) -> Result:
+    """Return the first result that is done, or the last one."""
+    deadline = time.monotonic() + seconds
+    while True:
+        started = time.monotonic()
+        result = probe()
+        now = time.monotonic()
+        if is_done(result) or now >= deadline:
+            return result
+        # A large cluster is asked less often.
+        time.sleep(min(max(POLL_SECONDS, now - started), deadline - now))
+
+
+class Kube:
+    _retry_after = 0  # the seconds that the last answer asked for
+
+    def __init__(self, kubeconfig: str | None, context: str | None, has_answered: bool = False) -> None:
+        """A server that has never answered is taken for a wrong address, and is not waited for."""
+        if not HAS_CLIENT:
+            raise GpuError("The controller lacks the Python package kubernetes. Run: pip install -r requirements.txt")
+        self.source = (
+            f"gpu_kubeconfig ({kubeconfig})" if kubeconfig else "the default kubeconfig (gpu_kubeconfig is unset)"
+        )
+        self.source += f" and gpu_kube_context ({context})" if context else ""
+        self.has_answered = has_answered
+        self.now = datetime.now(UTC)  # by the server's clock, once it has answered
+        self._configuration = client.Configuration()
+        if kubeconfig and not Path(kubeconfig).is_file():
+            raise GpuError(f"gpu_kubeconfig is {kubeconfig}, and the controller has no such file.")
+        try:
+            config.load_kube_config(kubeconfig, context, self._configuration, persist_config=False)
+        except Exception as error:  # a malformed file raises whatever it trips over
+            # Other messages may quote the file, which holds credentials.
+            reason = str(error) if isinstance(error, config.ConfigException) else "It is not a kubeconfig."
+            raise GpuError(f"No cluster can be read from {self.source}. {reason[:200]}") from None
+        self._pool = client.ApiClient(self._configuration).rest_client.pool_manager
+
+    def call(self, method: str, path: str, body: object = None, retry: bool = True, **query: object) -> Any:
+        text = self.text(method, path, body, retry, **query)
+        if (answer := _json(text)) is None:
+            raise GpuError(f"{self._configuration.host}, from {self.source}, is no API server: {text[:200]}")
+        return answer
+
+    def text(self, method: str, path: str, body: object = None, retry: bool = True, **query: object) -> str:
+        target = f"{path}?{urlencode(query)}"
+        status, text = (self._insist if retry else self._send)(method, target, body)
+        if not status:
+            raise GpuError(f"The API server {self._configuration.host}, from {self.source}, does not answer: {text}")
+        self.has_answered = True
+        if status < 400:
+            return text
+        answer = _json(text)
+        details: dict[str, Any] = answer if isinstance(answer, dict) else {"message": text[:200]}
+        message = f"The API server answered {status} to {method} {path}: {details.get('message')}"
+        if status in (401, 403):
+            message += (
+                f". This needs the permission to {permission(method, path)}. Check the credentials in {self.source}."
+            )
+        raise ApiError(status, message, details.get("metadata", {}).get("continue"))
+
+    def get(self, path: str) -> KubeObject | None:
+        return self._unless_absent("GET", path)
+
+    def delete(self, path: str, body: object = None) -> None:
+        self._unless_absent("DELETE", path, body)
+
+    def patch(self, path: str, patch: object) -> KubeObject:
+        return dict(self.call("PATCH", path, patch))
+
+    def items(self, path: str, **query: object) -> Iterator[KubeObject]:
+        query["limit"] = PAGE_SIZE
+        while True:
+            try:
+                page = self.call("GET", path, None, True, **query)
+            except ApiError as error:
+                # With an expired token comes one that goes on from the same item, in newer data.
+                if error.status != 410 or error.resume_token in (None, query.get("continue")):
+                    raise
+                query["continue"] = error.resume_token
+                continue
+            query["continue"] = page["metadata"].get("continue")
+            # Popped, so that this page is freed before the next is read.
+            yield from map(_lightened, page.pop("items"))
+            if not query["continue"]:
+                return
+
+    def active_pods(self, node: str) -> list[KubeObject]:
+        return list(self.items(PODS, fieldSelector=f"spec.nodeName={node},{ACTIVE}"))
+
+    def active_pods_on(self, nodes: Collection[str]) -> Iterator[KubeObject]:
+        """One list for them all: the server may scan every pod for each node that it is asked about."""
+        if len(nodes) < 2:
+            return (pod for node in nodes for pod in self.active_pods(node))
+        names = set(nodes)
+        return (pod for pod in self.items(PODS, fieldSelector=ACTIVE) if pod["spec"].get("nodeName") in names)
+
+    def _insist(self, method: str, target: str, body: object) -> tuple[int, str]:
+        started = time.monotonic()
+        while True:
+            self._retry_after = 0
+            status, text = self._send(method, target, body)
+            self.has_answered |= status == 429
+            pause = max(POLL_SECONDS, self._retry_after)
+            patience = RETRY_SECONDS if self.has_answered else FIRST_RETRY_SECONDS
+            if status not in (0, *TRANSIENT_STATUSES) or time.monotonic() + pause > started + patience:
+                return status, text
+            time.sleep(pause)
+
+    def _unless_absent(self, method: str, path: str, body: object = None) -> KubeObject | None:
+        try:
+            return dict(self.call(method, path, body))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+        return None
+
+    def _send(self, method: str, target: str, body: object) -> tuple[int, str]:
+        """Status 0 means no answer."""
+        headers = {each["key"]: each["value"] for each in self._configuration.auth_settings().values() if each["value"]}
+        headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        try:
+            response = self._pool.request(
+                method,
+                self._configuration.host + target,
+                body=None if body is None else json.dumps(body),
+                headers=headers,
+                retries=False,
+                timeout=60 if self.has_answered else 15,
+            )
+        except HTTPError as error:
+            return 0, str(error.__cause__ or error)
+        with suppress(ValueError):
+            self.now = parsedate_to_datetime(response.headers.get("Date", "")).astimezone(UTC)
+        with suppress(ValueError):
+            self._retry_after = int(response.headers.get("Retry-After", ""))
+        return response.status, response.data.decode(errors="replace")

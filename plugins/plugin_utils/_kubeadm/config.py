@@ -1,0 +1,91 @@
+"""What the inventory asks of a kubeadm cluster, as kubeadm's own documents."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._base.errors import GpuError
+from ...module_utils._base.values import choice, merged, word
+from ...module_utils._runtime.runtimes import CONTAINERD
+from .._intent.intent import Settings
+
+API_VERSIONS = {
+    "InitConfiguration": "kubeadm.k8s.io/v1beta4",
+    "ClusterConfiguration": "kubeadm.k8s.io/v1beta4",
+    "KubeletConfiguration": "kubelet.config.k8s.io/v1beta1",
+    "KubeProxyConfiguration": "kubeproxy.config.k8s.io/v1alpha1",
+    "JoinConfiguration": "kubeadm.k8s.io/v1beta4",
+}
+FIRST_MINOR = 31  # the first to read v1beta4
+FLANNEL_SUBNET = "10.244.0.0/16"
+TOKEN_LIFE = "10m"
+
+
+def check_settings(settings: Settings) -> None:
+    version_of(settings)
+    cgroup_driver(settings)
+    subnet = settings["kubeadm_cluster_pod_subnet"]
+    try:
+        ipaddress.ip_network(subnet)
+    except ValueError as error:
+        raise GpuError(f"kubeadm_cluster_pod_subnet: {error}. Write it like {FLANNEL_SUBNET}.") from error
+    if "flannel-io/flannel/releases" in settings["kubeadm_cluster_network"] and subnet != FLANNEL_SUBNET:
+        raise GpuError(
+            f"Flannel's own manifest serves only {FLANNEL_SUBNET}. "
+            "Unset kubeadm_cluster_pod_subnet, or point kubeadm_cluster_network at an edited copy."
+        )
+    for kind, fields in settings["kubeadm_cluster_config"].items():
+        if kind not in API_VERSIONS or not isinstance(fields, Mapping):
+            raise GpuError(f"kubeadm_cluster_config has {kind!r:.60}. It maps {', '.join(API_VERSIONS)} to mappings.")
+
+
+def version_of(settings: Settings) -> str:
+    match = re.fullmatch(r"v?(1\.([0-9]{1,4})(\.[0-9]+)?)", word(settings["kubeadm_cluster_version"]))
+    if not match or int(match[2]) < FIRST_MINOR:
+        raise GpuError(
+            f"kubeadm_cluster_version is {settings['kubeadm_cluster_version']!r:.60}. "
+            f"Write it like '1.35' or '1.35.2', from 1.{FIRST_MINOR} on."
+        )
+    return match[1]
+
+
+def cgroup_driver(settings: Settings) -> str:
+    return choice(settings["kubeadm_cluster_cgroup_driver"], "kubeadm_cluster_cgroup_driver", ("systemd", "cgroupfs"))
+
+
+def init_documents(settings: Settings, name: str, takes_jobs: bool, version: str) -> list[dict[str, Any]]:
+    """Given no version, kubeadm would ask the internet for one."""
+    registration: dict[str, Any] = _registration(name) | ({"taints": []} if takes_jobs else {})
+    cluster = {
+        "kubernetesVersion": f"v{version}",
+        "imageRepository": settings["kubeadm_cluster_image_repository"],
+        "networking": {"podSubnet": settings["kubeadm_cluster_pod_subnet"]},
+    }
+    fields: dict[str, dict[str, Any]] = {
+        "InitConfiguration": {"bootstrapTokens": [{"ttl": TOKEN_LIFE}], "nodeRegistration": registration},
+        "ClusterConfiguration": cluster,
+        "KubeletConfiguration": {"cgroupDriver": cgroup_driver(settings)},
+        "KubeProxyConfiguration": {},
+    }
+    return [_document(settings, kind, each) for kind, each in fields.items()]
+
+
+def join_document(settings: Settings, name: str, join_command: str) -> dict[str, Any]:
+    match = re.search(r"join (\S+) +--token (\S+) +--discovery-token-ca-cert-hash (\S+)", join_command)
+    if not match:  # the text is not shown, as it may hold a token
+        raise GpuError("The control plane gave no join command. Try `kubeadm token create --print-join-command`.")
+    endpoint, token, authority = match.groups()
+    discovery = {"bootstrapToken": {"apiServerEndpoint": endpoint, "token": token, "caCertHashes": [authority]}}
+    return _document(settings, "JoinConfiguration", {"discovery": discovery, "nodeRegistration": _registration(name)})
+
+
+def _registration(name: str) -> dict[str, Any]:
+    return {"name": name, "criSocket": f"unix://{CONTAINERD.socket}"}
+
+
+def _document(settings: Settings, kind: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+    own = {"apiVersion": API_VERSIONS[kind], "kind": kind, **fields}
+    return merged(own, settings["kubeadm_cluster_config"].get(kind, {}))

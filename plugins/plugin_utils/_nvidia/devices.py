@@ -1,0 +1,29 @@
+"""The GPUs and MIG devices of a node record, as a version of the plugin sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._base.errors import GpuError
+from .plugin_config import FIRST_WITH_MPS, Version
+
+Record = Mapping[str, Any]
+
+DISPLAY_CARDS = ("NVIDIA DGX Display", "DGX Display")
+SUFFIXES_UNKNOWN_TO_0_14 = ("+gfx", "+me.all", "-me")
+
+
+def compute_gpus(record: Record) -> list[Record]:
+    if not isinstance(record, Mapping) or not isinstance(record.get("gpus"), list):
+        raise GpuError("A node record is a mapping with a list of gpus, as gpu_facts and from_nvidia_smi return it.")
+    return [gpu for gpu in record["gpus"] if gpu.get("name") not in DISPLAY_CARDS]
+
+
+def mig_devices(gpus: list[Record], version: Version) -> list[tuple[Record, Record]]:
+    """Each MIG device, after its GPU."""
+    pairs = [(gpu, device) for gpu in gpus if gpu.get("mig_enabled") for device in gpu.get("mig_devices") or ()]
+    for _gpu, device in pairs:
+        if version < FIRST_WITH_MPS and (device.get("profile") or "").endswith(SUFFIXES_UNKNOWN_TO_0_14):
+            raise GpuError(f"Version 0.14 does not know the MIG profile {device['profile']}. Use 0.20.0 or later.")
+    return pairs

@@ -1,0 +1,57 @@
+"""What the driver's Xid codes mean. Which of them need a reset follows NVIDIA's Xid catalogue."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .devices import Record
+
+OFF_THE_BUS = 79
+# The card stays unsound until it is reset.
+FATAL = {
+    46: "the GPU timed out and stopped working",
+    48: "a memory error that ECC could not correct",
+    62: "a microcontroller on the card halted",
+    64: "bad memory could not be taken out of use",
+    74: "an NVLink failed",
+    OFF_THE_BUS: "the card fell off the bus",
+    95: "a memory error that reached every job on the card",
+    110: "the card's security hardware faulted",
+    119: "the card's firmware, GSP, stopped answering",
+    120: "the card's firmware, GSP, crashed",
+    136: "an NVLink did not come up",
+    140: "a memory error that the driver could not recover from",
+    143: "the card failed to start",
+    155: "an NVLink went down",
+    156: "a part of the chip was taken out of use",
+    158: "the GPU timed out beyond recovery",
+}
+# The card carries on.
+NOTABLE = {
+    8: "the GPU stopped on a job's work",
+    32: "a corrupt command stream reached the card",
+    54: "the card's power cable is not connected",
+    61: "a microcontroller on the card hit a breakpoint",
+    63: "bad memory was marked to be taken out of use",
+    69: "the graphics engine refused a command",
+    92: "ECC corrects errors unusually often",
+    94: "a memory error that ended only the job which met it",
+    121: "the link between CPU and GPU corrected errors",
+    **dict.fromkeys(range(144, 151), "an NVLink reported an error"),
+    154: "the driver changed the recovery that it asks for",
+}
+# Jobs cause these, and NVIDIA's device plugin ignores the same ones.
+OF_APPLICATIONS = (13, 31, 43, 45, 68, 109)
+
+
+def xids_of(record: Record, bus_id: str | None = None) -> list[Record]:
+    """The hardware Xids of one card, or of all, with the fatal ones first."""
+    logged = (record.get("kernel_log") or {}).get("xids", ())
+    xids = [xid for xid in logged if xid["code"] not in OF_APPLICATIONS and bus_id in (None, xid["bus_id"])]
+    return sorted(xids, key=lambda xid: xid["code"] not in FATAL)
+
+
+def describe_xids(xids: Iterable[Record]) -> str:
+    meanings = {**FATAL, **NOTABLE}
+    codes = dict.fromkeys(xid["code"] for xid in xids)
+    return ", ".join(f"Xid {code} ({meanings.get(code, 'see the Xid catalogue of NVIDIA')})" for code in codes)

@@ -1,0 +1,23 @@
+"""The result of gpu_validate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._k8s.objects import name_of
+from .._validate.smoke import Outcome
+from .._validate.verdict import Judged
+from .table import describe_finding, row_for
+
+
+def summarise(judged: Sequence[Judged], smoke: Mapping[str, Outcome]) -> dict[str, Any]:
+    rows, findings = [], []
+    for survey, node, verdict in judged:
+        outcome = smoke.get(name_of(node)) if node else None
+        found = verdict.findings + ([outcome.finding] if outcome and outcome.finding else [])
+        rows.append(row_for(survey, node, found, survey["plugin_version"], outcome.summary if outcome else None))
+        findings += [finding.of(survey["host"]) for finding in found]
+    errors = {finding["node"]: describe_finding(finding) for finding in findings if finding["severity"] == "error"}
+    passed = [row["host"] for row in rows if row["host"] not in errors]
+    return {"nodes": rows, "findings": findings, "errors": errors, "passed": passed}

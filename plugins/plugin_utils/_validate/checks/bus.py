@@ -1,0 +1,30 @@
+"""Cards that the PCI bus lacks, or has lost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._base.record import usable_cards
+from ..._nvidia.devices import Record
+from ..._nvidia.xids import OFF_THE_BUS, describe_xids, xids_of
+from ..finding import Finding
+
+
+def bus_findings(record: Record, count: int | None) -> Iterator[Finding]:
+    cards = usable_cards(record) if "pci" in record else record["gpus"]
+    in_driver = {gpu.get("bus_id") for gpu in record["gpus"]}
+    fallen = [xid for xid in xids_of(record) if xid["code"] == OFF_THE_BUS and xid["bus_id"] not in in_driver]
+    silent = {card["bus_id"] for card in cards if card.get("answers") is False}
+    if lost := sorted(silent | {xid["bus_id"] for xid in fallen}):
+        message = f"the bus lost the GPU at {', '.join(lost)}: {describe_xids(fallen) or 'it does not answer'}"
+        advice = "Cordon and drain the node, then power it off and on. If it recurs, check seating, power and cooling."
+        yield Finding("bus.card-lost", message, advice, "every card answers", lost)
+    if count is not None and len(cards) != count:
+        advice = "Check `lspci -d 10de:`, and the cards' seating and power. If the cards were changed, set gpu_count."
+        yield Finding("bus.count", f"gpu_count is {count}, and the bus has {len(cards)}", advice, count, len(cards))
+    if record.get("pci") and not cards:
+        advice = "Unbind them from vfio-pci, or take the host out of gpu_nodes."
+        yield Finding("bus.vfio", "every GPU is bound to vfio-pci, for virtual machines", advice, "a GPU", 0)
+    if not cards:
+        advice = "Check `lspci -d 10de:`, or take the host out of gpu_nodes."
+        yield Finding("bus.no-gpu", "no NVIDIA GPU on the bus", advice, "a GPU", 0)

@@ -1,0 +1,100 @@
+"""Faults of the kernel module, the driver's libraries and its device files. The most telling cause comes first."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ....module_utils._base.record import usable_cards
+from ..._hostplan.driver_plan import RIVAL_DRIVERS
+from ..._nvidia.devices import Record
+from ..._nvidia.driver_choice import needs
+from ..._nvidia.xids import describe_xids, xids_of
+from ..advice import READ_KERNEL_LOG, RUN_SITE
+from ..finding import Finding
+
+ID_AND_NEXT_BY_STATE = {
+    "absent": ("driver.absent", RUN_SITE),
+    "not-loaded": ("driver.not-loaded", "Run site.yml. If it still does not load, read `dkms status` and `dmesg`."),
+    "mismatch": ("driver.mismatch", "Run site.yml with gpu_allow_disruption=true, or reboot the node."),
+    "hung": ("driver.hung", READ_KERNEL_LOG),
+    "broken": ("driver.broken", READ_KERNEL_LOG),
+}
+# These fail before the driver looks for a card, so they tell nothing of cards or device files.
+EARLY_STATES = ("absent", "mismatch", "hung")
+
+
+def driver_findings(record: Record) -> Iterator[Finding]:
+    driver = record.get("driver", {})
+    state = driver.get("state", "working")
+    cards = usable_cards(record) if "pci" in record else record["gpus"]
+    in_driver = {gpu.get("bus_id") for gpu in record["gpus"]}
+    unserved = [card for card in cards if card.get("bus_id") not in in_driver]
+    yield from _rival(unserved)
+    if state not in EARLY_STATES:
+        yield from _wrong_modules(record, unserved)
+        yield from _device_files(driver, unserved, cards)
+    if state != "working":
+        yield _not_working(record, state)
+    if len(record["gpus"]) != len(cards):
+        message = f"{len(cards)} GPUs on the bus, {len(record['gpus'])} in the driver"
+        message += f", which lacks {_listed(unserved)}" * bool(unserved) + _from_kernel_log(record)
+        yield Finding("driver.missing-gpus", message, READ_KERNEL_LOG, len(cards), len(record["gpus"]))
+    if any(gpu.get("persistence_mode") is False for gpu in record["gpus"]):
+        advice = "Start nvidia-persistenced, so that jobs do not wait for the GPU to wake."
+        yield Finding("driver.persistence-off", "persistence mode is off", advice, "on", "off", "warning")
+
+
+def _listed(cards: list[Record]) -> str:
+    return ", ".join(card["bus_id"] for card in cards)
+
+
+def _rival(unserved: list[Record]) -> Iterator[Finding]:
+    if taken := [card for card in unserved if card["driver"] in RIVAL_DRIVERS]:
+        rival = taken[0]["driver"]
+        advice = f"Run site.yml with gpu_allow_disruption=true. Or blacklist {rival}, rebuild the initramfs and reboot."
+        yield Finding("driver.nouveau", f"{rival} holds the GPU at {_listed(taken)}", advice, "nvidia", rival)
+
+
+def _wrong_modules(record: Record, unserved: list[Record]) -> Iterator[Finding]:
+    # Open modules that can serve no card do not stay loaded, and then only the log tells of them.
+    was_refused = (record.get("kernel_log") or {}).get("open_modules_refused")
+    loaded = record.get("driver", {}).get("modules") or ("open" if was_refused else None)
+    needed = "proprietary" if loaded == "open" else "open"
+    if loaded and (cards := [card for card in unserved if needs(card["pci_device"]).modules == needed]):
+        message = f"the {loaded} kernel modules cannot drive the GPU at {_listed(cards)}"
+        advice = f"Set nvidia_driver_modules: {needed} and run site.yml, or replace them yourself and reboot."
+        yield Finding("driver.wrong-modules", message, advice, needed, loaded)
+
+
+def _device_files(driver: Record, unserved: list[Record], cards: list[Record]) -> Iterator[Finding]:
+    """nvidia-smi has just run, and it makes the files that it can."""
+    if not (unserved and driver.get("loaded_version") and "device_files" in driver):
+        return
+    bound = sum(card["driver"] == "nvidia" for card in cards)
+    numbered = sum(bool(re.fullmatch(r"nvidia\d+", name)) for name in driver["device_files"])
+    has_control = "nvidiactl" in driver["device_files"]
+    if numbered < bound or not has_control:
+        lack = f"only {numbered} of {bound} GPUs have a /dev/nvidiaN" if has_control else "/dev/nvidiactl is missing"
+        advice = "Run `nvidia-smi` as root, which makes them unless the module has NVreg_ModifyDeviceFiles=0."
+        expected = f"nvidiactl, and {bound} numbered files"
+        yield Finding("devices.missing", f"the module is loaded, but {lack}", advice, expected, driver["device_files"])
+
+
+def _not_working(record: Record, state: str) -> Finding:
+    driver, (name, advice) = record["driver"], ID_AND_NEXT_BY_STATE.get(state, ID_AND_NEXT_BY_STATE["broken"])
+    message = f"the driver does not work: {driver['message'].rstrip('.')}"
+    loaded, installed = driver.get("loaded_version"), driver.get("library_version")
+    if state == "mismatch" and loaded and installed and loaded != installed:
+        message += f"; the loaded module is {loaded} and the libraries are {installed}"
+        return Finding(name, message, advice, installed, loaded)
+    if advice == READ_KERNEL_LOG:
+        message += _from_kernel_log(record)
+    return Finding(name, message, advice, "working", state)
+
+
+def _from_kernel_log(record: Record) -> str:
+    failures = (record.get("kernel_log") or {}).get("start_failures", ())
+    events = [f"{describe_xids([xid])} at {xid['bus_id']}" for xid in xids_of(record)]
+    events += [f"a failure to start {bus_id} (RmInitAdapter)" for bus_id in failures]
+    return f"; the kernel logged {', '.join(events[:3])}" if events else ""

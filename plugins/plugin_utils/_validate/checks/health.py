@@ -1,0 +1,83 @@
+"""The health of each card, from its own counters and the kernel's log."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._nvidia.devices import Record
+from ..._nvidia.xids import FATAL, describe_xids, xids_of
+from ..finding import Finding
+
+RESET = "Drain the node and reboot it. If this recurs, have the card replaced."
+SLOWDOWN_CAUSES = {
+    "hw_thermal_slowdown": "heat",
+    "sw_thermal_slowdown": "heat",
+    "hw_power_brake_slowdown": "the power supply's brake",
+    "hw_slowdown": "heat or its power supply",
+}
+WORKING_STATES = ("P0", "P1", "P2")
+
+
+def health_findings(record: Record) -> list[Finding]:
+    """Warnings first, so that one card's error does not hide them."""
+    slots = {card["bus_id"]: card.get("slot_width") for card in record.get("pci", ())}
+    findings = []
+    for position, gpu in enumerate(record["gpus"]):
+        bus_id, health = gpu.get("bus_id"), gpu.get("health") or {}
+        card = f"GPU {gpu.get('index', position)}" + (f" ({bus_id})" if bus_id else "")
+        # One memory error shows as a count, a pending remap and several Xids: the gravest speaks for all.
+        gravest = next(_damage(health, xids_of(record, bus_id) if bus_id else []), None)
+        found = [*filter(None, [gravest]), *_conditions(health), *_narrow_link(gpu, health, slots.get(bus_id))]
+        findings += [finding._replace(message=f"{card} {finding.message}") for finding in found]
+    return sorted(findings, key=lambda finding: finding.severity == "error")
+
+
+def _damage(health: Record, xids: list[Record]) -> Iterator[Finding]:
+    logged = f"; the kernel logged {describe_xids(xids)}" if xids else ""
+    ecc, action = health.get("uncorrectable_ecc", {}), health.get("recovery_action")
+    if failures := health.get("memory_failures"):
+        message = f"has failing memory: {', '.join(failures)}{logged}"
+        yield Finding("health.memory-failed", message, "Drain the node, and have the card replaced.", [], failures)
+    if count := ecc.get("volatile"):
+        message = f"has had uncorrectable ECC errors since its last reset: {count}{logged}"
+        yield Finding("health.ecc", message, RESET, 0, count)
+    if repairs := health.get("pending_repairs"):
+        message = f"needs a reset to finish {' and '.join(repairs)}{logged}"
+        yield Finding("health.reset-pending", message, RESET, [], repairs)
+    if action not in (None, "None"):
+        message = f"needs recovery, for which the driver asks: {action}{logged}"
+        yield Finding("health.reset-pending", message, RESET, "None", action)
+    if xids:
+        message, codes = f"logged {describe_xids(xids)}", [xid["code"] for xid in xids]
+        # The log outlives a reset, so a driver that can say that no recovery is needed is believed.
+        if codes[0] in FATAL and action != "None":
+            yield Finding("health.xid", message, RESET, [], codes)
+        advice = "Watch the card. If the plugin took it out, delete the node's plugin pod to bring it back."
+        yield Finding("health.xid-survived", message, advice, [], codes, "warning")
+    if count := ecc.get("aggregate"):
+        message = f"has had uncorrectable ECC errors before its last reset: {count}"
+        yield Finding("health.ecc-history", message, "Have it replaced if the count grows.", 0, count, "warning")
+
+
+def _conditions(health: Record) -> Iterator[Finding]:
+    if slowdowns := health.get("slowdowns"):
+        message = f"is throttled by {SLOWDOWN_CAUSES[slowdowns[0]]}"
+        yield Finding("health.throttled", message, "Check fans, airflow and power supplies.", [], slowdowns, "warning")
+    if modes := health.get("pending_modes"):
+        message = f"will change its {' and '.join(modes)} mode at the next reset"
+        advice = "Drain and reboot the node, or set the mode back."
+        yield Finding("health.mode-pending", message, advice, [], modes, "warning")
+
+
+def _narrow_link(gpu: Record, health: Record, slot_width: int | None) -> Iterator[Finding]:
+    widths = health.get("link_width", {})
+    lanes, most = widths.get("current"), widths.get("max")
+    if not (lanes and most):
+        return
+    # Healthy cards show half their lanes in cloud machines, and while they rest.
+    may_halve = gpu.get("virtualization") not in (None, "None") or health["performance_state"] not in WORKING_STATES
+    expected = min(most, slot_width or most)
+    if lanes < min(expected, most // 2 if may_halve else most):
+        message = f"has a PCIe link of {lanes} lanes, not {expected}"
+        advice = "Reseat the card and its riser, unless the slot is wired that way."
+        yield Finding("health.narrow-link", message, advice, expected, lanes, "warning")

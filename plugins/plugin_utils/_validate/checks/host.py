@@ -1,0 +1,28 @@
+"""Faults that a node's own facts show, from the bus up. A record without the facts for a check passes it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._nvidia.devices import Record
+from ..finding import Finding, up_to_first_break
+from .bus import bus_findings
+from .cuda import NOT_READY, cuda_findings
+from .driver import driver_findings
+from .environment import environment_findings
+from .health import health_findings
+from .setup import setup_findings
+
+
+def host_findings(record: Record, count: int | None = None) -> Iterator[Finding]:
+    setup = list(setup_findings(record))
+    # CUDA only knows that the fabric is not ready. A finding about the fabric says why.
+    knows_why = any(finding.layer == "fabric" and finding.severity == "error" for finding in setup)
+    yield from up_to_first_break(
+        bus_findings(record, count),
+        driver_findings(record),
+        environment_findings(record),
+        health_findings(record),
+        (finding for finding in cuda_findings(record) if not (knows_why and finding.id == NOT_READY)),
+        setup,
+    )

@@ -1,0 +1,62 @@
+"""Faults of what is set up around the driver: the next boot, the fabric, the toolkit and the runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._packages.installed import upstream_version
+from ....module_utils._packages.versions import version_order
+from ....module_utils._runtime.facts import has_handler
+from ....module_utils._runtime.runtimes import CONTAINERD, HANDLER
+from ..._nvidia.devices import Record
+from ..advice import RUN_SITE
+from ..finding import Finding
+from .fabric import fabric_findings
+
+TOOLKIT_FLOOR = "1.19.1"  # mends CVE-2026-24260
+
+
+def setup_findings(record: Record) -> Iterator[Finding]:
+    if "platform" in record:
+        yield from _next_boot_findings(record["system"], record["platform"])
+    yield from fabric_findings(record)
+    if "toolkit" in record:
+        yield from _toolkit_findings(record["toolkit"])
+    if "runtime" in record:
+        yield from _runtime_findings(record["runtime"])
+
+
+def _next_boot_findings(system: Record, platform: Record) -> Iterator[Finding]:
+    if system["next_kernel"] != system["kernel"] and not platform["next_kernel_has_module"]:
+        message = f"the kernel {system['next_kernel']}, which will boot next, has no NVIDIA module"
+        advice = (
+            "Run site.yml before the next reboot or, for a driver from elsewhere, build its modules for that kernel."
+        )
+        yield Finding("driver.lost-at-boot", message, advice, severity="warning")
+
+
+def _toolkit_findings(toolkit: Record) -> Iterator[Finding]:
+    if not toolkit["runtime"]:
+        yield Finding("toolkit.missing", "nvidia-container-runtime is not installed", RUN_SITE, "installed", "absent")
+    version = upstream_version(toolkit.get("version") or TOOLKIT_FLOOR)
+    if version_order(version) < version_order(TOOLKIT_FLOOR):
+        message = f"toolkit {version} has known flaws that let a container reach the host"
+        advice = f"Set nvidia_container_toolkit_version to {TOOLKIT_FLOOR} or later."
+        yield Finding("toolkit.insecure", message, advice, TOOLKIT_FLOOR, version, "warning")
+
+
+def _runtime_findings(runtime: Record) -> Iterator[Finding]:
+    name, handler = runtime.get("name", CONTAINERD.name), runtime.get("handler", HANDLER)
+    if runtime["live"] is None or runtime["configured"] is None:
+        advice = (
+            f"Read `journalctl -u {runtime.get('units', CONTAINERD.units)[0]}` on the node."
+            if name
+            else "Install containerd."
+        )
+        yield Finding("runtime.broken", runtime["message"], advice, "working", "broken")
+    elif not has_handler(runtime["live"], handler):
+        message = f"the running {name} has no {handler} handler"
+        yield Finding("runtime.no-handler", message, RUN_SITE, handler, runtime["live"]["handlers"])
+    elif not has_handler(runtime["configured"], handler):
+        message = f"{name}'s config has no {handler} handler, so the next restart loses it"
+        yield Finding("runtime.handler-not-saved", message, RUN_SITE, handler, runtime["configured"]["handlers"])

@@ -1,0 +1,113 @@
+import json
+import tomllib
+
+import pytest
+import yaml
+from ansible_collections.gpufleet.cluster.plugins.module_utils._base.system_facts import digest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime import runtimes
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_facts import (
+    ACCEPTS_MOUNTS,
+    ACCEPTS_VARIABLE,
+)
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.runtime_config import (
+    original_text,
+    wanted_text,
+)
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.kubeconfig import reachable_at
+from support.cases import bare_facts, survey
+
+RUNTIMES = {each.name: each for each in (runtimes.CONTAINERD, runtimes.CRIO, runtimes.DOCKER, *runtimes.DISTRIBUTIONS)}
+ISOLATING = {ACCEPTS_VARIABLE: "false", ACCEPTS_MOUNTS: "true"}
+
+
+def state(name, text=None, version=None, **live):
+    found = {"handlers": ["runc"], "default": "runc", "cdi": False}
+    runtime = {**RUNTIMES[name]._asdict(), "live": {**found, **live}, "configured": found}
+    return {"runtime": runtime, "text": text, "version": version, "record": None}
+
+
+@pytest.mark.parametrize(("version", "plugin"), [(2, "io.containerd.grpc.v1.cri"), (3, "io.containerd.cri.v1.runtime")])
+def test_k0s_s_drop_in_has_its_config_s_version_and_cgroup_driver(version, plugin):
+    config = tomllib.loads(wanted_text(state("k0s", version=version, systemd_cgroup=True), False, False))
+    assert config["version"] == version
+    assert config["plugins"][plugin]["containerd"]["runtimes"]["nvidia"]["options"]["SystemdCgroup"] is True
+
+
+def test_an_import_with_no_version_has_that_of_its_config():
+    text = '[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "pause"\n'
+    config = tomllib.loads(wanted_text(state("containerd", text, version=2), False, True))
+    (cri,) = config["plugins"].values()
+    assert ("version" in config, cri["sandbox_image"], cri["enable_cdi"]) == (False, "pause", True)
+    assert cri["containerd"]["runtimes"].keys() == {"runc", "nvidia"}
+
+
+def test_docker_keeps_its_settings_and_later_edits():
+    before = '{"runtimes": {"kata": {"path": "kata"}}, "features": {"buildkit": true}}'
+    written = wanted_text(state("Docker", before), True, False)
+    assert json.loads(written)["runtimes"].keys() == {"kata", "nvidia"}
+    record = {"original": before, "written": digest(written)}
+    assert original_text({**state("Docker", written), "record": record}) == before
+    edited = json.dumps({**json.loads(written), "debug": True})
+    restored = json.loads(original_text({**state("Docker", edited), "record": record}))
+    assert restored == {**json.loads(before), "debug": True, "default-runtime": "runc"}
+
+
+@pytest.mark.parametrize("name", ["k3s", "RKE2"])
+def test_rancher_needs_a_file_only_for_the_default(name):
+    assert wanted_text(state(name), False, False) is None
+    assert yaml.safe_load(wanted_text(state(name), True, False)) == {"default-runtime": "nvidia"}
+
+
+@pytest.mark.parametrize(
+    ("kubelet", "name", "socket"),
+    [
+        (["--container-runtime-endpoint=unix:///var/run/crio/crio.sock"], "CRI-O", "/run/crio/crio.sock"),
+        (["--container-runtime-endpoint", "unix:///var/run/cri-dockerd.sock"], "Docker", "/run/docker.sock"),
+        (["--container-runtime-endpoint=unix:///data/containerd.sock"], "containerd", "/data/containerd.sock"),
+        ([], "containerd", "/run/containerd/containerd.sock"),
+    ],
+)
+def test_the_runtime_is_the_one_that_kubelet_names(monkeypatch, kubelet, name, socket):
+    words = ["kubelet", "--root-dir=/data/kubelet", *kubelet]
+    monkeypatch.setattr(runtimes, "command_lines", lambda program: [words] * (program == "kubelet"))
+    found = runtimes.detect()
+    assert (found.name, found.socket, found.kubelet_root) == (name, socket, "/data/kubelet")
+
+
+@pytest.mark.parametrize(
+    ("found", "variables", "settings", "strategy"),
+    [
+        ({}, {}, {}, None),
+        ({}, {"gpu_isolation": "yes"}, ISOLATING, "volume-mounts"),
+        (ISOLATING, {}, {}, "volume-mounts"),
+        (ISOLATING, {"gpu_isolation": False}, {ACCEPTS_VARIABLE: "true", ACCEPTS_MOUNTS: "false"}, None),
+        ({}, {"gpu_isolation": True, "gpu_cdi": True}, ISOLATING, "cdi-cri"),
+    ],
+)
+def test_isolation_is_set_in_the_toolkit_and_the_plugin_together(found, variables, settings, strategy):
+    facts = bare_facts("1eb8")
+    facts["toolkit"].update(runtime="/usr/bin/nvidia-container-runtime", settings=facts["toolkit"]["settings"] | found)
+    result = survey(facts, **variables)
+    assert (result["work"]["toolkit"]["details"]["settings"], result["needs_idle_gpus"]) == (settings, bool(settings))
+    assert result["config"]["flags"].get("plugin", {}).get("deviceListStrategy") == strategy
+
+
+def test_cdi_is_refused_where_the_runtime_has_none():
+    facts = bare_facts("1eb8")
+    facts["runtime"]["live"]["cdi"] = None
+    assert "this containerd cannot serve CDI" in survey(facts, gpu_cdi=True)["refusals"]["toolkit"]
+
+
+@pytest.mark.parametrize(
+    ("server", "address", "wanted"),
+    [
+        ("https://127.0.0.1:6443", "192.0.2.7", "https://192.0.2.7:6443"),
+        ("https://localhost:16443", "2001:db8::7", "https://[2001:db8::7]:16443"),
+        ("https://127.0.0.1:6443", "localhost", "https://127.0.0.1:6443"),
+        ("https://api.example.com:6443", "192.0.2.7", "https://api.example.com:6443"),
+    ],
+)
+def test_a_borrowed_kubeconfig_points_at_its_host(server, address, wanted):
+    cluster = yaml.safe_load(reachable_at(json.dumps({"clusters": [{"cluster": {"server": server}}]}), address))
+    assert cluster["clusters"][0]["cluster"]["server"] == wanted
+    assert ("tls-server-name" in cluster["clusters"][0]["cluster"]) == (wanted != server)
