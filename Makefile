@@ -10,7 +10,7 @@ OWN_LAB := $(filter-out default shared nvidia_device_plugin $(SAME_LAB),$(notdir
 # A machine has one lab: only the first target of each such call uses it, and the others run beside it.
 SIDE_BY_SIDE := --jobs=2 --output-sync=line --no-print-directory
 
-.PHONY: demo up down setup docs lint unit publishable reports test scenarios test-all lab-tests bench clean
+.PHONY: demo up down setup docs lint unit light publishable reports test scenarios test-all lab-tests bench clean
 .PHONY: lab-host lab-system default-scenario role-scenarios
 
 demo: up  ## Start the lab, provision it, and leave it up
@@ -35,8 +35,11 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/ansible-lint --offline
 
-unit: setup  ## The tests that need neither root nor the lab's nodes
-	$(BIN)/pytest tests/unit tests/light
+unit: setup  ## The tests that need neither root nor a cluster
+	$(BIN)/pytest tests/unit
+
+light: setup  ## The tests against a real control plane on loopback; needs no root
+	$(BIN)/pytest tests/light --durations=10
 
 publishable: setup  ## Check the tarball with ansible-test, antsibull-docs and galaxy-importer; uploads nothing
 	$(BIN)/pytest tests/publish
@@ -49,7 +52,7 @@ test: lab-host setup  ## Lint, unit tests and the default Molecule scenario
 
 scenarios: lab-host setup  ## The long scenarios
 	$(BIN)/python -m lab build
-	$(MAKE) $(SIDE_BY_SIDE) role-scenarios reports publishable
+	$(MAKE) $(SIDE_BY_SIDE) role-scenarios light reports publishable
 	$(BIN)/pytest tests/lab -m core --durations=10
 
 test-all:

@@ -27,20 +27,20 @@
   tasks:
     - name: Plan
       ansible.builtin.import_role:
-        name: gpufleet.cluster.gpu_node
+        name: gpufleet.cluster._common
         tasks_from: plan
       vars:
-        gpu_node_tolerant: true
+        __gpu_tolerates_failure: true
 
     - name: Make the changes
       ansible.builtin.include_role:
         name: gpufleet.cluster.gpu_node
         tasks_from: all_at_once
-      when: __gpu_node_plan.has_work
+      when: __gpu_plan.has_work
 
 - name: Roll through the nodes that must go out of service
   hosts: "{{ groups.gpufleet_rolling | default('!all') }}"
-  serial: "{{ hostvars[groups.gpufleet_rolling[0]].__gpu_node_plan.batch if groups.gpufleet_rolling is defined else 1 }}"
+  serial: "{{ hostvars[groups.gpufleet_rolling[0]].__gpu_plan.batch if groups.gpufleet_rolling is defined else 1 }}"
   any_errors_fatal: true
   become: true
   gather_facts: false
@@ -59,13 +59,13 @@
         name: gpufleet.cluster.gpu_validate
         tasks_from: compare
       # A preview has nothing to validate until its changes are made.
-      when: not (ansible_check_mode and __gpu_node_plan.has_work)
+      when: not (ansible_check_mode and __gpu_plan.has_work)
 
     - name: Tidy the cluster
       ansible.builtin.include_role:
         name: gpufleet.cluster.nvidia_device_plugin
         tasks_from: finish
-      when: __gpu_node_plan.has_work and not ansible_check_mode
+      when: __gpu_plan.has_work and not ansible_check_mode
 
     - name: Give the verdict
       ansible.builtin.import_role:

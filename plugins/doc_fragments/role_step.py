@@ -8,6 +8,6 @@ class ModuleDocFragment:
 options: {}
 notes:
   - This is a step of the collection's roles, which are the way to use it. It runs on the controller, and reads the
-    collection's variables and the results that the role C(gpu_node) registers.
+    collection's variables and the results that the roles register.
   - Check mode is supported.
 """

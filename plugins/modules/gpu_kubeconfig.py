@@ -18,7 +18,7 @@ EXAMPLES = r"""
   gpufleet.cluster.gpu_kubeconfig:
   delegate_to: "{{ groups.control_plane[0] }}"
   run_once: true
-  register: __gpu_node_kubeconfig
+  register: __gpu_kubeconfig
 """
 
 RETURN = r"""

@@ -23,7 +23,7 @@ EXAMPLES = r"""
 - name: Plan
   gpufleet.cluster.gpu_plan:
   run_once: true
-  register: __gpu_node_plan
+  register: __gpu_plan
 """
 
 RETURN = r"""

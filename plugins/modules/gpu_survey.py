@@ -33,7 +33,7 @@ EXAMPLES = r"""
 - name: Survey the node
   gpufleet.cluster.gpu_survey:
     parts: [driver]
-  register: __gpu_node_survey
+  register: __gpu_survey
 """
 
 RETURN = r"""

@@ -34,7 +34,7 @@ options:
 EXAMPLES = r"""
 - name: Add the repositories of a plan
   gpufleet.cluster.package_repositories:
-    planned: "{{ __gpu_node_job.repositories }}"
+    planned: "{{ __gpu_job.repositories }}"
 """
 
 import http.client

@@ -15,7 +15,7 @@ PLAYBOOK = """
 - hosts: all
   gather_facts: false
   tasks:
-    - set_fact: {__gpu_node_survey: "{{ lookup('file', 'survey.json') | from_json }}"}
+    - set_fact: {__gpu_survey: "{{ lookup('file', 'survey.json') | from_json }}"}
     - import_role: {name: gpufleet.cluster.gpu_validate, tasks_from: compare}
     - import_role: {name: gpufleet.cluster.gpu_validate, tasks_from: verdict}
 """

@@ -22,8 +22,8 @@ from .._k8s.client import Kube
 
 Result = dict[str, Any]
 
-# Registered by the role gpu_node.
-SURVEY, PLAN, KUBECONFIG = "__gpu_node_survey", "__gpu_node_plan", "__gpu_node_kubeconfig"
+# Registered by the role _common.
+SURVEY, PLAN, KUBECONFIG = "__gpu_survey", "__gpu_plan", "__gpu_kubeconfig"
 INTENT = "__gpu_validate_intent"  # registered by gpu_validate in place of a survey, without SSH
 MEMBER = "__kubeadm_cluster_member"  # registered by kubeadm_cluster
 

@@ -1,4 +1,4 @@
-"""The job that the role gpu_node's package tasks take."""
+"""The job that the role _common's package tasks take."""
 
 from __future__ import annotations
 

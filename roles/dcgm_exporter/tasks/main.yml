@@ -1,10 +1,10 @@
 ---
 - name: Survey
   ansible.builtin.import_role:
-    name: gpufleet.cluster.gpu_node
+    name: gpufleet.cluster._common
     tasks_from: survey
   vars:
-    gpu_node_parts: []
+    __gpu_wanted_parts: []
 
 - name: Prepare the exporter's release
   gpufleet.cluster.gpu_plugin:
@@ -14,7 +14,7 @@
 
 - name: Install the release
   ansible.builtin.import_role:
-    name: gpufleet.cluster.nvidia_device_plugin
+    name: gpufleet.cluster._common
     tasks_from: helm
   vars:
-    nvidia_device_plugin_helm_work: "{{ __dcgm_exporter_prepared }}"
+    __gpu_helm_work: "{{ __dcgm_exporter_prepared }}"

@@ -1,7 +1,7 @@
 ---
 - name: Find the cluster
   ansible.builtin.import_role:
-    name: gpufleet.cluster.gpu_node
+    name: gpufleet.cluster._common
     tasks_from: kubeconfig
 
 - name: Look for room

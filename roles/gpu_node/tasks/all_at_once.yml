@@ -2,8 +2,8 @@
 - name: Change the hosts that stay in service
   ansible.builtin.include_tasks: change.yml
   when:
-    - inventory_hostname in __gpu_node_plan.hosts
-    - __gpu_node_survey.survey.steps | length > 0
+    - inventory_hostname in __gpu_plan.hosts
+    - __gpu_survey.survey.steps | length > 0
     - not __gpu_node_planned.rolls
 
 - name: Install the device plugin
@@ -15,5 +15,5 @@
   ansible.builtin.add_host:
     name: "{{ item }}"
     groups: gpufleet_rolling
-  loop: "{{ __gpu_node_plan.rolling }}"
+  loop: "{{ __gpu_plan.rolling }}"
   changed_when: false

@@ -6,7 +6,7 @@
         state: out
       when:
         - __gpu_node_planned.node is not none
-        - __gpu_node_planned.rolls or __gpu_node_survey.survey.needs_idle_gpus
+        - __gpu_node_planned.rolls or __gpu_survey.survey.needs_idle_gpus
 
     - name: Toolkit
       ansible.builtin.include_role:
@@ -27,8 +27,10 @@
       when: __gpu_node_work.mig.steps | length > 0
 
     - name: Read the result
-      ansible.builtin.include_tasks: resurvey.yml
-      when: __gpu_node_survey.survey.steps | length > 0 and not ansible_check_mode
+      ansible.builtin.include_role:
+        name: gpufleet.cluster._common
+        tasks_from: resurvey
+      when: __gpu_survey.survey.steps | length > 0 and not ansible_check_mode
 
     - name: Put the node back into service
       when: __gpu_node_planned.rolls and not ansible_check_mode

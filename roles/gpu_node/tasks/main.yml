@@ -1,9 +1,11 @@
 ---
 - name: Plan
-  ansible.builtin.import_tasks: plan.yml
+  ansible.builtin.import_role:
+    name: gpufleet.cluster._common
+    tasks_from: plan
   vars:
-    gpu_node_parts: [driver, toolkit, mig]
+    __gpu_wanted_parts: [driver, toolkit, mig]
 
 - name: Change the host
   ansible.builtin.include_tasks: change.yml
-  when: __gpu_node_survey.survey.steps | length > 0
+  when: __gpu_survey.survey.steps | length > 0

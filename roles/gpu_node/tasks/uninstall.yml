@@ -1,9 +1,11 @@
 ---
 - name: Survey
-  ansible.builtin.import_tasks: survey.yml
+  ansible.builtin.import_role:
+    name: gpufleet.cluster._common
+    tasks_from: survey
   vars:
-    gpu_node_parts: []
-    gpu_node_tolerant: true
+    __gpu_wanted_parts: []
+    __gpu_tolerates_failure: true
 
 - name: Withdraw the nodes' GPUs from the cluster
   gpufleet.cluster.gpu_uninstall:
@@ -13,10 +15,10 @@
 
 - name: Remove the releases
   ansible.builtin.import_role:
-    name: gpufleet.cluster.nvidia_device_plugin
+    name: gpufleet.cluster._common
     tasks_from: helm
   vars:
-    nvidia_device_plugin_helm_work: "{{ __gpu_node_withdrawn }}"
+    __gpu_helm_work: "{{ __gpu_node_withdrawn }}"
 
 - name: Clean the hosts
   ansible.builtin.include_tasks: uninstall_host.yml
@@ -30,5 +32,5 @@
 
 - name: Fail the hosts that were left as they are
   ansible.builtin.fail:
-    msg: "{{ __gpu_node_survey.survey.unreachable or 'It is not a Node of this cluster.' }}"
+    msg: "{{ __gpu_survey.survey.unreachable or 'It is not a Node of this cluster.' }}"
   when: inventory_hostname in __gpu_node_removed.skipped_hosts | default([])

@@ -33,18 +33,20 @@
         state: absent
         purge: true
         allow_change_held_packages: "{{ ansible_check_mode }}" # a preview has not released them
-      when: "'packages' in __gpu_node_removal.steps and __gpu_node_survey.survey.facts.system.package_manager == 'apt'"
+      when: "'packages' in __gpu_node_removal.steps and __gpu_survey.survey.facts.system.package_manager == 'apt'"
 
     - name: Remove the packages with dnf
       ansible.builtin.dnf:
         name: "{{ __gpu_node_removal.packages }}"
         state: absent
         use_backend: dnf4
-      when: "'packages' in __gpu_node_removal.steps and __gpu_node_survey.survey.facts.system.package_manager == 'dnf'"
+      when: "'packages' in __gpu_node_removal.steps and __gpu_survey.survey.facts.system.package_manager == 'dnf'"
 
     - name: Remove the files
       gpufleet.cluster.managed_files:
         absent: "{{ __gpu_node_removal.files }}"
 
     - name: Read the result
-      ansible.builtin.include_tasks: resurvey.yml
+      ansible.builtin.include_role:
+        name: gpufleet.cluster._common
+        tasks_from: resurvey

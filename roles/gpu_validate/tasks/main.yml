@@ -1,10 +1,10 @@
 ---
 - name: Survey
   ansible.builtin.import_role:
-    name: gpufleet.cluster.gpu_node
+    name: gpufleet.cluster._common
     tasks_from: survey
   vars:
-    gpu_node_tolerant: true
+    __gpu_tolerates_failure: true
   when: __gpu_validate_uses_ssh
 
 - name: Read the node's intent alone

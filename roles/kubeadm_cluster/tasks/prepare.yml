@@ -27,11 +27,11 @@
 
 - name: Install the packages
   ansible.builtin.include_role:
-    name: gpufleet.cluster.gpu_node
+    name: gpufleet.cluster._common
     tasks_from: packages
   vars:
-    gpu_node_part: kubernetes
-    gpu_node_work: "{{ __kubeadm_cluster_work }}"
+    __gpu_part: kubernetes
+    __gpu_part_work: "{{ __kubeadm_cluster_work }}"
   when: "'install' in __kubeadm_cluster_work.steps"
 
 - name: Set containerd up for Kubernetes

@@ -7,11 +7,11 @@
 
 - name: Install the packages
   ansible.builtin.import_role:
-    name: gpufleet.cluster.gpu_node
+    name: gpufleet.cluster._common
     tasks_from: packages
   vars:
-    gpu_node_part: toolkit
-    gpu_node_work: "{{ __nvidia_container_toolkit_work }}"
+    __gpu_part: toolkit
+    __gpu_part_work: "{{ __nvidia_container_toolkit_work }}"
   when: not ansible_check_mode
 
 - name: Set the toolkit's options

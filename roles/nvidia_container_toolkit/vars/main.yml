@@ -1,2 +1,2 @@
 ---
-__nvidia_container_toolkit_work: "{{ __gpu_node_survey.survey.work.toolkit }}"
+__nvidia_container_toolkit_work: "{{ __gpu_survey.survey.work.toolkit }}"

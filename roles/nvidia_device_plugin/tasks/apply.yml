@@ -6,9 +6,11 @@
   register: __nvidia_device_plugin_prepared
 
 - name: Install the releases
-  ansible.builtin.import_tasks: helm.yml
+  ansible.builtin.import_role:
+    name: gpufleet.cluster._common
+    tasks_from: helm
   vars:
-    nvidia_device_plugin_helm_work: "{{ __nvidia_device_plugin_prepared }}"
+    __gpu_helm_work: "{{ __nvidia_device_plugin_prepared }}"
 
 - name: Give each node its config
   gpufleet.cluster.gpu_plugin:

@@ -6,9 +6,11 @@
   register: __nvidia_device_plugin_tidied
 
 - name: Remove the releases that no node uses
-  ansible.builtin.import_tasks: helm.yml
+  ansible.builtin.import_role:
+    name: gpufleet.cluster._common
+    tasks_from: helm
   vars:
-    nvidia_device_plugin_helm_work: "{{ __nvidia_device_plugin_tidied }}"
+    __gpu_helm_work: "{{ __nvidia_device_plugin_tidied }}"
 
 - name: Let jobs on the nodes that passed, and end the run's claim
   gpufleet.cluster.gpu_plugin:

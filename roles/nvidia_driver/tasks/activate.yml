@@ -11,7 +11,7 @@
 
 - name: Reboot, for nouveau or a module that stays loaded
   ansible.builtin.include_role:
-    name: gpufleet.cluster.gpu_node
+    name: gpufleet.cluster._common
     tasks_from: reboot
   when: "'reboot' in __nvidia_driver_work.steps or ('reload' in __nvidia_driver_work.steps and __nvidia_driver_unload.rc != 0)"
 

@@ -30,26 +30,26 @@
   block:
     - name: Install the packages
       ansible.builtin.import_role:
-        name: gpufleet.cluster.gpu_node
+        name: gpufleet.cluster._common
         tasks_from: packages
       vars:
-        gpu_node_part: driver
-        gpu_node_work: "{{ __nvidia_driver_work }}"
+        __gpu_part: driver
+        __gpu_part_work: "{{ __nvidia_driver_work }}"
 
     - name: Activate the driver
       ansible.builtin.include_tasks: activate.yml
 
     - name: Read the result
       ansible.builtin.include_role:
-        name: gpufleet.cluster.gpu_node
+        name: gpufleet.cluster._common
         tasks_from: resurvey
 
     - name: Require a working driver
       ansible.builtin.fail:
         msg: >-
-          The driver does not work: {{ __gpu_node_survey.survey.facts.driver.message }}
+          The driver does not work: {{ __gpu_survey.survey.facts.driver.message }}
           Read `dkms status` and `dmesg` on the node.
-      when: __gpu_node_survey.survey.facts.driver.state != 'working'
+      when: __gpu_survey.survey.facts.driver.state != 'working'
 
     - name: Set compute modes and power limits
       ansible.builtin.include_tasks: settings.yml

@@ -1,11 +1,11 @@
 ---
 - name: Plan
   ansible.builtin.import_role:
-    name: gpufleet.cluster.gpu_node
+    name: gpufleet.cluster._common
     tasks_from: plan
   vars:
-    gpu_node_parts: [driver]
+    __gpu_wanted_parts: [driver]
 
 - name: Install and load the driver
   ansible.builtin.include_tasks: apply.yml
-  when: __gpu_node_survey.survey.work.driver.steps | length > 0
+  when: __gpu_survey.survey.work.driver.steps | length > 0

@@ -13,5 +13,5 @@
 
 - name: Read the settings back
   ansible.builtin.include_role:
-    name: gpufleet.cluster.gpu_node
+    name: gpufleet.cluster._common
     tasks_from: resurvey

@@ -1,2 +1,2 @@
 ---
-__nvidia_driver_work: "{{ __gpu_node_survey.survey.work.driver }}"
+__nvidia_driver_work: "{{ __gpu_survey.survey.work.driver }}"

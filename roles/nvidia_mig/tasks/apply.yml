@@ -8,7 +8,7 @@
 - name: Set the layouts
   gpufleet.cluster.mig_layout:
     layouts: "{{ __nvidia_mig_work.details.layouts }}"
-    allow_disruption: "{{ __gpu_node_survey.survey.allow_disruption }}"
+    allow_disruption: "{{ __gpu_survey.survey.allow_disruption }}"
   register: __nvidia_mig_result
   when: "'layout' in __nvidia_mig_work.steps and not ansible_check_mode"
 
@@ -24,7 +24,7 @@
   block:
     - name: Reboot
       ansible.builtin.include_role:
-        name: gpufleet.cluster.gpu_node
+        name: gpufleet.cluster._common
         tasks_from: reboot
 
     - name: Wait for the boot unit

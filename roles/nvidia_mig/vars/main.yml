@@ -1,2 +1,2 @@
 ---
-__nvidia_mig_work: "{{ __gpu_node_survey.survey.work.mig }}"
+__nvidia_mig_work: "{{ __gpu_survey.survey.work.mig }}"

@@ -31,7 +31,7 @@ def test_the_variables_page_is_current():
     assert (PROJECT / "docs/variables.md").read_text() == page(), "run `make docs`"
 
 
-@pytest.mark.parametrize("role", sorted(path.name for path in (PROJECT / "roles").iterdir()))
+@pytest.mark.parametrize("role", sorted(path.name for path in PROJECT.glob("roles/[a-z]*")))
 def test_each_role_has_a_scenario_and_defaults_that_agree_with_its_spec(role):
     file = PROJECT / "roles" / role / "defaults/main.yml"
     specified = {

@@ -10,7 +10,7 @@ ID = rf"(?:{LAYERS})\.[a-z0-9-]+"
 TREES = [
     ast.parse(source)
     for source in (path.read_text() for path in (PROJECT / "plugins").glob("*_utils/**/*.py"))
-    if "._finding import" in source
+    if "finding import" in source
 ]
 
 
