@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -34,12 +34,29 @@ POLL_SECONDS = 1.0
 RETRY_SECONDS = 30
 FIRST_RETRY_SECONDS = 1.5  # one more try, for a connection that was dropped at once
 TRANSIENT_STATUSES = (429, 500, 502, 503, 504)
+DISRUPTION_BUDGET = "DisruptionBudget"  # the cause of a 429 that is no throttling
+NAMESPACE_TERMINATING = "NamespaceTerminating"  # the cause of a 403 that is no lack of permission
 
 
 class ApiError(GpuError):
-    def __init__(self, status: int, message: str, resume_token: str | None = None) -> None:
+    """An answer of 400 or above. A gateway's own answer has no reason and no causes."""
+
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        resume_token: str | None = None,
+        *,
+        reason: str = "",
+        causes: Mapping[str, str] | None = None,
+        said: str = "",
+    ) -> None:
         super().__init__(message)
-        self.status, self.resume_token = status, resume_token
+        self.status = status
+        self.resume_token = resume_token
+        self.reason = reason  # such as TooManyRequests or Forbidden
+        self.causes = dict(causes or {})  # each cause's reason, such as DisruptionBudget, with its message
+        self.said = said  # the server's own words
 
 
 def permission(method: str, path: str) -> str:
@@ -58,6 +75,16 @@ def _json(text: str) -> Any:
         return json.loads(text)
     except ValueError:
         return None
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _causes(status: KubeObject) -> dict[str, str]:
+    listed = _mapping(status.get("details")).get("causes")
+    causes = map(_mapping, listed) if isinstance(listed, list) else ()
+    return {str(cause["reason"]): str(cause.get("message", "")) for cause in causes if "reason" in cause}
 
 
 def _lightened(item: dict[str, Any]) -> KubeObject:
@@ -118,14 +145,7 @@ class Kube:
         self.has_answered = True
         if status < 400:
             return text
-        answer = _json(text)
-        details: dict[str, Any] = answer if isinstance(answer, dict) else {"message": text[:200]}
-        message = f"The API server answered {status} to {method} {path}: {details.get('message')}"
-        if status in (401, 403):
-            message += (
-                f". This needs the permission to {permission(method, path)}. Check the credentials in {self.source}."
-            )
-        raise ApiError(status, message, details.get("metadata", {}).get("continue"))
+        raise self._refusal(method, path, status, text)
 
     def get(self, path: str) -> KubeObject | None:
         return self._unless_absent("GET", path)
@@ -162,6 +182,18 @@ class Kube:
             return (pod for node in nodes for pod in self.active_pods(node))
         names = set(nodes)
         return (pod for pod in self.items(PODS, fieldSelector=ACTIVE) if pod["spec"].get("nodeName") in names)
+
+    def _refusal(self, method: str, path: str, status: int, text: str) -> ApiError:
+        answer = _mapping(_json(text))
+        said = answer["message"] if isinstance(answer.get("message"), str) else text[:200]
+        causes = _causes(answer)
+        message = f"The API server answered {status} to {method} {path}: {said}"
+        if status in (401, 403) and NAMESPACE_TERMINATING not in causes:
+            message += (
+                f". This needs the permission to {permission(method, path)}. Check the credentials in {self.source}."
+            )
+        resume_token = _mapping(answer.get("metadata")).get("continue")
+        return ApiError(status, message, resume_token, reason=str(answer.get("reason", "")), causes=causes, said=said)
 
     def _insist(self, method: str, target: str, body: object) -> tuple[int, str]:
         started = time.monotonic()

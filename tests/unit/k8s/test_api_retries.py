@@ -121,3 +121,35 @@ def test_a_refusal_names_the_permission_at_once(server, status):
     with pytest.raises(ApiError, match=f"answered {status} .*permission to list nodes. .*gpu_kubeconfig"):
         listed(server, answer(status, {"message": "no"}))
     assert server.pauses == []
+
+
+def refusal(server, status, body):
+    server.script = [answer(status, body)]
+    with pytest.raises(ApiError) as caught:
+        server.kube.call("GET", NODES, retry=False)
+    return caught.value
+
+
+def test_a_disruption_budget_is_told_from_throttling(server):
+    cause = {"reason": "DisruptionBudget", "message": "The disruption budget web needs 2 healthy pods"}
+    body = {"reason": "TooManyRequests", "message": "Cannot evict pod"}
+    budget = refusal(server, 429, {**body, "details": {"causes": [cause]}})
+    throttling = refusal(server, 429, {**body, "details": {"retryAfterSeconds": 1}})
+    assert (budget.reason, budget.said) == ("TooManyRequests", "Cannot evict pod")
+    assert budget.causes == {"DisruptionBudget": cause["message"]}
+    assert throttling.causes == {}
+
+
+def test_a_terminating_namespace_is_not_blamed_on_permissions(server):
+    details = {"causes": [{"reason": "NamespaceTerminating", "message": "namespace jobs is being terminated"}]}
+    error = refusal(server, 403, {"reason": "Forbidden", "message": "unable to create", "details": details})
+    assert list(error.causes) == ["NamespaceTerminating"]
+    assert "permission" not in str(error)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [{"error": "session expired"}, ["session expired"], {"message": None, "metadata": "session expired", "details": 3}],
+)
+def test_a_gateway_s_refusal_keeps_its_text(server, body):
+    assert "session expired" in str(refusal(server, 403, body))
