@@ -6,8 +6,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from .._k8s.objects import GPU_RESOURCE, container_requests, pod_requests, quantity
-from .._k8s.scheduling import REQUIRED
-from .constraints import Constraints, parse_constraints
+from .._k8s.scheduling import REQUIRED, Constraints
+from .constraints import parse_constraints
 from .fields import Field
 
 

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._k8s.objects import only_gpus
-from .constraints import describe_taint, repelling_taints
+from .._k8s.scheduling import repelling_taints
+from .._text.table import table_lines
 from .nodes import Node
 from .words import counted, listed
 
@@ -44,8 +45,7 @@ def render_free(rows: Sequence[Row]) -> list[str]:
         ]
         for row in rows
     ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=False)]
-    lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+    lines = table_lines(table)
     lines += ["", "The largest pod that fits now, with no toleration:"]
     for each in largest_pods(rows):
         most = f"{each['count']}, on {each['node']}" if each["count"] else "none"
@@ -77,7 +77,7 @@ def _row(node: Node, resource: str) -> Row:
         "free": free[resource],
         "held_by": [name for name, gpus in node.holders if resource in gpus],
         "sharing": sharing and sharing._asdict(),
-        "obstacles": list(dict.fromkeys(map(describe_taint, repelling_taints(node.source))))
+        "obstacles": list(dict.fromkeys(taint.describe() for taint in repelling_taints(node.source)))
         + ["no room for another pod"] * (not free["pods"]),
     }
 

@@ -45,7 +45,8 @@ def annotations_of(item: KubeObject) -> Mapping[str, str]:
 
 
 def condition(item: KubeObject, kind: str) -> Mapping[str, str]:
-    return next((each for each in item.get("status", {}).get("conditions") or () if each["type"] == kind), {})
+    conditions = item.get("status", {}).get("conditions") or ()
+    return next((entry for entry in conditions if entry["type"] == kind), {})
 
 
 def is_node_ready(node: KubeObject) -> bool:
@@ -111,7 +112,8 @@ def container_requests(container: KubeObject) -> Counter[str]:
 
 
 def owner(item: KubeObject) -> Mapping[str, Any]:
-    return next((each for each in item["metadata"].get("ownerReferences", ()) if each.get("controller")), {})
+    references = item["metadata"].get("ownerReferences") or ()
+    return next((reference for reference in references if reference.get("controller")), {})
 
 
 def describe_resources(resources: Mapping[str, int] | None) -> str:
