@@ -5,14 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from .registry.entry import Severity
+from .registry.sections import ENTRIES
 
-class Finding(NamedTuple):
-    id: str  # LAYER.SLUG; stable, and listed in docs/troubleshooting.md
+
+class _Fields(NamedTuple):
+    id: str  # LAYER.SLUG, from the registry
     message: str
     next: str
-    expected: Any = None
-    found: Any = None
-    severity: str = "error"
+    expected: Any
+    found: Any
+    severity: Severity
+
+
+class Finding(_Fields):
+    """The next step and the severity are the registry's, unless this case knows better."""
+
+    __slots__ = ()
+
+    def __new__(
+        cls,
+        id: str,
+        message: str,
+        next: str | None = None,
+        expected: object = None,
+        found: object = None,
+        severity: Severity | None = None,
+    ) -> Finding:
+        return super().__new__(
+            cls, id, message, next or ENTRIES[id].next, expected, found, severity or ENTRIES[id].severity
+        )
 
     @property
     def layer(self) -> str:

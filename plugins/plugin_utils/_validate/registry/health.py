@@ -1,0 +1,84 @@
+"""Findings about the health of a card."""
+
+from .entry import READ_KERNEL_LOG, Entry, Section
+
+RESET = "Drain the node and reboot it. If this recurs, have the card replaced."
+
+HEALTH = Section(
+    "Health",
+    {
+        "health.memory-failed": Entry(
+            "A card's memory is failing: a row remap failed, SRAM errors passed NVIDIA's threshold, or it cannot be "
+            "repaired.",
+            "Drain the node, and have the card replaced.",
+        ),
+        "health.ecc": Entry(
+            "A card has had uncorrectable ECC errors since its last reset.",
+            RESET,
+        ),
+        "health.reset-pending": Entry(
+            "A card needs a reset to finish a remap, a retirement or a repair, or the driver asks for one.",
+            RESET,
+        ),
+        "health.xid": Entry(
+            "The kernel logged an Xid, the driver's error report, of a kind after which the card needs a reset.",
+            RESET,
+        ),
+        "health.xid-survived": Entry(
+            "The kernel logged a hardware Xid that needs no reset, or the driver says that the card has recovered.",
+            "Watch the card. If the plugin took it out, delete the node's plugin pod to bring it back.",
+            "warning",
+        ),
+        "health.ecc-history": Entry(
+            "A card had uncorrectable ECC errors before its last reset.",
+            "Have the card replaced if the count grows.",
+            "warning",
+        ),
+        "health.throttled": Entry(
+            "Heat or the power supply slows a card. Slowing at the card's own power cap is not reported.",
+            "Check fans, airflow and power supplies.",
+            "warning",
+        ),
+        "health.mode-pending": Entry(
+            "A card's ECC or MIG mode will change at its next reset.",
+            "Drain and reboot the node, or set the mode back.",
+            "warning",
+        ),
+        "health.narrow-link": Entry(
+            "A card's PCIe link has fewer lanes than the card and its slot allow. Half the lanes is normal in a "
+            "virtual machine or on an idle card, and is not reported.",
+            "Reseat the card and its riser, unless the slot is wired that way.",
+            "warning",
+        ),
+        "health.cuda-not-ready": Entry(
+            "`cuInit` returns 802, which means that the NVLink fabric is not up.",
+            "Read `journalctl -u nvidia-fabricmanager`. On B200 and later, Fabric Manager also needs mlx5_ib and "
+            "ib_umad.",
+        ),
+        "health.cuda-hung": Entry(
+            "`cuInit` gave no answer within `gpu_smi_timeout`.",
+            "If the node is only slow, raise `gpu_smi_timeout`. Otherwise read `dmesg | grep NVRM`, then drain the "
+            "node and reboot it.",
+        ),
+        "health.cuda-failed": Entry(
+            "nvidia-smi works, and `cuInit` fails or crashes.",
+            READ_KERNEL_LOG,
+        ),
+    },
+    notes="""
+A card gets only the first that applies of the first six findings, and its message lists that card's Xids.
+
+Xids are read from the journal, or else from `dmesg`, back to when the module was last loaded. Drivers before 570 cannot
+say that a card has recovered, so there `health.xid` lasts until a reboot or a reload of the module.
+
+| Xids | Treated as |
+|---|---|
+| 13, 31, 43, 45, 68, 109 | A job's own fault, and no finding. NVIDIA's device plugin ignores the same ones. |
+| 46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 155, 156, 158 | Needing a reset |
+| Any other | Survived |
+
+`cuInit` is called in a child process and creates no context. As with any CUDA program, the driver may then load
+`nvidia-uvm`. It is not called while a GPU has MIG on and no instances, nor where the driver is in the GPU Operator's
+container. There, nvidia-smi is run inside `/run/nvidia/driver`; that has run only against a stand-in.
+""",
+)

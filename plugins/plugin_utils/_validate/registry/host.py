@@ -1,0 +1,66 @@
+"""Findings about a host, its inventory and its kubelet."""
+
+from .entry import RUN_SITE, Entry, Section
+
+CORRECT = "Correct the variable that the finding names."
+
+HOST = Section(
+    "The host and the inventory",
+    {
+        "host.unreachable": Entry(
+            "Ansible could not connect to the host.",
+            "Restore SSH to the host, then run again. For the checks that need no SSH, set `gpu_validate_ssh=false`.",
+        ),
+        "host.not-checked": Entry(
+            "The host was not read over SSH, or its driver is in a container. The finding lists the checks that were "
+            "left out.",
+            "To check the host too, list it in the group `gpu_nodes` and leave `gpu_validate_ssh` on.",
+            "warning",
+        ),
+        "bus.labelled-count": Entry(
+            "GPU Feature Discovery (GFD) counts another number of cards than `gpu_count` or the PCI bus has.",
+            "Check `lspci -d 10de:` on the node.",
+        ),
+        "driver.not-as-asked": Entry(
+            "The node's driver is not the one that the inventory asks for.",
+            RUN_SITE,
+        ),
+        "driver.inventory-refused": Entry(
+            "The inventory's driver settings do not fit the node.",
+            CORRECT,
+        ),
+        "toolkit.inventory-refused": Entry(
+            "The inventory's toolkit or runtime settings do not fit the node.",
+            CORRECT,
+        ),
+        "mig.inventory-refused": Entry(
+            "The inventory's MIG layout does not fit the node's cards.",
+            CORRECT,
+        ),
+        "sharing.inventory-refused": Entry(
+            "The inventory's sharing settings do not fit the node's cards.",
+            CORRECT,
+        ),
+        "roll.unfinished": Entry(
+            "A roll took the node out of service, and stopped before it gave the node back.",
+            "Run site.yml again.",
+        ),
+        "kubelet.not-a-node": Entry(
+            "The host is not a Node of this cluster.",
+            "Join the host to the cluster. If it is there under another name, set `gpu_node_name`.",
+        ),
+        "kubelet.not-ready": Entry(
+            "The Node is not Ready.",
+            "Read `journalctl -u kubelet` on the node.",
+        ),
+        "kubelet.stale": Entry(
+            "The Node has not reported its status since the host's last boot.",
+            "Read `journalctl -u kubelet` on the node.",
+        ),
+        "kubelet.cordoned": Entry(
+            "The Node is cordoned, so it takes no new jobs.",
+            "Run `kubectl uncordon` on the Node when it may take jobs.",
+            "warning",
+        ),
+    },
+)

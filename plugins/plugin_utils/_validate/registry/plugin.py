@@ -1,0 +1,149 @@
+"""Findings about the device plugin: its config, its pod, and what it offers."""
+
+from .entry import RUN_SITE, Entry, Section
+
+CONFIG = Section(
+    "The plugin's config",
+    {
+        "plugin.label": Entry(
+            "A label that the collection sets on the Node is missing, or names another Helm release.",
+            RUN_SITE,
+        ),
+        "sharing.config-unknown": Entry(
+            "The Node's label or the plugin's default names a config that does not exist, or the ConfigMap is missing.",
+            "Name a config that exists, or add this one to the ConfigMap.",
+        ),
+        "sharing.config-invalid": Entry(
+            "The device plugin would exit on its config.",
+            "Correct the config in its ConfigMap.",
+        ),
+        "sharing.config-differs": Entry(
+            "The node has another plugin config than the inventory gives it.",
+            RUN_SITE,
+        ),
+        "sharing.config-edited": Entry(
+            "One of the collection's plugin configs was edited in the cluster.",
+            RUN_SITE,
+        ),
+        "sharing.cannot-serve": Entry(
+            "The plugin's config is valid, but not for this node's cards.",
+            "Change the setting that the finding names.",
+        ),
+        "sharing.config-hidden": Entry(
+            "The plugin's config is not in a ConfigMap, so the node's counts were not predicted.",
+            "Keep the plugin's config in a ConfigMap.",
+            "warning",
+        ),
+        "sharing.inventory-ignored": Entry(
+            "The inventory states sharing or MIG for a node that the collection does not manage, so the node was not "
+            "held to it.",
+            "Set sharing and MIG where the node's plugin was installed.",
+            "warning",
+        ),
+        "plugin.version-assumed": Entry(
+            "The plugin's version cannot be read or is below 0.14.3, so the rules of another version were used.",
+            "Set `nvidia_device_plugin_version` to the plugin's version.",
+            "warning",
+        ),
+    },
+)
+
+POD = Section(
+    "The plugin's pod",
+    {
+        "plugin.no-daemonset": Entry(
+            "Nothing offers the node's GPUs, and no DaemonSet runs a device plugin.",
+            "Run site.yml, or install NVIDIA's chart.",
+        ),
+        "plugin.duplicate": Entry(
+            "Two device plugins run on the node, and the last to register wins.",
+            "Remove all but one of the plugins, or keep them to different nodes.",
+        ),
+        "plugin.not-selected": Entry(
+            "The selector or the affinity of the plugin's DaemonSet leaves the node out.",
+            "Give the Node the label that the finding names, or change the DaemonSet's selector and affinity.",
+        ),
+        "plugin.taint": Entry(
+            "The plugin's DaemonSet does not tolerate one of the Node's taints.",
+            "Remove the taint, or add a toleration for it to the DaemonSet.",
+        ),
+        "plugin.pod-security": Entry(
+            "Pod Security admission refuses the plugin's pod.",
+            "Label the plugin's namespace `pod-security.kubernetes.io/enforce=privileged`.",
+        ),
+        "plugin.no-pod": Entry(
+            "The plugin's DaemonSet selects the node and has made no pod for it, as when a quota is used up.",
+            "Describe the plugin's DaemonSet, and read its events.",
+        ),
+        "plugin.unschedulable": Entry(
+            "The scheduler finds no room on the node for the plugin's pod.",
+            "Make room for the pod on the node.",
+        ),
+        "plugin.image": Entry(
+            "The node cannot pull the plugin's image.",
+            "Check the image's name, the pull secret, and the node's way to the registry.",
+        ),
+        "plugin.sandbox": Entry(
+            "The container runtime or the network plugin cannot make a sandbox for the plugin's pod.",
+            "Read `journalctl -u containerd` on the node. Check the runtime handler and the network plugin.",
+        ),
+        "plugin.crashing": Entry(
+            "A container of the plugin's pod keeps exiting. The finding quotes its log.",
+            "Read the container's whole log, with `kubectl logs --previous`.",
+        ),
+        "plugin.not-ready": Entry(
+            "The plugin's pod is on the node and is not Ready, though none of its containers has crashed.",
+            "Describe the node's plugin pod.",
+        ),
+        "plugin.out-of-date": Entry(
+            "The plugin's pod was made from an older template of its DaemonSet. This is only a warning on a node of "
+            "another install.",
+            "Wait for the DaemonSet to roll out, or raise `gpu_validate_timeout`.",
+        ),
+        "plugin.insecure": Entry(
+            "The device plugin is below 0.17.3, the first release that mends CVE-2025-23266.",
+            "Upgrade the device plugin to 0.17.3 or later.",
+            "warning",
+        ),
+        "plugin.mps-daemon-down": Entry(
+            "The plugin's config asks for MPS, and the MPS control daemon's pod is absent from the node, or failing.",
+            "Mend the cause that the finding names. If it names none, describe the pod and read its log.",
+        ),
+        "exporter.pod-down": Entry(
+            "`dcgm_exporter_enabled` is true, and the exporter's pod is absent from the node, or failing.",
+            "Mend the cause that the finding names. If it names none, describe the pod and read its log.",
+        ),
+    },
+)
+
+OFFERS = Section(
+    "What the Node offers",
+    {
+        "plugin.not-registered": Entry(
+            "The device plugin runs, and the Node has no GPU allocatable.",
+            "Read the log of the plugin's container in this node's plugin pod.",
+        ),
+        "health.unhealthy": Entry(
+            "The device plugin registered every device, and marked some of them unhealthy.",
+            "Look for Xid errors in `dmesg`. Once the card is sound, delete the node's plugin pod.",
+        ),
+        "sharing.not-applied": Entry(
+            "The plugin's config shares the GPUs, and the Node offers them unshared.",
+            "Delete the node's plugin pod, since the plugin reads its config only when it starts. If that does not "
+            "help, read its log.",
+        ),
+        "plugin.count-differs": Entry(
+            "The Node offers other GPU resources or counts than its cards and the plugin's config imply.",
+            "Check which config the node's plugin reads, and that no second plugin runs there. Then delete its pod, "
+            "since the plugin reads cards and config only when it starts.",
+        ),
+        "plugin.capacity-differs": Entry(
+            "The Node's allocatable GPUs are right, and its capacity is not.",
+            "Read the log of the plugin's container in this node's plugin pod.",
+        ),
+        "workload.failed": Entry(
+            "The smoke test's pod failed on the node.",
+            "Check that `gpu_validate_smoke_image` can be pulled, and that its CUDA suits the driver and the card.",
+        ),
+    },
+)

@@ -1,0 +1,14 @@
+"""Every finding by its id, LAYER.SLUG. An id is public and stable. `make docs` writes docs/troubleshooting.md."""
+
+from .driver import DRIVER, FABRIC
+from .gpu_operator import OPERATOR
+from .health import HEALTH
+from .host import HOST
+from .idle import IDLE
+from .labels import LABELS
+from .mig import MIG
+from .plugin import CONFIG, OFFERS, POD
+from .runtime import RUNTIME
+
+SECTIONS = (HOST, DRIVER, FABRIC, HEALTH, RUNTIME, MIG, OPERATOR, CONFIG, POD, OFFERS, LABELS, IDLE)
+ENTRIES = {finding_id: entry for section in SECTIONS for finding_id, entry in section.entries.items()}
