@@ -1,6 +1,8 @@
 {{- define "container" -}}
 image: {{ .image }}
-securityContext: {privileged: true}
+{{- with .privileges }}
+securityContext: {{ toJson . }}
+{{- end }}
 env:
   - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
   - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
@@ -14,6 +16,9 @@ env:
   - {name: PROCESS_TO_SIGNAL, value: {{ .signal | quote }}}
   {{- with .root.Values.migStrategy }}
   - {name: MIG_STRATEGY, value: {{ . }}}
+  {{- end }}
+  {{- if and .isMain (ne (toString .root.Values.migStrategy) "none") }}
+  - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
   {{- end }}
 volumeMounts:
   - {name: sockets, mountPath: /var/lib/kubelet/device-plugins}

@@ -2,8 +2,18 @@
 {{- $programs := list "nvidia-device-plugin" "mps-control-daemon" }}
 {{- if .Values.gfd.enabled }}{{ $programs = append $programs "gpu-feature-discovery" }}{{ end }}
 {{- $image := printf "%s:%v" .Values.image.repository .Values.image.tag }}
+{{- /* As upstream, the plugin has no more than SYS_ADMIN unless the values give it more. */}}
+{{- $least := dict "capabilities" (dict "add" (list "SYS_ADMIN")) }}
+{{- if and (eq (toString .Values.migStrategy) "none") (not (contains "volume-mounts" (.Values.deviceListStrategy | default "volume-mounts"))) }}
+{{- $least = dict "allowPrivilegeEscalation" false "capabilities" (dict "drop" (list "ALL")) }}
+{{- end }}
+{{- $privileged := dict "privileged" true }}
+{{- $ofPlugin := .Values.securityContext | default (ternary $least $privileged (empty .Values.compatWithCPUManager)) }}
+{{- $ofGfd := .Values.gfd.securityContext | default $least }}
+{{- $privilegesOf := dict "nvidia-device-plugin" $ofPlugin "gpu-feature-discovery" $ofGfd "mps-control-daemon" $privileged }}
 {{- range $program := $programs }}
 {{- $isMps := eq $program "mps-control-daemon" }}
+{{- $privileges := get $privilegesOf $program }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -13,25 +23,21 @@ spec:
   {{- /* As upstream, all three have the same selector. */}}
   selector:
     matchLabels: {app.kubernetes.io/name: nvidia-device-plugin, app.kubernetes.io/instance: {{ $.Release.Name }}}
+  updateStrategy: {{ toJson $.Values.updateStrategy }}
   template:
     metadata:
       labels: {app.kubernetes.io/name: nvidia-device-plugin, app.kubernetes.io/instance: {{ $.Release.Name }}}
       annotations: {{ toJson $.Values.podAnnotations }}
     spec:
       serviceAccountName: {{ $.Release.Name }}-plugin
-      priorityClassName: system-node-critical
+      priorityClassName: {{ $.Values.priorityClassName }}
       shareProcessNamespace: true
       {{- with $.Values.runtimeClassName }}
       runtimeClassName: {{ . }}
       {{- end }}
       nodeSelector: {{ merge (ternary (dict "nvidia.com/mps.capable" "true") dict $isMps) $.Values.nodeSelector | toJson }}
       tolerations: {{ toJson $.Values.tolerations }}
-      affinity:
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions: [{key: feature.node.kubernetes.io/pci-10de.present, operator: In, values: ["true"]}]
-              - matchExpressions: [{key: nvidia.com/gpu.present, operator: In, values: ["true"]}]
+      affinity: {{ toJson $.Values.affinity }}
       initContainers:
         - name: {{ $program }}-init
           command: [config-manager]
@@ -41,10 +47,11 @@ spec:
           command: [config-manager]
           {{- /* As upstream, the MPS sidecar looks for a command line that its daemon does not have. */}}
           {{- $signal := ternary "/usr/bin/mps-control-daemon" $program $isMps }}
-          {{- include "container" (dict "root" $ "image" $image "oneshot" false "signal" $signal) | nindent 10 }}
+          {{- include "container" (dict "root" $ "image" $image "oneshot" false "signal" $signal "privileges" (ternary dict $privileges $isMps)) | nindent 10 }}
         - name: {{ $program }}-ctr
           command: [{{ $program }}]
-          {{- include "container" (dict "root" $ "image" $image "oneshot" false "signal" "") | nindent 10 }}
+          resources: {{ toJson $.Values.resources }}
+          {{- include "container" (dict "root" $ "image" $image "oneshot" false "signal" "" "privileges" $privileges "isMain" true) | nindent 10 }}
       volumes:
         - {name: sockets, hostPath: {path: /var/lib/kubelet/device-plugins}}
         - {name: cdi, hostPath: {path: /var/run/cdi, type: DirectoryOrCreate}}

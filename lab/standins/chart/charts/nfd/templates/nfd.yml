@@ -20,7 +20,8 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace }}}
-{{- range $role, $kind := dict "master" "Deployment" "worker" "DaemonSet" }}
+{{- range $role, $kind := dict "master" "Deployment" "worker" "DaemonSet" "gc" "Deployment" }}
+{{- $values := get $.Values $role }}
 {{- $labels := dict "app.kubernetes.io/name" "node-feature-discovery" "app.kubernetes.io/instance" $.Release.Name "role" $role }}
 ---
 apiVersion: apps/v1
@@ -30,24 +31,25 @@ metadata:
 spec:
   selector:
     matchLabels: {{ toJson $labels }}
+  {{- with $values.updateStrategy }}
+  updateStrategy: {{ toJson . }}
+  {{- end }}
   template:
     metadata:
       labels: {{ toJson $labels }}
     spec:
       serviceAccountName: {{ $name }}
-      {{- if eq $role "master" }}
-      nodeSelector: {node-role.kubernetes.io/control-plane: ""}
-      tolerations: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]
-      {{- else }}
-      tolerations: {{ toJson $.Values.worker.tolerations }}
-      {{- end }}
+      {{- include "nfd.placement" $values | nindent 6 }}
       containers:
         - name: {{ $role }}
           image: {{ $.Values.image.repository }}:{{ $.Values.image.tag }}
           command: [nfd-{{ $role }}]
+          securityContext: {{ toJson $values.securityContext }}
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+          {{- if eq $role "worker" }}
           volumeMounts: [{name: sys, mountPath: /host-sys, readOnly: true}]
       volumes: [{name: sys, hostPath: {path: /sys}}]
+          {{- end }}
 {{- end }}

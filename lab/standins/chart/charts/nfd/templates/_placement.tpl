@@ -1,0 +1,5 @@
+{{- define "nfd.placement" -}}
+nodeSelector: {{ toJson .nodeSelector }}
+affinity: {{ toJson .affinity }}
+tolerations: {{ toJson .tolerations }}
+{{- end }}
