@@ -27,7 +27,7 @@ def test_the_rules_are_valid_and_pass_their_cases():
 
 
 def test_the_rules_fire_on_a_real_metrics_file_and_only_for_the_broken_host(tmp_path):
-    lost = Finding("bus.card-missing", "a card is gone", "Reseat it.")
+    lost = Finding("bus.card-lost", "a card is gone", "Reseat it.")
     report = report_of(host("bad", H100, 3, [lost], {}, gpu_count=4), host("good", A100), unread_host("unread"))
     samples = [line.rpartition(" ") for line in render_report(report, "metrics").splitlines() if line[0] != "#"]
     firing = [
