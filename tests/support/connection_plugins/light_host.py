@@ -1,0 +1,72 @@
+"""The connection to a host of the light tier. It runs nothing: it answers each module from the host's folder."""
+
+import ast
+import json
+import re
+from pathlib import Path
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.connection import ConnectionBase
+
+DOCUMENTATION = """
+name: light_host
+short_description: A host that is only a folder of answers
+description: See tests/support/light_fleet.py.
+options:
+  folder:
+    description: The host's folder.
+    vars: [{name: light_host_folder}]
+"""
+
+
+class Connection(ConnectionBase):
+    transport = "light_host"
+    has_pipelining = True
+    always_pipeline_modules = True
+
+    def _connect(self):
+        return self
+
+    def is_pipelining_enabled(self, wrap_async=False):
+        return True
+
+    def exec_command(self, cmd, in_data=None, sudoable=True):
+        folder = Path(self.get_option("folder"))
+        if (folder / "unreachable").exists():
+            raise AnsibleConnectionFailure("Failed to connect to the host: Connection refused")
+        if not in_data:
+            return 127, b"", b"A light host runs only modules."
+        module = _wrapper_argument(in_data, "module_fqn").rpartition(".")[2]
+        arguments = json.loads(_wrapper_argument(in_data, "params"))["ANSIBLE_MODULE_ARGS"]
+        return 0, json.dumps(_answer(folder, module, arguments)).encode(), b""
+
+    def put_file(self, in_path, out_path):
+        raise AnsibleConnectionFailure("A light host takes no files.")
+
+    def fetch_file(self, in_path, out_path):
+        raise AnsibleConnectionFailure("A light host has no files.")
+
+    def close(self):
+        pass
+
+
+def _wrapper_argument(wrapper, name):
+    return ast.literal_eval(re.findall(rf"(?m)^\s*{name}=(.*),$", wrapper.decode())[-1])
+
+
+def _answer(folder, module, arguments):
+    if module == "gpu_facts":
+        record = json.loads((folder / "facts.json").read_text())
+        if arguments.get("holders"):
+            record["holders"] = record["holders"] or []
+        return {"changed": False, "record": record}
+    with (folder / "modules").open("a") as log:
+        print(module, file=log)
+    answer = json.loads((folder / "answers.json").read_text()).get(module, {})
+    if answer.get("vanishes"):
+        (folder / "unreachable").touch()
+        raise AnsibleConnectionFailure("Failed to connect to the host: Connection closed")
+    is_change = not answer.get("failed") and not arguments.get("_ansible_check_mode")
+    if is_change and (folder / "next-facts.json").exists():
+        (folder / "next-facts.json").replace(folder / "facts.json")
+    return {"changed": True, "rc": 0, **answer}
