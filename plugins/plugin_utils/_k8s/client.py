@@ -1,28 +1,20 @@
-"""The Kubernetes API as raw JSON. The official client only reads the kubeconfig and holds the connection."""
+"""The Kubernetes API as raw JSON. The official client only reads the kubeconfig."""
 
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from ...module_utils._base.errors import GpuError
+from .connection import Connection, NoAnswerError
 from .objects import KubeObject
-
-# Here and not where it is used: each task runs in a fork, and would import it again.
-try:
-    from kubernetes import client, config
-    from urllib3.exceptions import HTTPError
-except ImportError:
-    HAS_CLIENT = False
-else:
-    HAS_CLIENT = True
 
 Result = TypeVar("Result")
 
@@ -33,6 +25,8 @@ PAGE_SIZE = 500
 POLL_SECONDS = 1.0
 RETRY_SECONDS = 30
 FIRST_RETRY_SECONDS = 1.5  # one more try, for a connection that was dropped at once
+SILENCE_SECONDS, FIRST_SILENCE_SECONDS = 60, 15  # without a byte from the server
+DISCOVERY = re.compile(r"/(version|api(/[^/]+)?|apis(/[^/]+){0,2})/?")  # the answers that have no metadata
 TRANSIENT_STATUSES = (429, 500, 502, 503, 504)
 DISRUPTION_BUDGET = "DisruptionBudget"  # the cause of a 429 that is no throttling
 NAMESPACE_TERMINATING = "NamespaceTerminating"  # the cause of a 403 that is no lack of permission
@@ -77,7 +71,7 @@ def _json(text: str) -> Any:
         return None
 
 
-def _mapping(value: object) -> dict[str, Any]:
+def _mapping(value: object) -> KubeObject:
     return value if isinstance(value, dict) else {}
 
 
@@ -87,7 +81,23 @@ def _causes(status: KubeObject) -> dict[str, str]:
     return {str(cause["reason"]): str(cause.get("message", "")) for cause in causes if "reason" in cause}
 
 
-def _lightened(item: dict[str, Any]) -> KubeObject:
+def _is_object(value: object) -> bool:
+    return isinstance(_mapping(value).get("metadata"), dict)
+
+
+def _is_list(answer: KubeObject) -> bool:
+    items = answer.get("items", False)
+    return items is None or (isinstance(items, list) and all(map(_is_object, items)))
+
+
+def _is_transient(status: int, text: str) -> bool:
+    """A disruption budget answers 429 too, and whoever evicts decides how long to wait for that."""
+    if status == 429:
+        return DISRUPTION_BUDGET not in _causes(_mapping(_json(text)))
+    return status == 0 or status in TRANSIENT_STATUSES
+
+
+def _lightened(item: KubeObject) -> KubeObject:
     """Without the bulk of a large list, which is never read."""
     item["metadata"].pop("managedFields", None)
     item.get("status", {}).pop("images", None)
@@ -108,43 +118,38 @@ def poll(probe: Callable[[], Result], is_done: Callable[[Result], object], secon
 
 
 class Kube:
+    _server = "the API server"
     _retry_after = 0  # the seconds that the last answer asked for
 
     def __init__(self, kubeconfig: str | None, context: str | None, has_answered: bool = False) -> None:
         """A server that has never answered is taken for a wrong address, and is not waited for."""
-        if not HAS_CLIENT:
-            raise GpuError("The controller lacks the Python package kubernetes. Run: pip install -r requirements.txt")
         self.source = (
             f"gpu_kubeconfig ({kubeconfig})" if kubeconfig else "the default kubeconfig (gpu_kubeconfig is unset)"
         )
         self.source += f" and gpu_kube_context ({context})" if context else ""
         self.has_answered = has_answered
         self.now = datetime.now(UTC)  # by the server's clock, once it has answered
-        self._configuration = client.Configuration()
-        if kubeconfig and not Path(kubeconfig).is_file():
-            raise GpuError(f"gpu_kubeconfig is {kubeconfig}, and the controller has no such file.")
-        try:
-            config.load_kube_config(kubeconfig, context, self._configuration, persist_config=False)
-        except Exception as error:  # a malformed file raises whatever it trips over
-            # Other messages may quote the file, which holds credentials.
-            reason = str(error) if isinstance(error, config.ConfigException) else "It is not a kubeconfig."
-            raise GpuError(f"No cluster can be read from {self.source}. {reason[:200]}") from None
-        self._pool = client.ApiClient(self._configuration).rest_client.pool_manager
+        self._connection = Connection(kubeconfig, context, self.source)
+        self._server = self._connection.description
 
     def call(self, method: str, path: str, body: object = None, retry: bool = True, **query: object) -> Any:
+        """With `retry`, a lost connection, throttling and a server's error are tried again, whatever the method."""
         text = self.text(method, path, body, retry, **query)
-        if (answer := _json(text)) is None:
-            raise GpuError(f"{self._configuration.host}, from {self.source}, is no API server: {text[:200]}")
+        answer = _json(text)
+        if not _is_object(answer) and not (isinstance(answer, dict) and DISCOVERY.fullmatch(path)):
+            raise self._no_api_server(path, text)
         return answer
 
     def text(self, method: str, path: str, body: object = None, retry: bool = True, **query: object) -> str:
         target = f"{path}?{urlencode(query)}"
         status, text = (self._insist if retry else self._send)(method, target, body)
         if not status:
-            raise GpuError(f"The API server {self._configuration.host}, from {self.source}, does not answer: {text}")
+            raise GpuError(f"The API server {self._server}, does not answer: {text}")
         self.has_answered = True
-        if status < 400:
+        if status < 300:
             return text
+        if status < 400:
+            raise self._no_api_server(path, f"a redirect ({status}) {text}")
         raise self._refusal(method, path, status, text)
 
     def get(self, path: str) -> KubeObject | None:
@@ -167,11 +172,16 @@ class Kube:
                     raise
                 query["continue"] = error.resume_token
                 continue
-            query["continue"] = page["metadata"].get("continue")
+            if not _is_list(page):
+                raise self._no_api_server(path, json.dumps(page))
+            token = page["metadata"].get("continue")
+            if token and token == query.get("continue"):
+                raise GpuError(f"{self._server}, gives the same page of {path} again. Is there a cache before it?")
             # Popped, so that this page is freed before the next is read.
-            yield from map(_lightened, page.pop("items"))
-            if not query["continue"]:
+            yield from map(_lightened, page.pop("items") or ())
+            if not token:
                 return
+            query["continue"] = token
 
     def active_pods(self, node: str) -> list[KubeObject]:
         return list(self.items(PODS, fieldSelector=f"spec.nodeName={node},{ACTIVE}"))
@@ -182,6 +192,9 @@ class Kube:
             return (pod for node in nodes for pod in self.active_pods(node))
         names = set(nodes)
         return (pod for pod in self.items(PODS, fieldSelector=ACTIVE) if pod["spec"].get("nodeName") in names)
+
+    def _no_api_server(self, path: str, text: str) -> GpuError:
+        return GpuError(f"{self._server}, is no API server, or a gateway answers for it. {path} gave: {text[:200]}")
 
     def _refusal(self, method: str, path: str, status: int, text: str) -> ApiError:
         answer = _mapping(_json(text))
@@ -203,7 +216,7 @@ class Kube:
             self.has_answered |= status == 429
             pause = max(POLL_SECONDS, self._retry_after)
             patience = RETRY_SECONDS if self.has_answered else FIRST_RETRY_SECONDS
-            if status not in (0, *TRANSIENT_STATUSES) or time.monotonic() + pause > started + patience:
+            if not _is_transient(status, text) or time.monotonic() + pause > started + patience:
                 return status, text
             time.sleep(pause)
 
@@ -217,21 +230,13 @@ class Kube:
 
     def _send(self, method: str, target: str, body: object) -> tuple[int, str]:
         """Status 0 means no answer."""
-        headers = {each["key"]: each["value"] for each in self._configuration.auth_settings().values() if each["value"]}
-        headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        silence_seconds = SILENCE_SECONDS if self.has_answered else FIRST_SILENCE_SECONDS
         try:
-            response = self._pool.request(
-                method,
-                self._configuration.host + target,
-                body=None if body is None else json.dumps(body),
-                headers=headers,
-                retries=False,
-                timeout=60 if self.has_answered else 15,
-            )
-        except HTTPError as error:
-            return 0, str(error.__cause__ or error)
+            answer = self._connection.send(method, target, body, silence_seconds)
+        except NoAnswerError as error:
+            return 0, str(error)
         with suppress(ValueError):
-            self.now = parsedate_to_datetime(response.headers.get("Date", "")).astimezone(UTC)
+            self.now = parsedate_to_datetime(answer.headers.get("Date", "")).astimezone(UTC)
         with suppress(ValueError):
-            self._retry_after = int(response.headers.get("Retry-After", ""))
-        return response.status, response.data.decode(errors="replace")
+            self._retry_after = int(answer.headers.get("Retry-After", ""))
+        return answer.status, answer.text

@@ -10,8 +10,7 @@ import yaml
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.system_facts import digest
-
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
+from .connection import LOOPBACK
 
 
 def reachable_at(kubeconfig: str, address: str, always: bool = False) -> str:
@@ -34,7 +33,7 @@ def is_saved(path: str, authority: str | None) -> bool:
     try:
         clusters = (entry["cluster"] for entry in yaml.safe_load(file.read_bytes())["clusters"])
         encoded = (cluster.get("certificate-authority-data", "") for cluster in clusters)
-        if authority in {digest(base64.b64decode(each).decode().strip()) for each in encoded}:
+        if authority in {digest(base64.b64decode(data).decode().strip()) for data in encoded}:
             return True
     except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
         pass

@@ -46,6 +46,10 @@ class Handler(BaseHTTPRequestHandler):
         script = self.server.script
         (script.pop(0) if len(script) > 1 else script[0])(self)
 
+    def do_POST(self):
+        self.server.posts.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+        self.do_GET()
+
     def log_message(self, *_arguments):
         pass
 
@@ -54,7 +58,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     """It repeats its last answer. The client's clock moves only by its pauses, which take no time."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.tokens, server.pauses = [], []
+        server.tokens, server.pauses, server.posts = [], [], []
         clock = SimpleNamespace(sleep=server.pauses.append, monotonic=lambda: sum(server.pauses))
         monkeypatch.setattr(kube, "time", clock)
         config = {
@@ -153,3 +157,50 @@ def test_a_terminating_namespace_is_not_blamed_on_permissions(server):
 )
 def test_a_gateway_s_refusal_keeps_its_text(server, body):
     assert "session expired" in str(refusal(server, 403, body))
+
+
+def test_a_disruption_budget_is_not_waited_out_like_throttling(server):
+    details = {"causes": [{"reason": "DisruptionBudget", "message": "needs 2 healthy pods"}]}
+    with pytest.raises(ApiError, match="answered 429"):
+        listed(server, answer(429, {"message": "Cannot evict pod", "details": details}))
+    assert server.pauses == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [{"status": "ok"}, ["ok"], "ok", {"metadata": "ok"}, {"metadata": {}, "ok": 1}, {"metadata": {}, "items": ["ok"]}],
+    ids=str,
+)
+def test_a_gateway_s_own_success_is_no_list(server, body):
+    with pytest.raises(GpuError, match=r"gpu_kubeconfig .* is no API server.*ok"):
+        listed(server, answer(200, body))
+
+
+def test_a_gateway_s_own_success_is_no_object(server):
+    server.script = [answer(200, {"status": "ok"})]
+    with pytest.raises(GpuError, match="is no API server"):
+        server.kube.get(f"{NODES}/gpu01")
+
+
+def test_a_redirect_to_a_login_page_is_no_pod_s_log(server):
+    server.script = [answer(302, "Found", Location="/login")]
+    with pytest.raises(GpuError, match=r"is no API server.* redirect"):
+        server.kube.text("GET", "/api/v1/namespaces/default/pods/job/log")
+
+
+def test_a_cache_that_repeats_one_page_ends_the_list(server):
+    with pytest.raises(GpuError, match="same page"):
+        listed(server, *[page("a", token="next")] * 5, page("b"))
+
+
+def test_an_eviction_is_sent_again_with_its_body_and_its_dry_run(server):
+    server.script = [throttled(), dropped, answer(503, {}), answer(201, {"kind": "Status", "metadata": {}})]
+    path, eviction = "/api/v1/namespaces/jobs/pods/train/eviction", {"metadata": {"name": "train"}}
+    assert server.kube.call("POST", path, eviction, dryRun="All")["kind"] == "Status"
+    assert server.posts == [(f"{path}?dryRun=All", eviction)] * 4
+
+
+@pytest.mark.parametrize("path", ["/version", "/api/v1", "/apis", "/apis/resource.k8s.io/v1"])
+def test_discovery_needs_no_metadata(server, path):
+    server.script = [answer(200, {"resources": []})]
+    assert server.kube.get(path) == {"resources": []}
