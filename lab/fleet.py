@@ -24,6 +24,7 @@ class Node:
     passthrough: bool = False  # as in a virtual machine: the cards cannot be reset
     system: str = "debian-12"
     runtime: str = "containerd"
+    containerd_2: bool = False  # containerd 2 with a config of version 3, in place of the system's own
     board: str = ""  # nvswitch, or nvlink5 as under B200s
     secure_boot: bool = False
     compiles: bool = False  # DKMS compiles the real modules, which takes minutes

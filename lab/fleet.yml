@@ -12,3 +12,4 @@ gpu-1080ti:
 gpu-a100:
   ssh_port: 22213
   cards: [a100-40gb, a100-40gb]
+  containerd_2: true

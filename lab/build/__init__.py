@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import host, poses
-from lab.build import debian, drivers, image_store, images, kubernetes, node_layer, toolkit
+from lab.build import containerd, debian, drivers, image_store, images, kubernetes, node_layer, toolkit
 from lab.fleet import Node
 from lab.process import in_parallel, run, step
 
@@ -43,32 +43,42 @@ def build_system() -> Path:
 def build_all(nodes: list[Node]) -> Built:
     default = build_system()
     base = default / "root"
-    independent: tuple[Callable[[], Path], ...] = (
+    independent: list[Callable[[], Path]] = [
         lambda: images.build_standin(base, node_layer.build(default, DEFAULT_SUITE)),
         lambda: images.build_kubernetes(base),
         lambda: debian.unpacked(default, debian.RUNTIME),
-    )
-    *pictures, runtime = in_parallel(lambda build: build(), independent)
+    ]
+    if any(node.containerd_2 for node in nodes):
+        independent.append(containerd.build_programs)
+    standin_images, kubernetes_images, runtime = in_parallel(lambda build: build(), independent)[:3]
+    images_layers = [standin_images, kubernetes_images]
     layers, web = {}, {toolkit.build(): ""}
     for node in nodes:
         suite = poses.DEBIAN_SUITES.get(node.system, DEFAULT_SUITE)
         system = debian.build(suite)
-        sets = [poses.REAL_PACKAGES.get(node.system), poses.REAL_PACKAGES.get(node.runtime), debian.RUNTIME]
-        installed = [kubernetes.build_layer(), *(debian.unpacked(system, packages) for packages in sets if packages)]
-        layers[node.name] = [*pictures, node_layer.build(system, suite), *installed * (not node.bare), system / "root"]
+        installed = [] if node.bare else _installed_layers(node, system)
+        layers[node.name] = [*images_layers, node_layer.build(system, suite), *installed, system / "root"]
         web[system / "mirror"] = "debian"
     if any(node.system in poses.KERNELS or node.board for node in nodes):
         install_on_host({"rpmbuild": "rpm", "createrepo_c": "createrepo-c"})
         web[drivers.build(default / "mirror")] = ""
     if any(node.bare for node in nodes):
         web[kubernetes.build_repository(runtime)] = ""
-    return Built(base, layers, _image_stores(nodes, [*pictures, runtime, base]), web)
+    return Built(base, layers, _image_stores(nodes, [*images_layers, runtime, base]), web)
+
+
+def _installed_layers(node: Node, system: Path) -> list[Path]:
+    layers = containerd.build_layers() if node.containerd_2 else []
+    sets = [poses.REAL_PACKAGES.get(node.system), poses.REAL_PACKAGES.get(node.runtime), debian.RUNTIME]
+    return [*layers, kubernetes.build_layer(), *(debian.unpacked(system, packages) for packages in sets if packages)]
 
 
 def _image_stores(nodes: list[Node], layers: list[Path]) -> dict[str, Path]:
     if not any(node.control_plane for node in nodes):
         return {}
-    groups_of = {node.name: ("all", *["control-plane"] * node.control_plane) for node in nodes if not node.bare}
+    groups_of = {
+        node.name: ("all", "control-plane") if node.control_plane else ("all",) for node in nodes if not node.bare
+    }
     kinds = list(set(groups_of.values()))
     stores = in_parallel(lambda groups: image_store.build(layers, list(groups)), kinds)
     return {name: stores[kinds.index(groups)] for name, groups in groups_of.items()}
