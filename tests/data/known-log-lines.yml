@@ -12,11 +12,13 @@ faulty:
   gpu-lost:
     - "error starting plugins: error visiting device: error getting device handle for index '3': Unknown Error"
     - "nvidia-container-cli: detection error: nvml error: gpu is lost"
+    - "nvidia-container-cli: detection error: nvml error: unknown error: unknown"
+    - "failed to start GPU device manager: failed to get the device handle for index 2: Unknown Error"
   gpu-needs-reset: ["error building GPU device map: error checking if MIG is enabled on GPU: GPU requires reset"]
   driver-hangs: ["stderr: nvidia-container-cli.real: initialization error: driver rpc error: timed out: unknown"]
   inforom: ["| NVIDIA-SMI 470.82.01    Driver Version: 470.82.01 |\nWARNING: infoROM is corrupted at gpu 0000:0B:00.0"]
   power-cable: ["nvml init failed: ERROR_INSUFFICIENT_POWER"]
-  device-access-lost: ["Failed to initialize NVML: Unknown Error"]
+  device-access-lost: ["Failed to initialize NVML: Unknown Error", "nvml Init err: ERROR_UNKNOWN"]
   device-access-denied: ["Failed to initialize NVML: Insufficient Permissions"]
   driver-too-old-for-program: ["nvidia-device-plugin: symbol lookup error: nvidia-device-plugin: undefined symbol: nvmlDeviceGetGpuFabricInfo"]
   fabric-manager: ["Failed to allocate device vector A (error code system not yet initialized)!\n[Vector addition of 50000 elements]"]
@@ -97,7 +99,10 @@ faulty:
   inotify: ["failed to create FS watcher for /var/lib/kubelet/device-plugins/: couldn't initialize inotify: too many open files"]
   kubelet-socket: ["Could not register device plugin: context deadline exceeded"]
   socket-denied: ["Could not start device plugin for 'nvidia.com/gpu': listen unix /var/lib/kubelet/device-plugins/nvidia-gpu.sock: bind: permission denied"]
-  xid: ["Registered device plugin for 'nvidia.com/gpu' with Kubelet\nXidCriticalError: Xid=79 on Device=GPU-ad; marking device as unhealthy."]
+  xid:
+    - "Registered device plugin for 'nvidia.com/gpu' with Kubelet\nXidCriticalError: Xid=79 on Device=GPU-ad; marking device as unhealthy."
+    - "XidCriticalError: Xid=48 on Device=nvidia0, uuid=GPU-ad, the device will go unhealthy."
+    - "XidCriticalError: Xid=48, All devices will go unhealthy."
   given-no-driver:
     - "Incompatible strategy detected auto\nIf this is a GPU node, did you configure the NVIDIA Container Toolkit?\nNo devices found. Waiting indefinitely."
     - "Failed to initialize NVML: could not load NVML library."
@@ -136,7 +141,25 @@ faulty:
   volume-source-missing: ['MountVolume.SetUp failed for volume "available-configs" : configmap "time-slicing" not found']
   host-path-missing: ['MountVolume.SetUp failed for volume "driver-root" : hostPath type check failed: /run/nvidia/driver is not a directory']
   no-pod-network: ['Failed to create pod sandbox: failed to setup network for sandbox "ab": plugin type="calico" failed (add)']
+  google-waits-for-driver: ["nvidiaGPUManager.CheckDevicePaths() failed: stat /dev/nvidiactl: no such file or directory"]
+  google-partitions-differ:
+    - "failed to start mig device manager: Number of partitions (2) for GPU 0 does not match expected partition count (7)"
+    - "Not all GPUs are partitioned as expected. Total number of GPUs: 2, number of partitioned GPUs: 1"
+  google-partition-size: ["failed to start mig device manager: 1g.6gb is not a valid GPU partition size"]
+  google-mps-away: ["failed to start GPU device manager: NVIDIA MPS is not running on this node: failed to health check NVIDIA MPS: exit status 1"]
+  hami-no-memory-size:
+    - "nvml get memory error ret=Not Supported\npanic: 0"
+    - "GetMemoryInfo not supported for device GPU-ad (unified memory architecture) and PreConfiguredDeviceMemory not configured. Skipping this device."
+  hami-node-config: ["readFromConfigFile err:invalid character '}' looking for beginning of object key string"]
+  program-not-in-image: ['starting container process caused: exec: "gpu-feature-discovery": executable file not found in $PATH: unknown']
+  cgroup-path: ["nvidia-container-cli: mount error: open failed: /sys/fs/cgroup/devices/system.slice/containerd.service/kubepods-podab.slice/devices.allow: no such file or directory"]
+  card-too-old-for-image: ["nvidia-container-cli.real: requirement error: unsatisfied condition: arch>=7.0"]
+  image-too-old-for-program: ["nvidia-kubevirt-gpu-device-plugin: /lib64/libc.so.6: version `GLIBC_2.32' not found"]
+  nfd-config-invalid: ['"error while running" err="failed to parse config file: error converting YAML to JSON"']
+  validator-finds-no-driver: ['level=warning msg="failed to validate the driver, retrying after 5 seconds"']
 healthy:
+  - "nvidiaGPUManager.CheckDevicePaths() failed: stat /dev/nvidiactl: no such file or directory\ndevice-plugin registered with the kubelet"
+  - "Failed to parse GPU config file /etc/nvidia/gpu_config.json: unable to read gpu config file /etc/nvidia/gpu_config.json: no such file or directory"
   - ""
   - "W0101 10:00:00.1 1 devices.go:77] Ignoring error getting device memory: Not Supported"
   - "W0101 10:00:00.1 1 resource.go:60] Ignoring error getting memory info for device: failed to get memory info for device: Not Supported"

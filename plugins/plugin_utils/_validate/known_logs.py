@@ -6,14 +6,22 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .known_lines import driver, exporter, kubernetes, operator, plugin, toolkit
+from .known_lines import driver, exporter, kubernetes, operator, other_plugins, plugin, toolkit
 from .known_lines.entry import Circumstances, KnownLine
 
 __all__ = ["KNOWN_LINES", "Circumstances", "Explanation", "explain_log"]
 
 # Where one line matches several entries, the first speaks. An error that wraps another has the cause at its end,
 # so the lower layers come first.
-KNOWN_LINES = (*driver.LINES, *toolkit.LINES, *plugin.LINES, *operator.LINES, *exporter.LINES, *kubernetes.LINES)
+KNOWN_LINES = (
+    *driver.LINES,
+    *toolkit.LINES,
+    *other_plugins.LINES,
+    *plugin.LINES,
+    *operator.LINES,
+    *exporter.LINES,
+    *kubernetes.LINES,
+)
 # These read like errors, and programs that work print them.
 HARMLESS = re.compile(
     r"Ignoring error"
@@ -29,6 +37,7 @@ HARMLESS = re.compile(
 # Programs try again. What went wrong before one of these lines is over.
 RECOVERED = re.compile(
     r"Registered device plugin"
+    r"|device-plugin registered with the kubelet"
     r"|Successfully signaled"
     r"|Done, now waiting for signal"
     r"|Test PASSED"

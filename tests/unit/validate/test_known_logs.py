@@ -62,6 +62,12 @@ def test_a_pod_is_told_to_set_a_runtime_class_only_if_it_has_none():
     assert "runtime class gpu" in cure and "runtimeClassName" not in cure
 
 
+def test_google_s_plugin_is_not_told_to_use_a_runtime_that_its_nodes_lack():
+    circumstances = Circumstances(image="gke.gcr.io/nvidia-gpu-device-plugin@sha256:ab")
+    cure = explain_log("failed to initialize nvml: ERROR_LIBRARY_NOT_FOUND", circumstances).cure
+    assert "nvidia-driver-installer" in cure and "runtime" not in cure
+
+
 def test_a_container_that_never_started_is_said_to_have_no_log():
     assert explained("ldconfig-fails", has_started=False).cause.endswith("never started and has no log")
     assert "no log" not in explained("ldconfig-fails").cause

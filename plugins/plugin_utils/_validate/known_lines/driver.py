@@ -22,7 +22,8 @@ LINES = (
     KnownLine(
         "gpu-lost",
         r"GPU is lost|ERROR_GPU_IS_LOST|fallen off the bus|Unable to determine the device handle for GPU"
-        r"|error getting device handle for index '?\d+'?: (Unknown Error|ERROR_UNKNOWN)",
+        r"|get(ting| the) device handle for index '?\d+'?: (Unknown Error|ERROR_UNKNOWN)"
+        r"|detection error: nvml error: unknown error",
         "a card no longer answers the driver, which stops the program for all of the node's cards",
         f"{READ_KERNEL_LOG} If the card is lost again, check its power and seating, or have it replaced.",
     ),
@@ -53,14 +54,15 @@ LINES = (
     ),
     KnownLine(
         "device-access-lost",
-        r"(Failed to initialize NVML|nvml init failed): (Unknown Error|ERROR_UNKNOWN)",
+        r"(Failed to initialize NVML|nvml init (failed|err)): (Unknown Error|ERROR_UNKNOWN)",
         "the container may not open the GPU's device files, as happens after a systemd reload or with no-cgroups",
-        "Delete the pod. If it fails again, set no-cgroups to false in /etc/nvidia-container-runtime/config.toml. "
+        "Delete the pod. If it fails again, set no-cgroups to false in /etc/nvidia-container-runtime/config.toml, or "
+        "make the container privileged. "
         "Against reloads, run `nvidia-ctk system create-dev-char-symlinks --create-all` at boot, or use CDI.",
     ),
     KnownLine(
         "device-access-denied",
-        r"(Failed to initialize NVML|nvml init failed): (Insufficient Permissions|ERROR_NO_PERMISSION)"
+        r"(Failed to initialize NVML|nvml init (failed|err)): (Insufficient Permissions|ERROR_NO_PERMISSION)"
         r"|nvml error: insufficient permissions",
         "SELinux, or the mode of /dev/nvidia*, keeps the program from the GPU's device files",
         "On the node, read `ls -lZ /dev/nvidia*`. The files need mode 0666; under SELinux, run "

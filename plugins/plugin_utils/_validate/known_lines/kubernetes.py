@@ -25,6 +25,12 @@ LINES = (
         "From 0.14 on, NFD needs no such connection.",
     ),
     KnownLine(
+        "nfd-config-invalid",
+        r"failed to parse (config file|-options|\S+ source config): ",
+        "NFD's worker cannot read its config",
+        "Correct the chart's worker.config, where the quoted error points.",
+    ),
+    KnownLine(
         "forbidden",
         r"is forbidden: User \W*system:serviceaccount:\S+ cannot (?P<verb>\w+) resource \W*(?P<resource>[\w/]+)",
         "the pod's service account may not {verb} {resource}",
@@ -56,6 +62,13 @@ LINES = (
         use_own_architecture,
     ),
     KnownLine(
+        "image-too-old-for-program",
+        r"version \WGLIBC_[\d.]+\W not found",
+        "a program or library in the container needs a newer C library than the image has",
+        "Use a later release of the image. If the quoted file is one of the driver's, use the image's build for a "
+        "newer system.",
+    ),
+    KnownLine(
         "old-cpu-model",
         r"CPU does not support x86-64-v\d",
         "the image needs CPU features that the node does not show",
@@ -77,7 +90,7 @@ LINES = (
         "no-pod-network",
         r"failed to (setup|set up|create pod) network (for )?sandbox|cni plugin not initialized",
         "the network plugin gives the pod no network",
-        "Mend the network plugin's pod on the node. If this began when the toolkit changed containerd's config, "
+        "Fix the network plugin's pod on the node. If this began when the toolkit changed containerd's config, "
         "check the CNI's folders in that config.",
     ),
 )

@@ -56,6 +56,14 @@ LINES = (
         "links, set DISABLE_DEV_CHAR_SYMLINK_CREATION=true in validator.driver.env.",
     ),
     KnownLine(
+        "validator-finds-no-driver",
+        r"failed to validate the driver, retrying|failed to locate (driver libraries|nvidia-smi)",
+        "the validator finds no working driver, on the host or in the folder of the driver's pod",
+        "If the GPU Operator installs the driver, read the log of the node's driver pod. Otherwise check that "
+        "nvidia-smi works on the node; for a driver in another folder, set hostPaths.driverInstallDir.",
+        is_effect=True,
+    ),
+    KnownLine(
         "no-package-repository",
         r"Failed to update package cache|failed to reach RHEL package repositories|failed to update the dnf metadata"
         r"|Temporary failure resolving|Could not resolve host|Failed to download metadata for repo",
@@ -131,6 +139,6 @@ LINES = (
         "plugin-offers-nothing",
         r"GPU resources are not discovered by the node|unable to find any allocatable GPU resource",
         "the validator gave up waiting for the device plugin to offer a GPU",
-        "Mend the node's device plugin. With MIG on, check that the cards have instances, and mig.strategy.",
+        "Fix the node's device plugin. With MIG on, check that the cards have instances, and mig.strategy.",
     ),
 )

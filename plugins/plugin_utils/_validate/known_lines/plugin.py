@@ -4,8 +4,15 @@ from __future__ import annotations
 
 from .entry import Circumstances, KnownLine
 
+GOOGLE_IMAGE = "/nvidia-gpu-device-plugin"
+
 
 def give_driver(circumstances: Circumstances) -> str:
+    if GOOGLE_IMAGE in circumstances.image:  # it takes the libraries from a host folder, and needs no toolkit
+        return (
+            "Check that the node's nvidia-driver-installer has finished, and that the plugin's pod mounts the folder "
+            "that it installs into, which is /home/kubernetes/bin/nvidia on GKE, at /usr/local/nvidia."
+        )
     if not circumstances.runtime_class:
         return (
             "The pod has no runtimeClassName: set runtimeClassName: nvidia in its DaemonSet, or make NVIDIA's runtime "
@@ -15,7 +22,7 @@ def give_driver(circumstances: Circumstances) -> str:
     return (
         f"Check that the handler of the runtime class {circumstances.runtime_class} runs nvidia-container-runtime, "
         "that nvidia-smi works on the node, and that the container has NVIDIA_VISIBLE_DEVICES=all. If the toolkit "
-        "ignores that variable in unprivileged containers, make the container privileged."
+        "ignores that variable in unprivileged containers, give the container the capability SYS_ADMIN."
     )
 
 
@@ -122,7 +129,7 @@ LINES = (
         "config-manager-finds-no-plugin",
         r"error finding pid: no process found",
         "the config manager finds no program to signal, as that has exited or is in another process namespace",
-        "Mend the pod's main container first. If that runs, set shareProcessNamespace: true in the pod.",
+        "Fix the pod's main container first. If that runs, set shareProcessNamespace: true in the pod.",
     ),
     KnownLine(
         "too-few-replicas",
@@ -161,6 +168,13 @@ LINES = (
         "Correct the quoted option in the DaemonSet or the config. Use a chart and an image of the same version.",
     ),
     KnownLine(
+        "program-not-in-image",
+        r"(?P<program>gpu-feature-discovery|mps-control-daemon|config-manager)\W*: executable file not found",
+        "the image has no {program}, so it is older than the chart that runs it",
+        "Use the image of the chart's own version: take image.tag out of the chart's values, or update the mirror. "
+        "GFD and the MPS daemon are in the plugin's image from 0.15.0 on.",
+    ),
+    KnownLine(
         "driver-root",
         r"unable to create cdi (spec file|handler)",
         "the plugin cannot write its CDI spec, most often as it looks for the driver in the wrong place",
@@ -189,7 +203,7 @@ LINES = (
     ),
     KnownLine(
         "xid",
-        r"XidCriticalError: Xid=(?P<xid>\d+) on Device.*marking device as unhealthy",
+        r"XidCriticalError: Xid=(?P<xid>\d+)\b.*(marking device as unhealthy|will go unhealthy)",
         "the plugin took a card out after Xid {xid}, and never puts one back",
         "Read `dmesg | grep Xid` on the node. If the card is sound, delete the node's plugin pod; otherwise drain "
         "and reboot the node.",

@@ -56,6 +56,13 @@ LINES = (
         "Make SystemdCgroup, in the options of the handler in containerd's config, agree with kubelet's cgroupDriver.",
     ),
     KnownLine(
+        "cgroup-path",
+        r"mount error: open failed: /sys/fs/cgroup/\S*kubepods\S*\.slice/devices\.allow: no such file",
+        "kubelet uses systemd's cgroups and the runtime handler does not, so the toolkit misses the container's cgroup",
+        "Set SystemdCgroup = true in the options of the handler in containerd's config, restart containerd, and "
+        "upgrade the container toolkit.",
+    ),
+    KnownLine(
         "handler-is-not-nvidias",
         r"nvidia-smi\W*: executable file not found",
         "the container was given no nvidia-smi: the pod's runtime handler does not run NVIDIA's runtime",
@@ -77,6 +84,13 @@ LINES = (
         "the image needs CUDA {cuda}, and the node's driver is too old for that",
         "Upgrade the driver, or use an older image. A program that only reads the cards, as the plugin does, also "
         "starts with NVIDIA_DISABLE_REQUIRE=true in its environment.",
+    ),
+    KnownLine(
+        "card-too-old-for-image",
+        r"unsatisfied condition: arch>=(?P<capability>[\d.]*\d)",
+        "the image needs a card of compute capability {capability} or later, and one of the node's cards is older",
+        "Use an image that supports the card, or keep the pod off this node. NVIDIA_DISABLE_REQUIRE=true in its "
+        "environment starts it anyway.",
     ),
     KnownLine(
         "ldconfig-missing",
@@ -104,7 +118,7 @@ LINES = (
     ),
     KnownLine(
         "persistenced-socket",
-        r"nvidia-persistenced/socket\W*: no such (file|device)",
+        r"nvidia-persistenced/socket\W*: no such file",
         "the CDI spec names the socket of nvidia-persistenced, which has stopped, often at a driver upgrade",
         "If nvidia-smi fails on the node, drain and reboot it. Otherwise start nvidia-persistenced, or generate the "
         "CDI spec again.",
@@ -153,14 +167,15 @@ LINES = (
     ),
     KnownLine(
         "two-hooks",
-        r"invoking the NVIDIA Container Runtime Hook directly|mount error: file creation failed: .*file exists",
+        r"invoking the NVIDIA Container Runtime Hook directly"
+        r"|mount error: file creation failed: .*(file exists|socket: no such device or address)",
         "the toolkit's hook is run beside NVIDIA's runtime, or the image already holds the driver's files",
         "Remove oci-nvidia-hook.json from the node's hooks.d folders, and use the nvidia runtime class alone. If "
         "there is no such file, use an image without driver libraries.",
     ),
     KnownLine(
         "toolkit-for-other-system",
-        r"nvidia[\w.-]*: .*version \WGLIBC_[\d.]+\W not found",
+        r"nvidia-(container|ctk|cdi)[\w.-]*: .*version \WGLIBC_[\d.]+\W not found",
         "the toolkit on the node was built for a newer C library than the node has",
         "Install the toolkit's build for the node's system. With the GPU Operator, choose it in toolkit.version.",
     ),
