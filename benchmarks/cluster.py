@@ -10,7 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_mar
     HARDWARE_ANNOTATION,
     wanted_marks,
 )
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import Survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.survey import Surveyed
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.intent import plugin_version
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client import Kube
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.daemon_placement import unmet_labels
@@ -64,7 +64,7 @@ class GrowingFleet:
                 chart = SETTINGS["nvidia_device_plugin_chart"]
                 run(*helm, "install", change.release, chart, "--values", "-", stdin=json.dumps(change.values))
 
-    def _join(self, survey: Survey, daemonsets: list[KubeObject]) -> Iterator[KubeObject]:
+    def _join(self, survey: Surveyed, daemonsets: list[KubeObject]) -> Iterator[KubeObject]:
         yield (node := self.cluster.call("POST", NODES, _node(survey)))
         served = [each for each in daemonsets if not unmet_labels(each["spec"]["template"]["spec"], node)]
         for pod in (*(_daemon_pod(each, survey["host"]) for each in served), _job(survey)):
@@ -73,7 +73,7 @@ class GrowingFleet:
             yield self.cluster.call("PATCH", f"{pods}/{name_of(pod)}/status", {"status": _running(pod)})
 
 
-def _node(survey: Survey) -> KubeObject:
+def _node(survey: Surveyed) -> KubeObject:
     version, system, marks = plugin_version(SETTINGS), survey["facts"]["system"], wanted_marks(survey, RELEASE)
     labels = {
         "kubernetes.io/hostname": survey["host"],
@@ -82,7 +82,7 @@ def _node(survey: Survey) -> KubeObject:
     }
     labels |= {f"feature.node.kubernetes.io/cpu-cpuid.FLAG{n}": "true" for n in range(LABELS - len(labels))}
     resources = {"cpu": "128", "memory": "1056462720Ki", "ephemeral-storage": "3749182464Ki", "pods": "110"}
-    resources |= {name: str(count) for name, count in survey["capacity"].items()}
+    resources |= {name: str(count) for name, count in (survey["capacity"] or {}).items()}
     conditions = {"MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False", "Ready": "True"}
     times = {"lastHeartbeatTime": SINCE, "lastTransitionTime": SINCE}
     images = [f"registry.example.com/team/image-{n}" for n in range(IMAGES)]
@@ -120,8 +120,12 @@ def _daemon_pod(daemonset: KubeObject, host: str) -> KubeObject:
     return {"metadata": metadata, "spec": {**template["spec"], "nodeName": host}}
 
 
-def _job(survey: Survey) -> KubeObject:
-    container = {"name": "train", "image": "pytorch:25.01", "resources": {"limits": {min(survey["capacity"]): "1"}}}
+def _job(survey: Surveyed) -> KubeObject:
+    container = {
+        "name": "train",
+        "image": "pytorch:25.01",
+        "resources": {"limits": {min(survey["capacity"] or {}): "1"}},
+    }
     return {
         "metadata": {"name": f"job-{survey['host']}", "namespace": "default"},
         "spec": {"nodeName": survey["host"], "runtimeClassName": "nvidia", "containers": [container]},

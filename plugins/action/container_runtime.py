@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import difflib
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..module_utils._runtime.facts import has_handler
-from ..plugin_utils._ansible.action import GpuAction, Result
+from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult
 from ..plugin_utils._hostplan.runtime_config import MODULE, original_text, wanted_text
 
 
 class ActionModule(GpuAction):
     _requires_connection = True
-    ARGUMENTS: ClassVar[dict[str, Any]] = {
+    ARGUMENTS: ClassVar[ArgumentSpec] = {
         "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
         "default": {"type": "bool", "default": False},
         "cdi": {"type": "bool", "default": False},
     }
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         found, features = self.ask_node(MODULE), (arguments["default"], arguments["cdi"])
         path, text, runtime, original = found["path"], found["text"], found["runtime"], original_text(found)
         if arguments["state"] == "absent":

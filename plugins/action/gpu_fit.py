@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import GpuAction, Result, show
+from ..plugin_utils._ansible.action import GpuAction, TaskArgs, TaskResult, show
 from ..plugin_utils._fit.manifest import Workload, parse_manifest
 from ..plugin_utils._fit.nodes import read_cluster
 from ..plugin_utils._fit.report import free_rows, largest_pods, render_free, render_verdict
@@ -16,7 +14,7 @@ from ..plugin_utils._k8s.client import ACTIVE, NODES, PODS
 
 
 class ActionModule(GpuAction):
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         for warning in near_misses(self.variables):
             self._display.warning(warning)
         workloads = self._workloads()

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import base64
-from typing import Any
 
 from ..module_utils._base.errors import GpuError
 from ..module_utils._runtime.runtimes import KUBECONFIGS
-from ..plugin_utils._ansible.action import GpuAction, Result, private_file
+from ..plugin_utils._ansible.action import GpuAction, TaskArgs, TaskResult, private_file
 from ..plugin_utils._k8s.kubeconfig import reachable_at
 
 
 class ActionModule(GpuAction):
     _requires_connection = True
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         for path in KUBECONFIGS:
             result = self.run_module_quietly("ansible.builtin.slurp", src=path)
             if not result.get("failed"):

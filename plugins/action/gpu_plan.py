@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..module_utils._base.values import whole_number
-from ..plugin_utils._ansible.action import GpuAction, Result, show
+from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
 from ..plugin_utils._cluster.fleet import refuse_bad_input
 from ..plugin_utils._cluster.fleet_plan import plan_fleet, plan_hosts
 from ..plugin_utils._k8s import claim
 
 
 class ActionModule(GpuAction):
-    ARGUMENTS: ClassVar[dict[str, Any]] = {"cluster": {"type": "bool", "default": True}}
+    ARGUMENTS: ClassVar[ArgumentSpec] = {"cluster": {"type": "bool", "default": True}}
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         refuse_bad_input(self.surveys)
         batch = whole_number(self.settings["gpu_roll_batch"], "gpu_roll_batch", 1, 1000)
         plan = plan_fleet(self.surveys, self.kube, self.settings) if arguments["cluster"] else plan_hosts(self.surveys)

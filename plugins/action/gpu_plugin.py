@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import PLAN, GpuAction, Result
+from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult
 from ..plugin_utils._ansible.helm_tasks import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input
 from ..plugin_utils._cluster.installation import Installation, chosen_configs
 from ..plugin_utils._cluster.node_control import NodeControl
-from ..plugin_utils._cluster.node_marks import is_gated, wanted_marks
+from ..plugin_utils._cluster.node_marks import is_gated
 from ..plugin_utils._k8s import claim
 from ..plugin_utils._k8s.objects import name_of
 
 
 class ActionModule(GpuAction):
-    ARGUMENTS: ClassVar[dict[str, Any]] = {
+    ARGUMENTS: ClassVar[ArgumentSpec] = {
         "state": {
             "type": "str",
             "required": True,
@@ -25,7 +25,7 @@ class ActionModule(GpuAction):
         "passed": {"type": "list", "elements": "str", "default": []},
     }
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         fleet, installation = Fleet(self.kube, self.surveys), Installation(self.kube, self.settings)
         state = arguments["state"]
         if state == "assigned":
@@ -42,24 +42,22 @@ class ActionModule(GpuAction):
             changes = installation.additions(fleet.configured, fleet.other_nodes) if fleet.has_gpus else []
         return make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
 
-    def _exporter(self, fleet: Fleet, installation: Installation) -> Result:
+    def _exporter(self, fleet: Fleet, installation: Installation) -> TaskResult:
         refuse_bad_input(self.surveys)
         if not installation.own_releases:
             raise GpuError("dcgm-exporter runs where this collection's device plugin does. Install that first.")
         changes = installation.exporter_changes(fleet.members, self.settings["dcgm_exporter_enabled"] is not False)
         return make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
 
-    def _assign(self, fleet: Fleet) -> Result:
+    def _assign(self, fleet: Fleet) -> TaskResult:
         """A node that rolls gets its config in its turn."""
         rolling, release = set(self.variables[PLAN]["rolling"]), self.settings["nvidia_device_plugin_release"]
         due = [each for each in fleet.configured if each["host"] not in rolling and fleet.needs_marks(each, release)]
         if due and not self.check_mode:
-            NodeControl(self.kube, self.settings).assign(
-                [(fleet.node(each), wanted_marks(each, release)) for each in due]
-            )
+            NodeControl(self.kube, self.settings).assign([(fleet.node(each), each) for each in due])
         return {"changed": bool(due), "hosts": [survey["host"] for survey in due]}
 
-    def _finish(self, fleet: Fleet, passed: set[str]) -> Result:
+    def _finish(self, fleet: Fleet, passed: set[str]) -> TaskResult:
         opened = [host for host, node in fleet.node_of.items() if host in passed and is_gated(node)]
         if not self.check_mode:
             for host in opened:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils._ansible.action import GpuAction, Result, show
+from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
 from ..plugin_utils._ansible.helm_tasks import make_changes
 from ..plugin_utils._cluster.disruption import evictable
 from ..plugin_utils._cluster.fleet import Fleet, refuse, refuse_bad_input
@@ -22,11 +22,11 @@ NAMESPACE_SECONDS = 120
 
 
 class ActionModule(GpuAction):
-    ARGUMENTS: ClassVar[dict[str, Any]] = {
+    ARGUMENTS: ClassVar[ArgumentSpec] = {
         "state": {"type": "str", "required": True, "choices": ["withdrawn", "removed"]}
     }
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         refuse_bad_input(self.surveys)
         fleet, installation = Fleet(self.kube, self.surveys), Installation(self.kube, self.settings)
         return (
@@ -35,7 +35,7 @@ class ActionModule(GpuAction):
             else self._remove(fleet, installation)
         )
 
-    def _withdraw(self, fleet: Fleet, installation: Installation) -> Result:
+    def _withdraw(self, fleet: Fleet, installation: Installation) -> TaskResult:
         if not fleet.members:
             refuse((survey["host"], f"not a Node of the cluster in {self.kube.source}.") for survey in self.surveys)
         plan, host_work = self._plan(fleet)
@@ -51,7 +51,7 @@ class ActionModule(GpuAction):
         if not self.check_mode:
             plan.require_consent()
             claim.take(self.kube, self.settings["gpu_claim_timeout"])
-            self._release(marked)
+            self._release(fleet)
         result = make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
         return {**result, "changed": bool(marked or changes), "hosts": host_work}
 
@@ -70,17 +70,19 @@ class ActionModule(GpuAction):
                 plan.add_host(survey, steps, reasons)
         return plan, host_work
 
-    def _release(self, nodes: list[Any]) -> None:
+    def _release(self, fleet: Fleet) -> None:
+        leaving = [survey for survey in fleet.members if RELEASE_LABEL in labels_of(fleet.node(survey))]
+        nodes = [fleet.node(survey) for survey in leaving]
         control = NodeControl(self.kube, self.settings)
-        for node in nodes:
+        for survey, node in zip(leaving, nodes, strict=True):
             control.cordon(name_of(node), "uninstall.yml is removing the plugin")
-            control.evict(name_of(node), everything=False)
+            control.evict(name_of(node), everything=False, seconds=survey["drain_timeout"])
         control.pause_plugin(nodes)
         for node in nodes:
             control.wait_until_withdrawn(name_of(node))
             release_node(control, node)
 
-    def _remove(self, fleet: Fleet, installation: Installation) -> Result:
+    def _remove(self, fleet: Fleet, installation: Installation) -> TaskResult:
         changes = [] if installation.own_releases else list(removals(installation, fleet.nodes))
         result = make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
         if self.check_mode:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import GpuAction, Result, show
+from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
 from ..plugin_utils._cluster.fleet import refuse_bad_input
+from ..plugin_utils._hostplan.survey import Survey
 from ..plugin_utils._k8s.client import ACTIVE, PODS
 from ..plugin_utils._report.files import SHOW_USE, report_paths, write_reports
 from ..plugin_utils._report.fleet_report import PodsByNode, fleet_report, gpu_pods, node_entry
@@ -22,11 +23,11 @@ from ..plugin_utils._validate.verdict import Judged
 
 
 class ActionModule(GpuAction):
-    ARGUMENTS: ClassVar[dict[str, Any]] = {"rolling": {"type": "bool", "default": False}}
+    ARGUMENTS: ClassVar[ArgumentSpec] = {"rolling": {"type": "bool", "default": False}}
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         rolling = arguments["rolling"]
-        surveys = [self.own_survey] if rolling else self.surveys
+        surveys: list[Survey] = [self.own_survey] if rolling else self.surveys
         refuse_bad_input(surveys)
         judged = validate(self.kube, self.settings, surveys, rolling)
         result = summarise(judged, {} if rolling else self._smoke_test(judged))
@@ -37,10 +38,7 @@ class ActionModule(GpuAction):
         if not (paths := report_paths(self.settings)):
             return result
         pods = self._gpu_pods() if paths.keys() & SHOW_USE else None
-        nodes = [
-            node_entry(row, each.survey, each.node, each.survey["plugin_version"], pods)
-            for row, each in zip(rows, judged, strict=True)
-        ]
+        nodes = [node_entry(row, each, pods) for row, each in zip(rows, judged, strict=True)]
         report = fleet_report(nodes, findings, datetime.now(UTC))
         return {**result, **write_reports(report, paths, self.check_mode)}
 
@@ -54,5 +52,5 @@ class ActionModule(GpuAction):
     def _smoke_test(self, judged: list[Judged]) -> dict[str, Outcome]:
         if self.check_mode or not self.settings["gpu_validate_smoke_test"]:
             return {}
-        sound = [node for _survey, node, verdict in judged if node and not has_error(verdict.findings)]
+        sound = [each.node for each in judged if each.node and not has_error(each.verdict.findings)]
         return smoke_test(self.kube, self.settings, sound)

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict
 from typing import Any, ClassVar
 
 from ..module_utils._base.errors import GpuError
 from ..module_utils._base.values import is_unset
-from ..plugin_utils._ansible.action import MEMBER, GpuAction, Result, plain, show
+from ..plugin_utils._ansible.action import (
+    MEMBER,
+    ArgumentSpec,
+    HostAction,
+    TaskArgs,
+    TaskResult,
+    plain,
+    show,
+)
 from ..plugin_utils._cluster.fleet import refuse
 from ..plugin_utils._intent.settings import read_intent
 from ..plugin_utils._k8s.kubeconfig import is_saved
@@ -18,11 +25,11 @@ from ..plugin_utils._kubeadm.plan import plan_member
 HEAD = "__kubeadm_cluster_head"  # registered by the role
 
 
-class ActionModule(GpuAction):
+class ActionModule(HostAction):
     _requires_connection = True
-    ARGUMENTS: ClassVar[dict[str, Any]] = {"scope": {"type": "str", "required": True, "choices": ["host", "cluster"]}}
+    ARGUMENTS: ClassVar[ArgumentSpec] = {"scope": {"type": "str", "required": True, "choices": ["host", "cluster"]}}
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         head = plain(self.variables[HEAD]["record"])
         if arguments["scope"] == "cluster":
             return self._plan_cluster(head)
@@ -31,7 +38,7 @@ class ActionModule(GpuAction):
         except GpuError as error:
             return {"refusal": str(error)}
 
-    def _plan_host(self, head: dict[str, Any]) -> Result:
+    def _plan_host(self, head: dict[str, Any]) -> TaskResult:
         host, control_plane = self.variables["inventory_hostname"], self.variables["groups"]["control_plane"]
         check_settings(self.settings)
         if is_unset(self._value_of("kubeadm_cluster_network")):
@@ -45,9 +52,9 @@ class ActionModule(GpuAction):
         facts = plain(self.ask_node("gpufleet.cluster.kubeadm_facts", image_archives=archives)["record"])
         role = "head" if host == control_plane[0] else "control-plane" if host in control_plane else "worker"
         name = self.settings["gpu_node_name"] or facts["system"]["hostname"].lower()
-        return {"work": asdict(plan_member(facts, head, role, self.settings)), "name": name}
+        return {"work": plan_member(facts, head, role, self.settings), "name": name}
 
-    def _plan_cluster(self, head: dict[str, Any]) -> Result:
+    def _plan_cluster(self, head: dict[str, Any]) -> TaskResult:
         hostvars, first = self.variables["hostvars"], self.variables["groups"]["control_plane"][0]
         members = {
             host: plain(hostvars[host][MEMBER])

@@ -5,15 +5,15 @@ from __future__ import annotations
 import base64
 import json
 import re
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import yaml
 
 from ..module_utils._base.errors import GpuError
-from ..module_utils._base.work import HEADER
+from ..module_utils._base.stored import HEADER
 from ..module_utils._facts.kubeadm import ADMIN, CONFIG
 from ..module_utils._runtime.runtimes import CONTAINERD
-from ..plugin_utils._ansible.action import MEMBER, GpuAction, Result, plain
+from ..plugin_utils._ansible.action import MEMBER, ArgumentSpec, HostAction, TaskArgs, TaskResult, plain
 from ..plugin_utils._hostplan.containerd_toml import for_kubernetes
 from ..plugin_utils._k8s.kubeconfig import reachable_at, save
 from ..plugin_utils._kubeadm.config import cgroup_driver, init_documents, join_document
@@ -23,15 +23,15 @@ TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
 STEPS = ("runtime", "init", "join", "kubeconfig")
 
 
-class ActionModule(GpuAction):
+class ActionModule(HostAction):
     _requires_connection = True
     _supports_check_mode = False
-    ARGUMENTS: ClassVar[dict[str, Any]] = {"step": {"type": "str", "required": True, "choices": list(STEPS)}}
+    ARGUMENTS: ClassVar[ArgumentSpec] = {"step": {"type": "str", "required": True, "choices": list(STEPS)}}
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         return dict(getattr(self, f"_{arguments['step']}")())
 
-    def _runtime(self) -> Result:
+    def _runtime(self) -> TaskResult:
         images = self._kubeadm("config", "images", "list", "--config", "/dev/stdin", stdin=self._init_config())
         pause = next(image for image in images.split() if "/pause:" in image)
         text = for_kubernetes(
@@ -42,17 +42,17 @@ class ActionModule(GpuAction):
         )
         return {"changed": self.ask_node("gpufleet.cluster.managed_files", files={CONTAINERD.config: text})["changed"]}
 
-    def _init(self) -> Result:
+    def _init(self) -> TaskResult:
         self.ask_node("gpufleet.cluster.managed_files", files={CONFIG: self._init_config()})
         self._kubeadm("init", "--config", CONFIG, "--skip-token-print")
         return {"changed": True}
 
-    def _join(self) -> Result:
+    def _join(self) -> TaskResult:
         document = join_document(self.settings, self._name, plain(self.variables[INVITATION]["stdout"]))
         self._kubeadm("join", "--config", "/dev/stdin", stdin=json.dumps(document))
         return {"changed": True}
 
-    def _kubeconfig(self) -> Result:
+    def _kubeconfig(self) -> TaskResult:
         address = self.settings["kubeadm_cluster_api_address"] or self._play_context.remote_addr
         save(self.settings["kubeadm_cluster_kubeconfig"], reachable_at(self._read(ADMIN) or "", address, always=True))
         return {"changed": True}

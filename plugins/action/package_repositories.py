@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from ..plugin_utils._ansible.action import GpuAction, Result
+from ..plugin_utils._ansible.action import ArgumentSpec, HostAction, TaskArgs, TaskResult
 from ..plugin_utils._ansible.package_sources import add_repositories
 
 
-class ActionModule(GpuAction):
+class ActionModule(HostAction):
     _requires_connection = True
-    ARGUMENTS: ClassVar[dict[str, Any]] = {
+    ARGUMENTS: ClassVar[ArgumentSpec] = {
         "planned": {"type": "list", "elements": "dict", "required": True},
         "probe": {"type": "bool", "default": False},
     }
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         done = add_repositories(self, **arguments)
         return {"changed": done["changed"], "paths": done["paths"]}

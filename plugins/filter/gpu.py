@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..module_utils._base.errors import GpuError
+from ..module_utils._base.record import NodeRecord
 from ..module_utils._base.values import switch
 from ..module_utils._mig.intent import parse_layout
 from ..module_utils._mig.solver import solve
@@ -19,7 +20,6 @@ from ..plugin_utils._intent.variable_types import structured
 from ..plugin_utils._k8s.objects import KubeObject
 from ..plugin_utils._nvidia import capacity, labels
 from ..plugin_utils._nvidia import driver_choice as choices
-from ..plugin_utils._nvidia.devices import Record
 from ..plugin_utils._nvidia.mig_catalogue import profiles_of
 from ..plugin_utils._nvidia.plugin_config import PluginConfig, Version, parse_config, parse_version
 from ..plugin_utils._validate.checks.node import node_findings
@@ -39,7 +39,7 @@ def _plugin(config: object, version: object) -> tuple[PluginConfig, Version]:
     return parsed, parsed_version
 
 
-def _record(record: Record) -> Record:
+def _record(record: NodeRecord) -> NodeRecord:
     gpus = record.get("gpus") if isinstance(record, Mapping) else None
     if not isinstance(gpus, list) or not all(isinstance(gpu, Mapping) for gpu in gpus):
         raise GpuError("A node record is a mapping with a list of gpus, as gpu_facts and from_nvidia_smi return it.")
@@ -53,22 +53,22 @@ def _text(value: object) -> str:
 
 
 @as_filter
-def from_nvidia_smi(xml: str) -> dict[str, Any]:
+def from_nvidia_smi(xml: str) -> NodeRecord:
     return parse_report(_text(xml))
 
 
 @as_filter
-def expected_capacity(record: Record, config: object, version: str) -> dict[str, int]:
+def expected_capacity(record: NodeRecord, config: object, version: str) -> dict[str, int]:
     return capacity.expected_capacity(_record(record), *_plugin(config, version))
 
 
 @as_filter
-def expected_labels(record: Record, config: object, version: str) -> list[dict[str, str]]:
+def expected_labels(record: NodeRecord, config: object, version: str) -> list[dict[str, str]]:
     return labels.expected_labels(_record(record), *_plugin(config, version))
 
 
 @as_filter
-def gpu_findings(record: Record, node: KubeObject, config: object, version: str) -> list[dict[str, Any]]:
+def gpu_findings(record: NodeRecord, node: KubeObject, config: object, version: str) -> list[dict[str, Any]]:
     if not isinstance(node, Mapping):
         raise GpuError("node must be a Node object, as a mapping. Pass the text of one through from_json.")
     name = node.get("metadata", {}).get("name")

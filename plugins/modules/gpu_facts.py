@@ -120,6 +120,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._base.errors import GpuError
 from ..module_utils._base.files import read_record
 from ..module_utils._base.holders import find_holders
+from ..module_utils._base.record import NodeRecord, SystemFacts
 from ..module_utils._base.system_facts import read_digests, read_system, read_text
 from ..module_utils._facts.environment import read_environment
 from ..module_utils._facts.fabric import read_fabric
@@ -146,9 +147,13 @@ def main() -> None:
         mig_at_boot = (read_record(LAYOUT_FILE, FORMAT) or {}).get("layouts", {})
     except GpuError as error:
         module.fail_json(msg=str(error))
-    cards, installed, system = read_cards(), read_installed(), read_system()
-    system.update(read_kernels(system["kernel"], installed), package_manager=package_manager())
-    record = {
+    cards, installed, identity = read_cards(), read_installed(), read_system()
+    system: SystemFacts = {
+        **identity,
+        **read_kernels(identity["kernel"], installed),
+        "package_manager": package_manager(),
+    }
+    record: NodeRecord = {
         **read_gpus(Smi(module.params["timeout"]), cards),
         "machine": read_text("/sys/class/dmi/id/product_name") or "unknown",
         "pci": cards,

@@ -4,10 +4,11 @@ import json
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import empty_survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client import Kube
 
-from support.cases import record_of
+from support.cases import intent, record_of
+from support.records import add_toolkit, working_record
 
 NAMESPACE = "gpu"
 LONG_AGO, JUST_NOW = "2026-01-01T11:00:00Z", "2026-01-01T11:59:58Z"
@@ -97,13 +98,16 @@ def variables(env):
 
 
 def over_ssh(case, host="node1", **facts):
-    """The survey of a host with a recorded case's cards."""
-    system = {"hostname": host, "boot_id": host, "machine_id": host, "system_uuid": None}
-    cards = [{"bus_id": str(n), "pci_device": "1eb8", "driver": "nvidia"} for n, _gpu in enumerate(case["gpus"])]
-    record = {**record_of(case), "system": system, "pci": cards, **facts}
-    record["gpus"] = [{"index": n, "bus_id": str(n), **gpu} for n, gpu in enumerate(record["gpus"])]
-    return {**empty_survey(host), "facts": record, "count": None, "node_name": None}
+    """The survey of a sound host with a recorded case's cards."""
+    record = working_record(["1eb8"] * len(case["gpus"]), case["driver_version"], host)
+    add_toolkit(record)
+    record["runtime"]["live"]["default"] = "nvidia"
+    record["system"] |= {"boot_id": host, "machine_id": host}
+    record |= record_of(case) | facts
+    record["gpus"] = [{"index": n, "bus_id": record["pci"][n]["bus_id"], **gpu} for n, gpu in enumerate(record["gpus"])]
+    return survey_node(host, record, intent(), (), {})
 
 
 def without_ssh(host="node1", **fields):
-    return {**empty_survey(host), "without_ssh": True, "node_name": None, "address": None, "count": None, **fields}
+    unset = dict.fromkeys(("node_name", "address", "count", "sharing"))
+    return {"kind": "without-ssh", "host": host, "every_gpu_node": False, "fleet_wide": {}, **unset, **fields}

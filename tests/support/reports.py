@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import empty_survey
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.fleet_report import (
     fleet_report,
     gpu_pods,
@@ -10,7 +9,9 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.fleet_rep
 )
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.table import row_for
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.verdict import Judged, Verdict
 
+from support.api import without_ssh
 from support.cases import survey, working_facts
 
 VERSION = (0, 20, 0)
@@ -52,7 +53,7 @@ def host(name, gpu=T4, cards=1, findings=(), offers=None, **variables):
 
 def unread_host(name, node=None):
     warning = Finding("host.not-read", "the host was not read", "Give it SSH.", severity="warning")
-    return empty_survey(name), node, [warning]
+    return without_ssh(name), node, [warning]
 
 
 def pod(name, node, resource="gpu", count=1):
@@ -63,10 +64,14 @@ def pod(name, node, resource="gpu", count=1):
     return {"metadata": {"name": name, "namespace": "jobs"}, "spec": {"nodeName": node, "containers": [container]}}
 
 
+def judged(surveyed, node, version=VERSION):
+    return Judged(surveyed, node, Verdict([]), version, surveyed.get("config"), surveyed.get("capacity"))
+
+
 def report_of(*hosts, pods=(), time=NOON):
     pods_by_node = None if pods is None else gpu_pods(pods)
     nodes = [
-        node_entry(row_for(surveyed, node, found, VERSION, None), surveyed, node, VERSION, pods_by_node)
+        node_entry(row_for(judged(surveyed, node), found, None), judged(surveyed, node), pods_by_node)
         for surveyed, node, found in hosts
     ]
     findings = [finding.of(surveyed["host"]) for surveyed, _node, found in hosts for finding in found]

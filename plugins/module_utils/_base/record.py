@@ -1,18 +1,285 @@
-"""The node record: all that gpu_facts reads of a node."""
+"""The node record: all that gpu_facts reads of a node. It is plain JSON, and a public format."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Literal, TypedDict
 
-Facts = Mapping[str, Any]
-Record = Mapping[str, Any]
+DriverState = Literal["working", "absent", "not-loaded", "mismatch", "hung", "broken"]
+CudaState = Literal["working", "absent", "hung", "failed", "unknown"]
+FabricKind = Literal["nvswitch", "nvlink5", "imex"]
+SecureBoot = Literal["off", "on", "enrolled"]
 
 
-def usable_cards(facts: Facts) -> list[Mapping[str, Any]]:
+class PciCard(TypedDict):
+    bus_id: str
+    pci_device: str
+    pci_class: str
+    driver: str | None  # the kernel driver that is bound to it
+    answers: bool
+    slot_width: int | None
+
+
+class MigProfile(TypedDict):
+    name: str
+    size: int
+    starts: list[int]
+    most: int
+    id: int
+
+
+class MigInstance(TypedDict):
+    id: int
+    profile: str
+    start: int
+    size: int
+    computes: dict[int, int]
+
+
+class MigDevice(TypedDict, total=False):
+    """One that is only planned, or known from labels, has just its profile."""
+
+    profile: str | None
+    gi: int | None
+    ci: int | None
+    memory_mib: int | None
+    multiprocessors: int | None
+    engines: dict[str, int | None]
+    slices_gi: int
+    slices_ci: int
+
+
+class PowerLimits(TypedDict):
+    """In watts."""
+
+    limit: int | None
+    default: int | None
+    min: int | None
+    max: int | None
+
+
+class FabricLink(TypedDict):
+    state: str | None
+    status: str | None
+
+
+class EccCounts(TypedDict):
+    volatile: int
+    aggregate: int
+
+
+class LinkWidth(TypedDict):
+    current: int | None
+    max: int | None
+
+
+class Health(TypedDict):
+    uncorrectable_ecc: EccCounts
+    memory_failures: list[str]
+    pending_repairs: list[str]
+    pending_modes: list[str]
+    recovery_action: str | None
+    slowdowns: list[str]
+    performance_state: str | None
+    link_width: LinkWidth
+
+
+class Process(TypedDict, total=False):
+    """nvidia-smi's report alone gives no name and no pod."""
+
+    pid: int | None
+    memory_mib: int | None
+    name: str
+    pod_uid: str | None
+
+
+class Gpu(TypedDict, total=False):
+    """A GPU that the driver has. One that is known from the bus, from labels or from a user has only some keys."""
+
+    index: int
+    name: str | None
+    uuid: str
+    bus_id: str
+    pci_device: str
+    pci_class: str | None
+    minor: int | None
+    memory_mib: int | None  # None where the card reports no size, and absent where the report does not say
+    compute_capability: str | None
+    persistence_mode: bool | None
+    compute_mode: str | None
+    power: PowerLimits
+    fabric: FabricLink
+    fabric_cluster_uuid: str
+    fabric_clique_id: int | None
+    virtualization: str | None
+    mig_capable: bool
+    mig_enabled: bool
+    mig_pending: bool
+    mig_devices: list[MigDevice]
+    mig_instances: list[MigInstance]
+    mig_profiles: list[MigProfile]
+    health: Health
+    utilization: int | None
+    processes: list[Process]
+    idle_samples: int
+
+
+class DriverFacts(TypedDict):
+    state: DriverState
+    message: str
+    loaded_version: str | None
+    library_version: str | None
+    root: str | None
+    device_files: list[str]
+    modules: Literal["open", "proprietary"] | None
+    has_persistence_daemon: bool
+    loaded_modules: list[str]
+
+
+class CudaFacts(TypedDict):
+    state: CudaState
+    code: int | None
+    message: str
+
+
+class Xid(TypedDict):
+    bus_id: str
+    code: int
+    count: int
+
+
+class KernelLog(TypedDict):
+    xids: list[Xid]
+    start_failures: list[str]
+    open_modules_refused: bool
+
+
+class VisibleDevices(TypedDict):
+    variable: str
+    file: str
+    value: str
+
+
+class CudaInstallation(TypedDict):
+    variable: str
+    file: str
+    path: str
+    exists: bool
+    major: int | None
+    uses_compat: bool
+
+
+class EnvironmentFacts(TypedDict):
+    visible_devices: VisibleDevices | None
+    cuda_installations: list[CudaInstallation]
+
+
+class FabricFacts(TypedDict):
+    kind: FabricKind | None
+    is_running: bool
+    version: str | None
+    has_umad: bool
+
+
+class ToolkitFacts(TypedDict):
+    version: str | None
+    runtime: str | None  # the path of nvidia-container-runtime
+    settings: dict[str, str]
+
+
+class _CommonHandlers(TypedDict):
+    handlers: list[str]
+    default: str | None
+    cdi: bool | None  # None where the runtime has no CDI
+
+
+class Handlers(_CommonHandlers, total=False):
+    systemd_cgroup: bool  # of a running containerd
+    runtime_path: str | None  # of a running CRI-O
+    monitor_path: str | None
+
+
+class _AnyRuntime(TypedDict):
+    name: str | None
+    handler: str
+    live: Handlers | None
+    configured: Handlers | None
+    message: str  # why one of the two could not be read
+
+
+class RuntimeFacts(_AnyRuntime, total=False):
+    """These keys are there when a runtime is installed."""
+
+    units: list[str]
+    socket: str
+    config: str
+    kubelet_root: str
+
+
+class Package(TypedDict):
+    version: str
+    source: str
+    held: bool
+    configured: bool
+
+
+class Identity(TypedDict):
+    hostname: str
+    distribution: str | None
+    release: str | None
+    architecture: str
+    kernel: str
+    python: str
+    boot_id: str
+    machine_id: str
+    system_uuid: str
+
+
+class Kernels(TypedDict):
+    next_kernel: str
+    kernel_series: list[str]
+
+
+class SystemFacts(Identity, Kernels):
+    package_manager: str | None
+
+
+class PlatformFacts(TypedDict):
+    secure_boot: SecureBoot
+    apt_faults: list[str]
+    has_cuda_repository: bool
+    initramfs_command: list[str] | None
+    driver_owner: str | None
+    module_options: dict[str, str]
+    next_kernel_has_module: bool
+
+
+class NodeRecord(TypedDict, total=False):
+    """gpu_facts gives every key. A record from from_nvidia_smi, from labels or from a user may have only `gpus`."""
+
+    gpus: list[Gpu]
+    driver_version: str | None
+    cuda_version: str | None
+    machine: str
+    pci: list[PciCard]
+    driver: DriverFacts
+    cuda: CudaFacts | None
+    kernel_log: KernelLog | None
+    environment: EnvironmentFacts
+    fabric: FabricFacts
+    toolkit: ToolkitFacts
+    runtime: RuntimeFacts
+    mig_at_boot: dict[str, str | dict[str, int]]  # layouts by bus id
+    packages: dict[str, Package]
+    system: SystemFacts
+    platform: PlatformFacts
+    holders: list[str] | None
+    files: dict[str, str]  # digests by path
+
+
+def usable_cards(facts: NodeRecord) -> list[PciCard]:
     """Cards bound to vfio belong to virtual machines."""
     return [card for card in facts["pci"] if card["driver"] != "vfio-pci"]
 
 
-def empty_gpus(gpus: list[Record]) -> list[Record]:
+def empty_gpus(gpus: list[Gpu]) -> list[Gpu]:
     return [gpu for gpu in gpus if gpu.get("mig_enabled") and not gpu.get("mig_devices")]

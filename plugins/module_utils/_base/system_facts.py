@@ -10,7 +10,8 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+
+from .record import Identity
 
 
 def read_text(path: str | Path) -> str:
@@ -24,7 +25,7 @@ def read_os_release() -> dict[str, str]:
     return dict(re.findall(r'^(\w+)="?([^"\n]*)', read_text("/etc/os-release"), re.MULTILINE))
 
 
-def read_system() -> dict[str, Any]:
+def read_system() -> Identity:
     release = read_os_release()
     return {
         "hostname": platform.node(),

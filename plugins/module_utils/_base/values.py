@@ -8,6 +8,9 @@ from typing import Any
 
 from .errors import GpuError
 
+# A mapping in another program's format, such as Helm's values or the plugin's config.
+Document = Mapping[str, Any]
+
 TRUE_WORDS, FALSE_WORDS = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 
@@ -40,11 +43,11 @@ def choice(value: object, name: str, choices: Sequence[str]) -> str:
     raise GpuError(f"{name} is {value!r:.60}. Set it to one of {', '.join(choices)}.")
 
 
-def optional_choice(settings: Mapping[str, Any], name: str, choices: Sequence[str]) -> str | None:
-    return None if settings[name] is None else choice(settings[name], name, choices)
+def optional_choice(value: object, name: str, choices: Sequence[str]) -> str | None:
+    return None if value is None else choice(value, name, choices)
 
 
-def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def merged(base: Document, over: Document) -> dict[str, Any]:
     """Merge as Helm merges values: mappings key by key, all else replaced."""
     result = dict(base)
     for key, value in over.items():

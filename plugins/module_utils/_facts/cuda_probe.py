@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 import sys
-from typing import Any
 
+from .._base.record import CudaFacts, CudaState
 from .._smi.command import run_within
 
 # In a child, since cuInit can hang or crash. It makes no context, so it takes no memory and suits exclusive mode.
@@ -22,7 +22,7 @@ print(f"cuInit: {code} {(name.value or b'').decode()}")
 """
 
 
-def probe_cuda(seconds: float) -> dict[str, Any]:
+def probe_cuda(seconds: float) -> CudaFacts:
     # Pods get none of the login's settings. A pipe folder that does not exist keeps the child away from MPS.
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("CUDA_", "LD_LIBRARY"))}
     environment["CUDA_MPS_PIPE_DIRECTORY"] = "/nonexistent"
@@ -39,5 +39,5 @@ def probe_cuda(seconds: float) -> dict[str, Any]:
     return _fact("absent" if reason.startswith("absent: ") else "unknown", reason.removeprefix("absent: "))
 
 
-def _fact(state: str, message: str, code: int | None = None) -> dict[str, Any]:
+def _fact(state: CudaState, message: str, code: int | None = None) -> CudaFacts:
     return {"state": state, "code": code, "message": message.strip()[:300]}

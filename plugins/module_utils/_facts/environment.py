@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from .._base.record import CudaInstallation, EnvironmentFacts, VisibleDevices
 from .._base.system_facts import read_text
 
 VISIBLE_DEVICES = "CUDA_VISIBLE_DEVICES"
@@ -23,7 +23,7 @@ LITERAL = re.compile(r"[\w./,+ -]{0,2000}")
 CUDA_FOLDER = re.compile(r"/(?:.*?/)??cuda(?:[-/]?\d+(?:\.\d+)*)?(?=/|$)")
 
 
-def read_environment(etc: Path = Path("/etc")) -> dict[str, Any]:
+def read_environment(etc: Path = Path("/etc")) -> EnvironmentFacts:
     values: dict[str, str] = {}
     origins: dict[tuple[str, str], str] = {}
     for file in (file for pattern in FILES for file in sorted(etc.glob(pattern))):
@@ -41,14 +41,14 @@ def read_environment(etc: Path = Path("/etc")) -> dict[str, Any]:
                 origins.setdefault((name, entry), str(file))
     # What only a shell could work out is left alone.
     entries = [(name, entry) for name in values for entry in values[name].split(":") if LITERAL.fullmatch(entry)]
-    installations: dict[str, dict[str, Any]] = {}
-    visible = None
+    installations: dict[str, CudaInstallation] = {}
+    visible: VisibleDevices | None = None
     for name, entry in entries:
-        source = {"variable": name, "file": origins[name, entry]}
+        origin = origins[name, entry]
         if name == VISIBLE_DEVICES:
-            visible = {**source, "value": entry} if entry == values[name] else None
+            visible = {"variable": name, "file": origin, "value": entry} if entry == values[name] else None
         elif folder := _cuda_folder(name, entry):
-            installations.setdefault(folder, {**source, **_installation(Path(folder))})
+            installations.setdefault(folder, _installation(Path(folder), name, origin))
             installations[folder]["uses_compat"] |= Path(entry).name == "compat"
     return {"visible_devices": visible, "cuda_installations": list(installations.values())}
 
@@ -77,10 +77,17 @@ def _cuda_folder(variable: str, entry: str) -> str | None:
     return match[0] if match else None
 
 
-def _installation(folder: Path) -> dict[str, Any]:
+def _installation(folder: Path, variable: str, file: str) -> CudaInstallation:
     exists, names = True, []  # a folder that is closed to this user is not known to be missing
     with suppress(OSError):
         exists = folder.is_dir()
         names = [path.name for place in ("lib*", "lib/*-linux-gnu") for path in folder.glob(f"{place}/libcudart.so.*")]
     majors = [int(match[1]) for name in names if (match := re.search(r"\.so\.(\d+)", name))]
-    return {"path": str(folder), "exists": exists, "major": max(majors, default=None), "uses_compat": False}
+    return {
+        "variable": variable,
+        "file": file,
+        "path": str(folder),
+        "exists": exists,
+        "major": max(majors, default=None),
+        "uses_compat": False,
+    }

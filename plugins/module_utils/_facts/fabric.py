@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Any
 
+from .._base.record import FabricFacts, FabricKind
 from .._base.system_facts import command_lines, read_text
 from .node import NVIDIA
 
@@ -19,8 +19,8 @@ MANAGED = ("nvswitch", "nvlink5")
 PROGRAM, SERVICE = "nv-fabricmanager", "nvidia-fabricmanager"
 
 
-def read_fabric(devices: Path = Path("/sys/bus/pci/devices")) -> dict[str, Any]:
-    fabric: dict[str, Any] = {"kind": _kind(devices), "is_running": False, "version": None}
+def read_fabric(devices: Path = Path("/sys/bus/pci/devices")) -> FabricFacts:
+    fabric: FabricFacts = {"kind": _kind(devices), "is_running": False, "version": None, "has_umad": False}
     if fabric["kind"] in MANAGED:
         # By process, as the GPU Operator runs it in a container.
         fabric["is_running"] = bool(command_lines(PROGRAM))
@@ -31,7 +31,7 @@ def read_fabric(devices: Path = Path("/sys/bus/pci/devices")) -> dict[str, Any]:
     return fabric
 
 
-def _kind(devices: Path) -> str | None:
+def _kind(devices: Path) -> FabricKind | None:
     vendors = {device: read_text(device / "vendor") for device in devices.glob("*")}
     ids = {device: read_text(device / "device") for device, vendor in vendors.items() if vendor == NVIDIA}
     if any(NVSWITCH_IDS.fullmatch(ids[device]) and read_text(device / "class").startswith(BRIDGE) for device in ids):

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from .._base.holders import name_of_process, pod_uid_of
+from .._base.record import Gpu, Process
 from .._smi.command import Smi
 from .._smi.query import query_numbers
 
@@ -16,7 +16,7 @@ SAMPLES, SECONDS_BETWEEN_SAMPLES = 5, 0.5
 MPS_SERVER = "nvidia-cuda-mps"  # holds memory while it waits for clients; the kernel cuts its name here
 
 
-def add_usage(gpus: list[dict[str, Any]], smi: Smi, proc: Path = Path("/proc")) -> None:
+def add_usage(gpus: list[Gpu], smi: Smi, proc: Path = Path("/proc")) -> None:
     for gpu in gpus:
         gpu["processes"] = list(_identified(gpu["processes"], proc))
     # The report was the first sample. A GPU in MIG mode tells no utilisation.
@@ -29,7 +29,7 @@ def add_usage(gpus: list[dict[str, Any]], smi: Smi, proc: Path = Path("/proc")) 
         gpu["idle_samples"] = SAMPLES if gpu["bus_id"] in idle else 0
 
 
-def _identified(processes: list[dict[str, Any]], proc: Path) -> Iterator[dict[str, Any]]:
+def _identified(processes: list[Process], proc: Path) -> Iterator[Process]:
     for process in processes:
         folder = proc / str(process["pid"])
         with suppress(OSError):  # it has ended

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import shutil
 from collections import Counter
-from typing import Any
 
+from .._base.record import KernelLog
 from .._smi.command import run_within
 
 # The journal first: on a busy node the kernel's own buffer soon drops old lines.
@@ -18,7 +18,7 @@ START_FAILURE = re.compile(rf"NVRM: GPU {SLOT}\.\d: RmInitAdapter failed")
 MODULE_LOADED = "NVRM: loading NVIDIA"
 
 
-def read_kernel_log(seconds: float) -> dict[str, Any] | None:
+def read_kernel_log(seconds: float) -> KernelLog | None:
     """None where the log is closed to this user."""
     for command in READERS:
         answer = run_within(seconds, command) if shutil.which(command[0]) else None
@@ -27,7 +27,7 @@ def read_kernel_log(seconds: float) -> dict[str, Any] | None:
     return None
 
 
-def parse_kernel_log(text: str) -> dict[str, Any]:
+def parse_kernel_log(text: str) -> KernelLog:
     # Loading the module starts every card afresh, so what came before is over.
     current = text.rpartition(MODULE_LOADED)[2]
     xids = Counter((_bus_id(slot), int(code)) for slot, code in XID.findall(current))

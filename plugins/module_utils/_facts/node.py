@@ -6,10 +6,10 @@ import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from .._base.errors import GpuError
-from .._base.record import empty_gpus
+from .._base.record import DriverState, Gpu, MigInstance, MigProfile, NodeRecord, PciCard, empty_gpus
 from .._base.system_facts import read_text
 from .._mig.listings import Instance, parse_instances, parse_profiles
 from .._mig.solver import slices
@@ -21,12 +21,12 @@ from .gpu_usage import add_usage
 
 NVIDIA = "0x10de"
 GPU_CLASSES = ("0x0300", "0x0302")
-STATE_BY_EXIT_STATUS = {9: "not-loaded", 18: "mismatch"}
+STATE_BY_EXIT_STATUS: dict[int, DriverState] = {9: "not-loaded", 18: "mismatch"}
 MODULES_IN_UNLOAD_ORDER = ("nvidia_drm", "nvidia_modeset", "nvidia_peermem", "nvidia_fs", "nvidia_uvm", "nvidia")
 NVML_LINKS = ("lib/*-linux-gnu/libnvidia-ml.so.1", "lib64/libnvidia-ml.so.1", "lib/libnvidia-ml.so.1")
 
 
-def read_cards(devices: Path = Path("/sys/bus/pci/devices")) -> list[dict[str, Any]]:
+def read_cards(devices: Path = Path("/sys/bus/pci/devices")) -> list[PciCard]:
     return [
         {
             "bus_id": device.name,
@@ -41,10 +41,11 @@ def read_cards(devices: Path = Path("/sys/bus/pci/devices")) -> list[dict[str, A
     ]
 
 
-def read_gpus(smi: Smi, cards: list[dict[str, Any]]) -> dict[str, Any]:
+def read_gpus(smi: Smi, cards: list[PciCard]) -> NodeRecord:
     """The node record, and under `driver` whether nvidia-smi could give it."""
-    record: dict[str, Any] = {"gpus": [], "driver_version": None, "cuda_version": None}
-    state, message = "absent", "nvidia-smi is not installed"
+    record: NodeRecord = {"gpus": [], "driver_version": None, "cuda_version": None}
+    state: DriverState = "absent"
+    message = "nvidia-smi is not installed"
     if root := driver_root():
         try:
             answer = smi.ask("-q", "-x")
@@ -75,15 +76,15 @@ def read_gpus(smi: Smi, cards: list[dict[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def name_mig_devices(gpu: dict[str, Any], instances: list[Instance]) -> None:
+def name_mig_devices(gpu: Gpu, instances: list[Instance]) -> None:
     """The tables say which devices there are. The XML has no names, and omits a device that lacks an ECC counter."""
-    gpu["mig_instances"] = [instance._asdict() for instance in instances]
+    gpu["mig_instances"] = [cast(MigInstance, instance._asdict()) for instance in instances]
     devices = {(device["gi"], device["ci"]): device for device in gpu["mig_devices"]}
     for instance in instances:
         for compute_id in instance.computes:
             device = devices.setdefault((instance.id, compute_id), {"gi": instance.id, "ci": compute_id})
-            device["profile"] = instance.device_profile(compute_id)
-            device["slices_gi"], device["slices_ci"] = slices(device["profile"])
+            device["profile"] = profile = instance.device_profile(compute_id)
+            device["slices_gi"], device["slices_ci"] = slices(profile)
     gpu["mig_devices"] = list(devices.values())
 
 
@@ -104,7 +105,7 @@ def _library_version() -> str | None:
     return next((match[1] for name in names if (match := re.search(r"\.so\.(\d+\.[\d.]+)$", name))), None)
 
 
-def _complete(record: dict[str, Any], smi: Smi, cards: list[dict[str, Any]]) -> dict[str, Any]:
+def _complete(record: NodeRecord, smi: Smi, cards: list[PciCard]) -> NodeRecord:
     gpus = record["gpus"]
     classes = {card["bus_id"]: card["pci_class"] for card in cards}
     # Drivers before 510 do not know this field, and then it stays unknown.
@@ -117,7 +118,7 @@ def _complete(record: dict[str, Any], smi: Smi, cards: list[dict[str, Any]]) -> 
     for gpu in gpus:
         gpu["pci_class"] = classes.get(gpu["bus_id"])
         gpu["compute_capability"] = capabilities.get(gpu["bus_id"])
-        gpu["mig_profiles"] = [profile._asdict() for profile in profiles.get(gpu["index"], ())]
+        gpu["mig_profiles"] = [cast(MigProfile, profile._asdict()) for profile in profiles.get(gpu["index"], ())]
         name_mig_devices(gpu, instances.get(gpu["index"], []))
     add_usage(gpus, smi)
     return record

@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from .._base.record import Kernels, PlatformFacts, SecureBoot
 from .._base.system_facts import read_text
 from .._packages.apt_sources import find_faults, read_sources
 from .._packages.versions import version_order
@@ -18,17 +18,17 @@ DKMS_KEYS = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
 INITRAMFS_COMMANDS = (["update-initramfs", "-u", "-k", "all"], ["dracut", "--force", "--regenerate-all"])
 
 
-def read_kernels(running: str, installed: Iterable[str]) -> dict[str, Any]:
+def read_kernels(running: str, installed: Iterable[str]) -> Kernels:
     """The newest kernel is taken for the one that will boot."""
     kernels = [path.name.removeprefix("vmlinuz-") for path in Path("/boot").glob("vmlinuz-[0-9]*")]
     kernels = [kernel for kernel in kernels if Path("/lib/modules", kernel).is_dir()]
     return {
         "next_kernel": max([running, *kernels], key=version_order),
-        "kernel_series": [name[12:] for name in installed if name.startswith("linux-image-")],
+        "kernel_series": [name.removeprefix("linux-image-") for name in installed if name.startswith("linux-image-")],
     }
 
 
-def read_platform(next_kernel: str) -> dict[str, Any]:
+def read_platform(next_kernel: str) -> PlatformFacts:
     sources = read_sources(Path("/etc/apt"))
     repositories = [source.uri for source in sources] + list(map(read_text, Path("/etc/yum.repos.d").glob("*.repo")))
     options = re.findall(r'(?m)^(\w+): "?(.*?)"?$', read_text("/proc/driver/nvidia/params"))
@@ -45,7 +45,7 @@ def read_platform(next_kernel: str) -> dict[str, Any]:
     }
 
 
-def _secure_boot() -> str:
+def _secure_boot() -> SecureBoot:
     """off, on, or `enrolled` where it is on and trusts the key that DKMS signs with."""
     is_on = any(_read_bytes(path).endswith(b"\1") for path in EFI.glob("efivars/SecureBoot-*"))
     if not is_on or _read_bytes(EFI / "mok-variables/MokSBStateRT") == b"\1":

@@ -35,7 +35,7 @@ class Card:
         if answer.status:
             raise GpuError(f"GPU {self.bus_id} cannot be read: {answer.text}")
         gpu = parse_report(answer.text)["gpus"][0]
-        self.minor = gpu["minor"]
+        self.minor = -1 if gpu["minor"] is None else gpu["minor"]
         if not gpu["mig_capable"]:
             return MigState(False, False, [], [])
         profiles = parse_profiles(self._list("-lgip"), self._list("-lgipp"))

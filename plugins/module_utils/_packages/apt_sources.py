@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .._base.work import HEADER
+from .._base.stored import HEADER
 
 ONE_LINE = re.compile(r"\s*deb\s+(?:\[([^\]]*)\]\s*)?(cdrom:\[[^\]]*\]\S*|\S+)\s+(\S+)(.*)")
 OFF = ("no", "false", "off", "disable", "without", "0")  # as apt reads a switch

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .._base.errors import GpuError
 from .._base.files import read_record, replace_file
-from .._base.work import RECORDS
+from .._base.stored import RECORDS
 from .installed import package_manager, packages_of, read_installed
 
 FORMAT = 1
@@ -32,7 +32,7 @@ def hold(part: str, dry_run: bool) -> list[str]:
 
 def release(part: str, dry_run: bool) -> list[str]:
     packages = read_installed()
-    held = [name for name in _recorded(part) if packages.get(name, {}).get("held")]
+    held = [name for name in _recorded(part) if name in packages and packages[name]["held"]]
     if not dry_run:
         if held:
             _mark("unhold", held)

@@ -6,11 +6,11 @@ import re
 import shutil
 import subprocess
 from functools import cache
-from typing import Any
 
+from .._base.record import Package
 from .._base.system_facts import read_os_release, read_text
 
-Packages = dict[str, dict[str, Any]]
+Packages = dict[str, Package]
 
 DPKG_FORMAT = "${Package}\t${Version}\t${source:Package}\t${db:Status-Abbrev}\n"
 RPM_FORMAT = "%{NAME}\t%{VERSION}-%{RELEASE}\t%{SOURCERPM}\n"

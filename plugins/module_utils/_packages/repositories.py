@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._base.work import HEADER
+from .._base.stored import HEADER
 from .apt_sources import Source, has_repository, read_sources, render
 
 
@@ -21,12 +21,12 @@ class Repository(NamedTuple):
     signs_metadata: bool = False  # for dnf, where a repository signs either that or its packages
     only: str = ""  # for dnf: the one package to take from it
 
-    def resolved(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def resolved(self, settings: Mapping[str, object]) -> dict[str, Any]:
         """As the module package_repositories takes it."""
         return {
             "name": self.name,
-            "url": settings[self.variable].rstrip("/") + self.path,
-            "key_url": settings[self.key_variable].rstrip("/") + self.key_path,
+            "url": str(settings[self.variable]).rstrip("/") + self.path,
+            "key_url": str(settings[self.key_variable]).rstrip("/") + self.key_path,
             "signs_metadata": self.signs_metadata,
             "only": self.only,
         }

@@ -12,17 +12,10 @@ from typing import Any
 
 from .._base.errors import GpuError
 from .._base.files import read_file, read_record, replace_file
+from .._base.record import Handlers
+from .._base.stored import RECORDS
 from .._base.system_facts import digest
-from .._base.work import RECORDS
-from .facts import (
-    Handlers,
-    configured_handlers,
-    file_to_edit,
-    has_handler,
-    live_handlers,
-    parse_daemon_json,
-    read_runtime,
-)
+from .facts import configured_handlers, file_to_edit, has_handler, live_handlers, parse_daemon_json, read_runtime
 from .runtimes import CONTAINERD, DOCKER, Runtime, detect
 
 RECORD = f"{RECORDS}/runtime.json"

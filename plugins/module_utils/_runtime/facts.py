@@ -12,26 +12,38 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import GpuError
+from .._base.record import Handlers, RuntimeFacts
 from .._base.system_facts import read_text
 from .cri import live_config
 from .runtimes import CONTAINERD, CRIO, DOCKER, HANDLER, K0S_CONFIG, RANCHER, Runtime, detect, find_program
-
-Handlers = dict[str, Any]  # `handlers`, the `default` one, and `cdi`: on, off, or None where there is none
 
 CRI_TABLE = re.compile(r"""plugins\.["']?(cri|io\.containerd\.(grpc\.v1\.cri|cri\.v1\.runtime))\b""")
 FIRST_TO_MERGE_IMPORTS = (2, 1)
 
 
-def read_runtime() -> dict[str, Any]:
-    facts: dict[str, Any] = {"name": None, "handler": HANDLER, "live": None, "configured": None}
+def read_runtime() -> RuntimeFacts:
     if not (runtime := detect()):
-        return {**facts, "message": "no container runtime is installed"}
-    facts.update(runtime._asdict(), message="")
-    for key, read in (("live", live_handlers), ("configured", configured_handlers)):
-        try:
-            facts[key] = read(runtime)
-        except GpuError as error:
-            facts["message"] = str(error)
+        message = "no container runtime is installed"
+        return {"name": None, "handler": HANDLER, "live": None, "configured": None, "message": message}
+    facts: RuntimeFacts = {
+        "name": runtime.name,
+        "handler": runtime.handler,
+        "units": list(runtime.units),
+        "socket": runtime.socket,
+        "config": runtime.config,
+        "kubelet_root": runtime.kubelet_root,
+        "live": None,
+        "configured": None,
+        "message": "",
+    }
+    try:
+        facts["live"] = live_handlers(runtime)
+    except GpuError as error:
+        facts["message"] = str(error)
+    try:
+        facts["configured"] = configured_handlers(runtime)
+    except GpuError as error:
+        facts["message"] = str(error)
     return facts
 
 
@@ -52,7 +64,12 @@ def live_handlers(runtime: Runtime) -> Handlers:
         text = _get(runtime, "/config")
         found = _handlers_in(text)
         table = text.partition(f"[crio.runtime.runtimes.{found['default']}]")[2]
-        return {**found, "cdi": True, **{key: _setting(table, key) for key in ("runtime_path", "monitor_path")}}
+        return {
+            **found,
+            "cdi": True,
+            "runtime_path": _setting(table, "runtime_path"),
+            "monitor_path": _setting(table, "monitor_path"),
+        }
     config = live_config(runtime.socket)
     settings = config.get("containerd") or {}
     runtimes = settings.get("runtimes") or {}

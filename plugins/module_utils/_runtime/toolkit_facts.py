@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+from .._base.record import ToolkitFacts
 from .._base.system_facts import read_text
 from .._packages.installed import Packages
 from .runtimes import find_program
@@ -15,14 +15,15 @@ ACCEPTS_MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
 LOW_LEVEL = "runtimes"
 
 
-def read_toolkit(packages: Packages) -> dict[str, Any]:
+def read_toolkit(packages: Packages) -> ToolkitFacts:
     pattern = rf"(?m)^\s*({ACCEPTS_VARIABLE}|{ACCEPTS_MOUNTS}|{LOW_LEVEL})\s*=\s*([^#\n]*[^#\s])"
+    base = packages.get("nvidia-container-toolkit-base")
     return {
-        "version": packages.get("nvidia-container-toolkit-base", {}).get("version"),
+        "version": base["version"] if base else None,
         "runtime": find_program("nvidia-container-runtime"),
         "settings": {ACCEPTS_VARIABLE: "true", ACCEPTS_MOUNTS: "false", **dict(re.findall(pattern, read_text(CONFIG)))},
     }
 
 
-def is_isolating(toolkit: dict[str, Any]) -> bool:
+def is_isolating(toolkit: ToolkitFacts) -> bool:
     return bool(toolkit["settings"][ACCEPTS_VARIABLE] == "false" and toolkit["settings"][ACCEPTS_MOUNTS] == "true")

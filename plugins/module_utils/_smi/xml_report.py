@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 from xml.etree import ElementTree
 
 from .._base.errors import GpuError
+from .._base.record import Gpu, Health, MigDevice, NodeRecord, PowerLimits, Process
 
 MAX_CHARACTERS = 16_000_000  # eight B200s take 360,000
 ENGINES = {"copy": "copy_engine", "decoder": "decoder", "encoder": "encoder", "jpeg": "jpg", "ofa": "ofa"}
@@ -27,7 +27,7 @@ MEMORY_FAILURES = {
 MODES = {"ECC": "ecc_mode/{}_ecc", "MIG": "mig_mode/{}_mig"}
 
 
-def parse_report(text: str) -> dict[str, Any]:
+def parse_report(text: str) -> NodeRecord:
     """Elements change within one schema number, so each value is looked for and none is assumed."""
     root = _document(text)
     return {
@@ -79,23 +79,24 @@ def _switch(element: ElementTree.Element, path: str) -> bool | None:
     return {"Enabled": True, "Disabled": False}.get(_text(element, path) or "")
 
 
-def _gpu(index: int, gpu: ElementTree.Element) -> dict[str, Any]:
+def _gpu(index: int, gpu: ElementTree.Element) -> Gpu:
     bus_id = _text(gpu, "pci/pci_bus_id") or gpu.get("id")
     pci_id = re.fullmatch(r"([0-9a-f]{4})10de", (_text(gpu, "pci/pci_device_id") or "").lower())
     mig_mode = _switch(gpu, "mig_mode/current_mig")
-    record: dict[str, Any] = {
+    # A live card always has its ids. Only a report that was cut down by hand lacks one.
+    record: Gpu = {
         "index": index,
         "name": _text(gpu, "product_name"),
-        "uuid": _text(gpu, "uuid"),
-        "bus_id": sysfs_bus_id(bus_id) if bus_id else None,
-        "pci_device": pci_id[1] if pci_id else None,
+        "uuid": _text(gpu, "uuid"),  # type: ignore[typeddict-item]
+        "bus_id": sysfs_bus_id(bus_id) if bus_id else None,  # type: ignore[typeddict-item]
+        "pci_device": pci_id[1] if pci_id else None,  # type: ignore[typeddict-item]
         "minor": _number(gpu, "minor_number"),
         "compute_capability": None,
         "pci_class": None,
         "persistence_mode": _switch(gpu, "persistence_mode"),
         "compute_mode": _text(gpu, "compute_mode"),
         "power": _power(gpu),
-        "fabric": {key: _text(gpu, f"fabric/{key}") for key in ("state", "status")},
+        "fabric": {"state": _text(gpu, "fabric/state"), "status": _text(gpu, "fabric/status")},
         "virtualization": _text(gpu, "gpu_virtualization_mode/virtualization_mode"),
         "mig_capable": mig_mode is not None,
         "mig_enabled": bool(mig_mode),
@@ -110,11 +111,12 @@ def _gpu(index: int, gpu: ElementTree.Element) -> dict[str, Any]:
         record["memory_mib"] = _number(gpu, "fb_memory_usage/total")
     cluster = _text(gpu, "fabric/clusterUuid") or ""
     if _text(gpu, "fabric/state") == "Completed" and cluster.strip("0-"):
-        record.update(fabric_cluster_uuid=cluster, fabric_clique_id=_number(gpu, "fabric/cliqueId"))
+        record["fabric_cluster_uuid"] = cluster
+        record["fabric_clique_id"] = _number(gpu, "fabric/cliqueId")
     return record
 
 
-def _power(gpu: ElementTree.Element) -> dict[str, int | None]:
+def _power(gpu: ElementTree.Element) -> PowerLimits:
     """Limits, in watts."""
     old, new = "power_readings", "gpu_power_readings"
     limits = {
@@ -122,17 +124,25 @@ def _power(gpu: ElementTree.Element) -> dict[str, int | None]:
         for name in ("default", "min", "max")
     }
     asked = _number(gpu, f"{new}/requested_power_limit") or _number(gpu, f"{new}/current_power_limit")
-    return {"limit": asked or _number(gpu, f"{old}/power_limit"), **limits}
+    return {
+        "limit": asked or _number(gpu, f"{old}/power_limit"),
+        "default": limits["default"],
+        "min": limits["min"],
+        "max": limits["max"],
+    }
 
 
-def _health(gpu: ElementTree.Element) -> dict[str, Any]:
+def _health(gpu: ElementTree.Element) -> Health:
     def affirmed(meanings: dict[str, str]) -> list[str]:
         return sorted({meaning for path, meaning in meanings.items() if _text(gpu, path) == "Yes"})
 
     reasons = [reason for kind in ("event", "throttle") for reason in gpu.findall(f"clocks_{kind}_reasons/*")]
     active = {reason.tag.partition("_reason_")[2] for reason in reasons if reason.text == "Active"}
     return {
-        "uncorrectable_ecc": {span: _uncorrectable(gpu, span) for span in ("volatile", "aggregate")},
+        "uncorrectable_ecc": {
+            "volatile": _uncorrectable(gpu, "volatile"),
+            "aggregate": _uncorrectable(gpu, "aggregate"),
+        },
         "memory_failures": affirmed(MEMORY_FAILURES),
         "pending_repairs": affirmed(PENDING_REPAIRS),
         "pending_modes": [
@@ -144,7 +154,8 @@ def _health(gpu: ElementTree.Element) -> dict[str, Any]:
         "slowdowns": [reason for reason in SLOWDOWNS if reason in active],
         "performance_state": _text(gpu, "performance_state"),
         "link_width": {
-            key: _number(gpu, f"pci/pci_gpu_link_info/link_widths/{key}_link_width") for key in ("current", "max")
+            "current": _number(gpu, "pci/pci_gpu_link_info/link_widths/current_link_width"),
+            "max": _number(gpu, "pci/pci_gpu_link_info/link_widths/max_link_width"),
         },
     }
 
@@ -164,7 +175,7 @@ def _recovery_action(gpu: ElementTree.Element) -> str | None:
     return "Reset" if "Yes" in flags or "GPU requires reset" in gpu.itertext() else None
 
 
-def _compute_processes(gpu: ElementTree.Element) -> list[dict[str, Any]]:
+def _compute_processes(gpu: ElementTree.Element) -> list[Process]:
     """Without `process_name`, which can hold a whole command line, and so a secret."""
     return [
         {"pid": _number(process, "pid"), "memory_mib": _number(process, "used_memory")}
@@ -173,7 +184,7 @@ def _compute_processes(gpu: ElementTree.Element) -> list[dict[str, Any]]:
     ]
 
 
-def _mig_device(device: ElementTree.Element) -> dict[str, Any]:
+def _mig_device(device: ElementTree.Element) -> MigDevice:
     shared = "device_attributes/shared"
     return {
         "profile": None,

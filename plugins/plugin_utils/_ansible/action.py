@@ -15,12 +15,14 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ...module_utils._base.errors import GpuError
-from .._hostplan.node_plan import Survey, empty_survey
-from .._intent.intent import Settings
+from .._hostplan.survey import Survey, Surveyed, Unreachable
+from .._intent.setting_types import ClusterSettings, Settings
 from .._intent.settings import read_settings
 from .._k8s.client import Kube
 
-Result = dict[str, Any]
+ArgumentSpec = dict[str, Any]
+TaskArgs = dict[str, Any]
+TaskResult = dict[str, Any]
 
 # Registered by the role _common.
 SURVEY, PLAN, KUBECONFIG = "__gpu_survey", "__gpu_plan", "__gpu_kubeconfig"
@@ -39,7 +41,7 @@ def show(lines: list[str]) -> None:
     Display().display("\n".join(printable))
 
 
-def failure_of(result: Result) -> str:
+def failure_of(result: TaskResult) -> str:
     """A module that raised has no message of its own."""
     raised = getattr(getattr(result.get("exception"), "event", None), "msg", "")
     return f"{result.get('msg') or raised} {result.get('module_stderr', '')}".strip()
@@ -53,14 +55,16 @@ def private_file(text: str) -> str:
 
 
 class GpuAction(ActionBase):
-    ARGUMENTS: ClassVar[dict[str, Any]] = {}
+    """An action that may run once for all hosts, and so sees only the cluster's settings."""
+
+    ARGUMENTS: ClassVar[ArgumentSpec] = {}
     _requires_connection = False
     variables: Mapping[str, Any]
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         raise NotImplementedError
 
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> TaskResult:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
         _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)  # type: ignore[no-untyped-call]
@@ -74,13 +78,12 @@ class GpuAction(ActionBase):
         return bool(self._task.check_mode)
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> ClusterSettings:
         return read_settings(self._value_of)
 
     @cached_property
     def kubeconfig(self) -> str | None:
-        own_cluster = self.settings["kubeadm_cluster_enabled"] and self.settings["kubeadm_cluster_kubeconfig"]
-        path = self.settings["gpu_kubeconfig"] or own_cluster or self.variables.get(KUBECONFIG, {}).get("path")
+        path = self.settings["gpu_kubeconfig"] or self.variables.get(KUBECONFIG, {}).get("path")
         return os.path.abspath(os.path.expanduser(path)) if path else None
 
     @cached_property
@@ -88,11 +91,11 @@ class GpuAction(ActionBase):
         return Kube(self.kubeconfig, self.settings["gpu_kube_context"], has_answered=PLAN in self.variables)
 
     @cached_property
-    def own_survey(self) -> Survey:
+    def own_survey(self) -> Surveyed:
         """With its Node's name if the plan has found that, which spares a list of all Nodes."""
-        survey = dict(plain(self.variables[SURVEY]["survey"]))
+        survey: Surveyed = plain(self.variables[SURVEY]["survey"])
         planned = self.variables.get(PLAN, {}).get("hosts", {}).get(survey["host"], {})
-        return {**survey, "node_name": plain(planned.get("node")) or survey.get("node_name")}
+        return {**survey, "node_name": plain(planned.get("node")) or survey["node_name"]}
 
     @cached_property
     def surveys(self) -> list[Survey]:
@@ -101,11 +104,12 @@ class GpuAction(ActionBase):
         for host in self.variables["ansible_play_hosts_all"]:
             registered = self.variables["hostvars"][host] if host in still_in else {}
             survey = registered.get(SURVEY, {}).get("survey") or registered.get(INTENT, {}).get("survey")
-            found.append(
-                plain(survey)
-                if survey
-                else {**empty_survey(host), "unreachable": "a task failed on this host, as shown above"}
-            )
+            if survey:
+                found.append(plain(survey))
+            else:
+                found.append(
+                    Unreachable(kind="unreachable", host=host, reason="a task failed on this host, as shown above")
+                )
         return found
 
     def _value_of(self, name: str) -> Any:
@@ -121,13 +125,13 @@ class GpuAction(ActionBase):
         except AnsibleError:
             return path
 
-    def ask_node(self, module: str, **arguments: Any) -> Result:
+    def ask_node(self, module: str, **arguments: Any) -> TaskResult:
         result = self.run_module_quietly(module, **arguments)
         if result.get("failed"):
             raise GpuError(failure_of(result))
         return result
 
-    def run_module_quietly(self, name: str, **arguments: Any) -> Result:
+    def run_module_quietly(self, name: str, **arguments: Any) -> TaskResult:
         """For what may hold credentials, which -vvv would print and the node would write to its journal."""
         context, task = self._connection._play_context, self._task
         was_quiet, context.no_log, task.no_log = (context.no_log, task.no_log), True, True
@@ -135,3 +139,11 @@ class GpuAction(ActionBase):
             return dict(self._execute_module(module_name=name, module_args=arguments, task_vars=self.variables))
         finally:
             context.no_log, task.no_log = was_quiet
+
+
+class HostAction(GpuAction):
+    """An action that runs for each host, and so sees that host's settings too."""
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self._value_of)

@@ -8,12 +8,14 @@ from typing import Any
 
 from .._cluster.helm_source import chart_source, helm_program
 from .._cluster.installation import Change
-from .._intent.intent import Settings
-from .action import Result, private_file
+from .._intent.setting_types import ClusterSettings
+from .action import TaskResult, private_file
 
 
-def make_changes(changes: Sequence[Change], settings: Settings, kubeconfig: str | None, check_mode: bool) -> Result:
-    result: Result = {"changed": bool(changes), "changes": [change.title for change in changes], "releases": []}
+def make_changes(
+    changes: Sequence[Change], settings: ClusterSettings, kubeconfig: str | None, check_mode: bool
+) -> TaskResult:
+    result: TaskResult = {"changed": bool(changes), "changes": [change.title for change in changes], "releases": []}
     if check_mode:
         return result
     for change in changes:
@@ -33,7 +35,9 @@ def make_changes(changes: Sequence[Change], settings: Settings, kubeconfig: str 
     return result
 
 
-def _arguments(change: Change, settings: Settings, kubeconfig: str | None, program: dict[str, Any]) -> dict[str, Any]:
+def _arguments(
+    change: Change, settings: ClusterSettings, kubeconfig: str | None, program: dict[str, Any]
+) -> dict[str, Any]:
     """For kubernetes.core.helm."""
     arguments = {
         "release_namespace": settings["nvidia_device_plugin_namespace"],

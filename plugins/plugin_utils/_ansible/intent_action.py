@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ...module_utils._base.errors import GpuError
-from .._hostplan.node_plan import Survey, empty_survey
+from .._hostplan.survey import BadInput, Survey
 from .._intent.intent import Intent
 from .._intent.settings import near_misses, read_intent
-from .action import GpuAction, Result
+from .action import HostAction, TaskArgs, TaskResult
 
 
-class IntentAction(GpuAction):
-    def survey(self, host: str, intent: Intent, arguments: dict[str, Any]) -> Survey:
+class IntentAction(HostAction):
+    def survey(self, host: str, intent: Intent, arguments: TaskArgs) -> Survey:
         raise NotImplementedError
 
-    def perform(self, arguments: dict[str, Any]) -> Result:
+    def perform(self, arguments: TaskArgs) -> TaskResult:
         """Bad input fails no host here, so that a later step can name all such hosts in one message."""
         host = self.variables["inventory_hostname"]
         for warning in near_misses(self.variables):
@@ -23,5 +21,5 @@ class IntentAction(GpuAction):
         try:
             intent = read_intent(self.settings, self.find_file)
         except GpuError as error:
-            return {"survey": {**empty_survey(host), "bad_input": str(error)}}
+            return {"survey": BadInput(kind="bad-input", host=host, reason=str(error))}
         return {"survey": self.survey(host, intent, arguments)}

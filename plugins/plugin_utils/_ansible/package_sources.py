@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ...module_utils._packages.repositories import Repository
-from .action import GpuAction, Result
+from .action import HostAction, TaskArgs, TaskResult
 
 
-def add_repositories(action: GpuAction, planned: list[dict[str, Any]], probe: bool) -> Result:
+def add_repositories(action: HostAction, planned: list[TaskArgs], probe: bool) -> TaskResult:
     proxy, exceptions = action.settings["gpu_proxy"], action.settings["gpu_no_proxy"]
     return action.ask_node(
         "gpufleet.cluster.package_repositories",

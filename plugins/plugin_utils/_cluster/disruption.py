@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...module_utils._runtime.runtimes import HANDLER
-from .._hostplan.node_plan import Survey
 from .._hostplan.sharing import config_name, is_mps
+from .._hostplan.survey import Surveyed
 from .._k8s.objects import KubeObject, annotations_of, full_name, gpu_requests, labels_of, owner
 from .node_marks import CONFIG_LABEL, roll_of
 
@@ -29,21 +29,21 @@ def evictable(pods: Iterable[KubeObject], everything: bool) -> list[KubeObject]:
     ]
 
 
-def plans_reboot(survey: Survey) -> bool:
+def plans_reboot(survey: Surveyed) -> bool:
     return "reboot" in survey["work"]["driver"]["steps"]
 
 
-def changes_mps(survey: Survey, node: KubeObject) -> bool:
+def changes_mps(survey: Surveyed, node: KubeObject) -> bool:
     """MPS clients die with their daemon, and the daemon cannot start beside other jobs."""
-    before, after = labels_of(node).get(CONFIG_LABEL), survey["config"] and config_name(survey["config"])
+    before, after = labels_of(node).get(CONFIG_LABEL), config_name(survey["config"]) if survey["config"] else None
     return before != after and (is_mps(before) or is_mps(after))
 
 
-def may_disrupt(survey: Survey, node: KubeObject) -> bool:
+def may_disrupt(survey: Surveyed, node: KubeObject) -> bool:
     return bool(survey["disrupts"] or survey["needs_idle_gpus"] or changes_mps(survey, node))
 
 
-def disruption_of(survey: Survey, node: KubeObject, pods: Iterable[KubeObject]) -> Disruption:
+def disruption_of(survey: Surveyed, node: KubeObject, pods: Iterable[KubeObject]) -> Disruption:
     evictions = sorted(map(full_name, evictable(pods, plans_reboot(survey)))) if may_disrupt(survey, node) else []
     reasons = survey["disrupts"] + (
         [f"evict {len(evictions)} running pod{'s' * (len(evictions) > 1)}"] if evictions else []

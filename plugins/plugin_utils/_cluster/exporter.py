@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import merged
 from ...module_utils._runtime.runtimes import HANDLER, KUBELET_ROOT
-from .._intent.intent import Settings
+from .._intent.setting_types import ClusterSettings
 from .._k8s.scheduling import REQUIRED
 from .node_marks import PAUSED, RELEASE_LABEL
 from .releases import FORMAT, MARKER, TOLERATIONS, image_values
@@ -17,7 +17,7 @@ RELEASE = "dcgm-exporter"
 
 
 def exporter_values(
-    settings: Settings, chart_id: str, kubelet_roots: Collection[str], has_monitors: bool
+    settings: ClusterSettings, chart_id: str, kubelet_roots: Collection[str], has_monitors: bool
 ) -> dict[str, Any]:
     if len(kubelet_roots) > 1:
         raise GpuError(

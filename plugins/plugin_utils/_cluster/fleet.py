@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import usable_cards
-from .._hostplan.node_plan import Survey
+from .._hostplan.survey import Survey, Surveyed, surveyed
+from .._intent.setting_types import FLEET_WIDE
 from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, name_of
 from .gpu_nodes import match_by_name
@@ -33,21 +34,22 @@ def refuse(problems: Iterable[tuple[str, str]], closing: str = "") -> None:
 
 
 def refuse_bad_input(surveys: Sequence[Survey]) -> None:
-    refuse((survey["host"], survey["bad_input"]) for survey in surveys if survey["bad_input"])
-    readable = [survey for survey in surveys if "fleet_wide" in survey]
+    refuse((survey["host"], survey["reason"]) for survey in surveys if survey["kind"] == "bad-input")
+    readable = [survey for survey in surveys if survey["kind"] == "surveyed" or survey["kind"] == "without-ssh"]
     refuse(
         (survey["host"], f"{name} differs from that of {readable[0]['host']}. Set it once, for all of gpu_nodes.")
         for survey in readable
-        for name, digest in survey["fleet_wide"].items()
-        if digest != readable[0]["fleet_wide"][name]
+        if survey["fleet_wide"] != readable[0]["fleet_wide"]
+        for name in FLEET_WIDE
+        if survey["fleet_wide"].get(name) != readable[0]["fleet_wide"].get(name)
     )
 
 
 class Fleet:
     def __init__(self, kube: Kube, surveys: Sequence[Survey], nodes: list[KubeObject] | None = None) -> None:
         self.nodes = list(kube.items(NODES)) if nodes is None else nodes
-        self.node_of = match_nodes(surveys, self.nodes)
-        if without_ssh := [survey for survey in surveys if survey.get("without_ssh")]:
+        self.node_of = match_nodes(surveyed(surveys), self.nodes)
+        if without_ssh := [survey for survey in surveys if survey["kind"] == "without-ssh"]:
             self.node_of |= match_by_name(without_ssh, self.nodes)
         hosts_of = defaultdict(list)
         for host, node in self.node_of.items():
@@ -58,13 +60,13 @@ class Fleet:
             if len(hosts) > 1
             for host in hosts
         )
-        self.members = [survey for survey in surveys if survey["host"] in self.node_of]
-        self.has_gpus = any(survey["facts"] and usable_cards(survey["facts"]) for survey in self.members)
+        self.members = [survey for survey in surveyed(surveys) if survey["host"] in self.node_of]
+        self.has_gpus = any(usable_cards(survey["facts"]) for survey in self.members)
         self.configured = [survey for survey in self.members if survey["config"] is not None]
         configured_names = {name_of(self.node_of[survey["host"]]) for survey in self.configured}
         self.other_nodes = [node for node in self.nodes if name_of(node) not in configured_names]
 
-    def needs_marks(self, survey: Survey, main_release: str) -> bool:
+    def needs_marks(self, survey: Surveyed, main_release: str) -> bool:
         return not has_marks(self.node_of[survey["host"]], wanted_marks(survey, main_release))
 
     def node(self, survey: Survey) -> KubeObject:

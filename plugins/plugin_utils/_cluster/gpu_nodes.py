@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
-from .._hostplan.node_plan import Survey
+from ...module_utils._base.record import Gpu, MigDevice, NodeRecord
+from .._hostplan.survey import WithoutSsh
 from .._k8s.objects import GPU_RESOURCE, KubeObject, gpu_resources, labels_of, name_of
-from .._nvidia.devices import Record
 from .._nvidia.plugin_config import GPU, PREFIX
 from .node_marks import RELEASE_LABEL
 
@@ -30,7 +29,7 @@ def is_gpu_node(node: KubeObject) -> bool:
     )
 
 
-def match_by_name(surveys: Iterable[Survey], nodes: Iterable[KubeObject]) -> dict[str, KubeObject]:
+def match_by_name(surveys: Iterable[WithoutSsh], nodes: Iterable[KubeObject]) -> dict[str, KubeObject]:
     """By host. With no facts there is no boot id to go by."""
     index: dict[str, list[KubeObject]] = defaultdict(list)
     for node in nodes:
@@ -41,7 +40,7 @@ def match_by_name(surveys: Iterable[Survey], nodes: Iterable[KubeObject]) -> dic
     for survey in surveys:
         host = survey["host"].lower()
         names = [survey["node_name"]] if survey["node_name"] else [host, survey["address"], host.split(".")[0]]
-        if found := next((index[name] for name in names if len(index[name]) == 1), None):
+        if found := next((index[name] for name in names if name and len(index[name]) == 1), None):
             matched[survey["host"]] = found[0]
     return matched
 
@@ -52,21 +51,21 @@ def labelled_cards(node: KubeObject) -> int | None:
     return None if is_single else _number(node, f"{GPU}.count") or None
 
 
-def record_from_labels(node: KubeObject) -> Record | None:
+def record_from_labels(node: KubeObject) -> NodeRecord | None:
     """Enough to predict resources from. Labels do not say which card has which instance, so one card gets all."""
     labels, count = labels_of(node), _number(node, f"{GPU}.count")
     if not count:
         return None
     model, __, single = labels.get(f"{GPU}.product", "").removesuffix("-SHARED").partition("-MIG-")
     major, minor = (_number(node, f"{GPU}.compute.{part}") for part in ("major", "minor"))
-    card: dict[str, Any] = {"name": model or None, "compute_capability": f"{major}.{minor}" if major else None}
-    instances = [
+    card: Gpu = {"name": model or None, "compute_capability": f"{major}.{minor}" if major else None}
+    instances: list[MigDevice] = [
         {"profile": match[1]}
         for match in filter(None, map(MIG_COUNT_LABEL.fullmatch, labels))
         for __ in range(_number(node, match[0]))
     ]
     if single:
-        instances, whole = [{"profile": single}] * count, 0
+        instances, whole = [MigDevice(profile=single)] * count, 0
     elif labels.get(f"{GPU}.replicas") == "0":
         whole = 0
     elif instances:
@@ -76,11 +75,12 @@ def record_from_labels(node: KubeObject) -> Record | None:
         whole = max(1, min(count, shares // (_number(node, f"{GPU}.replicas") or 1)))
     else:
         whole = count
-    partitioned = [{**card, "mig_enabled": True, "mig_devices": instances}] if instances else []
+    partitioned: list[Gpu] = [{**card, "mig_enabled": True, "mig_devices": instances}] if instances else []
     if not instances and not whole:
         is_blind = f"{PREFIX}mig.strategy" not in labels  # under the strategy none, GFD lists no instances
-        partitioned = [{**card, "mig_enabled": True, "mig_devices": [{}] * is_blind}] * count
-    return {"gpus": [{**card, "mig_enabled": False}] * whole + partitioned}
+        partitioned = [{**card, "mig_enabled": True, "mig_devices": [{}] if is_blind else []}] * count
+    whole_card: Gpu = {**card, "mig_enabled": False}
+    return {"gpus": [whole_card] * whole + partitioned}
 
 
 def _number(node: KubeObject, label: str) -> int:

@@ -10,12 +10,11 @@ import subprocess
 import tarfile
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ...module_utils._base.errors import GpuError
-from .._hostplan.sharing import fingerprint
-from .._intent.documents import load_yaml
-from .._intent.intent import Settings
+from .._intent.documents import fingerprint, load_yaml
+from .._intent.setting_types import ClusterSettings
 
 HELM_VERSION = "v3.19.0"
 HELM_SHA256 = {
@@ -28,13 +27,36 @@ ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 FIRST_CORE_FOR_HELM_4, FIRST_CORE_TO_FORCE_CONFLICTS = (6, 4), (6, 5)
 
 
-def chart_source(settings: Settings, role: str) -> tuple[dict[str, str], str]:
+ChartRole = Literal["nvidia_device_plugin", "dcgm_exporter"]
+
+
+class ChartSettings(NamedTuple):
+    chart: str
+    version: str
+    repository: str
+
+
+def chart_settings(settings: ClusterSettings, role: ChartRole) -> ChartSettings:
+    if role == "dcgm_exporter":
+        return ChartSettings(
+            settings["dcgm_exporter_chart"],
+            settings["dcgm_exporter_version"],
+            settings["dcgm_exporter_chart_repository"],
+        )
+    return ChartSettings(
+        settings["nvidia_device_plugin_chart"],
+        settings["nvidia_device_plugin_version"],
+        settings["nvidia_device_plugin_chart_repository"],
+    )
+
+
+def chart_source(settings: ClusterSettings, role: ChartRole) -> tuple[dict[str, str], str]:
     """The helm module's arguments that find the role's chart, and an id that changes when the chart does."""
-    chart, version = settings[f"{role}_chart"], settings[f"{role}_version"].lower().removeprefix("v")
+    chart, version, repository = chart_settings(settings, role)
+    version = version.lower().removeprefix("v")
     if "://" in chart:
         return {"chart_ref": chart, "chart_version": version}, f"{version}-{fingerprint(chart)}"
     if "/" not in chart and not chart.endswith(".tgz"):
-        repository = settings[f"{role}_chart_repository"]
         arguments = {"chart_ref": chart, "chart_repo_url": repository, "chart_version": version}
         return arguments, f"{version}-{fingerprint([chart, repository.rpartition('@')[2]])}"
     path = Path(chart).expanduser().resolve()
@@ -46,7 +68,7 @@ def chart_source(settings: Settings, role: str) -> tuple[dict[str, str], str]:
     }, f"{version}-{hashlib.sha256(b''.join(map(Path.read_bytes, files))).hexdigest()[:10]}"
 
 
-def helm_program(settings: Settings) -> dict[str, Any]:
+def helm_program(settings: ClusterSettings) -> dict[str, Any]:
     """`download` is set where the program must first be fetched."""
     if found := shutil.which("helm"):
         return {"path": found, "download": None, "force_conflicts": _needs_force_conflicts(found)}
@@ -61,7 +83,7 @@ def helm_program(settings: Settings) -> dict[str, Any]:
     return {"path": str(path), "download": None if path.exists() else download, "force_conflicts": False}
 
 
-def _local_version(path: Path, role: str) -> object:
+def _local_version(path: Path, role: ChartRole) -> object:
     try:
         if path.is_dir():
             return load_yaml((path / "Chart.yaml").read_bytes())["version"]

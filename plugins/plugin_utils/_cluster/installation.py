@@ -10,16 +10,17 @@ import yaml
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._runtime.runtimes import HANDLER, KUBELET_ROOT
-from .._hostplan.node_plan import Survey
 from .._hostplan.sharing import DEFAULT_CONFIG, DEFAULT_CONFIG_NAME, config_name
-from .._intent.intent import Settings, plugin_version
+from .._hostplan.survey import Surveyed
+from .._intent.intent import plugin_version
+from .._intent.setting_types import ClusterSettings
 from .._k8s.client import Kube
 from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
 from .exporter import RELEASE as EXPORTER
 from .exporter import exporter_values
 from .helm_records import Release, find_drift, read_releases
-from .helm_source import chart_source
-from .node_marks import CONFIG_LABEL, RELEASE_LABEL, note_of_found
+from .helm_source import ChartRole, chart_settings, chart_source
+from .node_marks import CONFIG_LABEL, RELEASE_LABEL, note_of_found, planned_config
 from .nvidia_workloads import NFD_WORKER, workload_of
 from .releases import FORMAT, MARKER, configmap_name, nfd_choice, wanted_releases
 
@@ -29,7 +30,8 @@ POD_SECURITY = {"pod-security.kubernetes.io/enforce": "privileged"}
 RUNTIME_CLASSES = "/apis/node.k8s.io/v1/runtimeclasses"
 NODE_FEATURE_CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/nodefeatures.nfd.k8s-sigs.io"
 MONITOR_CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/servicemonitors.monitoring.coreos.com"
-PLUGIN_ROLE, EXPORTER_ROLE = "nvidia_device_plugin", "dcgm_exporter"
+PLUGIN_ROLE: ChartRole = "nvidia_device_plugin"
+EXPORTER_ROLE: ChartRole = "dcgm_exporter"
 FIRST_TO_NEED_THE_CRD = (0, 19, 0)
 
 
@@ -40,11 +42,11 @@ class Change(NamedTuple):
     make: Callable[[], object] | None = None
     release: str | None = None
     values: Mapping[str, Any] | None = None
-    role: str = PLUGIN_ROLE  # whose variables name the chart
+    role: ChartRole = PLUGIN_ROLE  # whose variables name the chart
 
 
 class Installation:
-    def __init__(self, kube: Kube, settings: Settings) -> None:
+    def __init__(self, kube: Kube, settings: ClusterSettings) -> None:
         self.kube, self.settings = kube, settings
         self.namespace: str = settings["nvidia_device_plugin_namespace"]
         self.main_release: str = settings["nvidia_device_plugin_release"]
@@ -75,11 +77,11 @@ class Installation:
             or annotations_of(each).get("meta.helm.sh/release-name") not in own
         ]
 
-    def additions(self, surveys: Sequence[Survey], other_nodes: Iterable[KubeObject]) -> list[Change]:
+    def additions(self, surveys: Sequence[Surveyed], other_nodes: Iterable[KubeObject]) -> list[Change]:
         """The configs that nodes outside this run have chosen stay as they are."""
         handlers = {each["facts"]["runtime"]["handler"] for each in surveys}
         configs = {DEFAULT_CONFIG_NAME: DEFAULT_CONFIG} | {
-            config_name(each["config"]): each["config"] for each in surveys
+            config_name(config): config for config in map(planned_config, surveys)
         }
         in_use = configs.keys() | chosen_configs(other_nodes)
         return [
@@ -90,10 +92,10 @@ class Installation:
             *self.exporter_changes(surveys, self.settings["dcgm_exporter_enabled"]),
         ]
 
-    def exporter_changes(self, surveys: Iterable[Survey], is_wanted: bool | None) -> list[Change]:
+    def exporter_changes(self, surveys: Iterable[Surveyed], is_wanted: bool | None) -> list[Change]:
         """None leaves it as it is."""
         if is_wanted:
-            roots = {each["facts"]["runtime"].get("kubelet_root", KUBELET_ROOT) for each in surveys if each["facts"]}
+            roots = {each["facts"]["runtime"].get("kubelet_root", KUBELET_ROOT) for each in surveys}
             _arguments, chart_id = chart_source(self.settings, EXPORTER_ROLE)
             values = exporter_values(self.settings, chart_id, roots, bool(self.kube.get(MONITOR_CRD)))
             return list(self._release(EXPORTER, values, EXPORTER_ROLE))
@@ -162,13 +164,17 @@ class Installation:
         for name, values in wanted_releases(self.settings, configs, chart_id, self._bundles_nfd()).items():
             yield from self._release(name, values, PLUGIN_ROLE)
 
-    def _release(self, name: str, values: Mapping[str, Any], role: str) -> Iterator[Change]:
+    def _release(self, name: str, values: Mapping[str, Any], role: ChartRole) -> Iterator[Change]:
         if live := self.releases.get(name):
             yield from self._repairs(live)
         if not live or live.manifest is None or live.values != values:
             verb = "upgrade" if live and live.manifest else "install"
             yield Change(
-                f"{verb} the release {name}, chart {self.settings[f'{role}_version']}", None, name, values, role
+                f"{verb} the release {name}, chart {chart_settings(self.settings, role).version}",
+                None,
+                name,
+                values,
+                role,
             )
 
     def _repairs(self, live: Release) -> Iterator[Change]:

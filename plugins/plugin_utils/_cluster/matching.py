@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from .._hostplan.node_plan import Survey
+from .._hostplan.survey import Surveyed
 from .._k8s.objects import KubeObject, name_of
 
 Index = dict[tuple[str, ...], list[KubeObject]]
 
 
-def match_nodes(surveys: Iterable[Survey], nodes: Iterable[KubeObject]) -> dict[str, KubeObject]:
+def match_nodes(surveys: Iterable[Surveyed], nodes: Iterable[KubeObject]) -> dict[str, KubeObject]:
     """By host; one without a Node is left out."""
     index: Index = defaultdict(list)
     for node in nodes:
@@ -19,7 +19,7 @@ def match_nodes(surveys: Iterable[Survey], nodes: Iterable[KubeObject]) -> dict[
             index[key].append(node)
     matched = {}
     for survey in surveys:
-        if survey["facts"] and len(found := _candidates(survey, index)) == 1:
+        if len(found := _candidates(survey, index)) == 1:
             matched[survey["host"]] = found[0]
     return matched
 
@@ -44,7 +44,7 @@ def _keys(node: KubeObject) -> Iterator[tuple[str, ...]]:
             yield "machine and uuid", machine, info["systemUUID"].lower()
 
 
-def _candidates(survey: Survey, index: Index) -> list[KubeObject]:
+def _candidates(survey: Surveyed, index: Index) -> list[KubeObject]:
     if survey["node_name"]:
         return index["name", survey["node_name"]]
     system = survey["facts"]["system"]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._base.errors import GpuError
-from .._intent.intent import Settings
+from .._hostplan.survey import Surveyed
+from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, ApiError, Kube, poll
 from .._k8s.objects import KubeObject, full_name, gpu_resources, is_node_ready, labels_of, name_of
 from .disruption import evictable
@@ -23,6 +24,7 @@ from .node_marks import (
     roll_annotation,
     roll_of,
     runs_plugin,
+    wanted_marks,
 )
 from .nvidia_workloads import program_of
 
@@ -30,7 +32,7 @@ PAUSE_SECONDS = 120
 
 
 class NodeControl:
-    def __init__(self, kube: Kube, settings: Settings) -> None:
+    def __init__(self, kube: Kube, settings: ClusterSettings) -> None:
         self.kube, self.settings = kube, settings
 
     def read(self, name: str) -> KubeObject:
@@ -72,12 +74,13 @@ class NodeControl:
             self._label(name_of(node), {RELEASE_LABEL: release_for(main_release, labels[CONFIG_LABEL])})
         return is_paused
 
-    def assign(self, wanted: list[tuple[KubeObject, dict[str, dict[str, str]]]]) -> None:
+    def assign(self, hosts: Sequence[tuple[KubeObject, Surveyed]]) -> None:
         """Restart the pods on their new config. A running pod's copy of the ConfigMap can lack it for a minute."""
-        self.pause_plugin([node for node, _marks in wanted])
-        for node, marks in wanted:
+        self.pause_plugin([node for node, _survey in hosts])
+        for node, survey in hosts:
             if RELEASE_LABEL not in labels_of(node):
-                self._welcome(node)
+                self._welcome(node, survey["gate"])
+            marks = wanted_marks(survey, self.settings["nvidia_device_plugin_release"])
             self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": marks})
 
     def set_gate(self, name: str, closed: bool) -> None:
@@ -90,7 +93,8 @@ class NodeControl:
     def cordon(self, name: str, reason: str) -> None:
         def cordoned(node: KubeObject) -> Mapping[str, Any]:
             was_open = not node["spec"].get("unschedulable")
-            is_ours = was_open or (roll_of(node) or {}).get("cordoned", False)
+            roll = roll_of(node)
+            is_ours = was_open or bool(roll and roll["cordoned"])
             return {"spec": {"unschedulable": True}, "metadata": {"annotations": roll_annotation(is_ours, reason)}}
 
         self._update(name, cordoned)
@@ -101,7 +105,7 @@ class NodeControl:
             spec = {"unschedulable": None} if roll["cordoned"] else {}
             self.kube.patch(f"{NODES}/{name}", {"spec": spec, "metadata": {"annotations": {ROLL_ANNOTATION: None}}})
 
-    def evict(self, name: str, everything: bool) -> list[str]:
+    def evict(self, name: str, everything: bool, seconds: int) -> list[str]:
         """Return the pods that were evicted."""
         evicted: set[str] = set()
 
@@ -110,7 +114,6 @@ class NodeControl:
             evicted.update(map(full_name, pods))
             return [f"{full_name(pod)} ({self._ask_to_leave(pod)})" for pod in pods]
 
-        seconds = self.settings["gpu_drain_timeout"]
         if left := poll(still_there, lambda left: not left, seconds):
             raise GpuError(
                 f"{name} was not drained in {seconds} s (gpu_drain_timeout). Still there: {'; '.join(left)}."
@@ -134,12 +137,12 @@ class NodeControl:
                     raise
         return "still stopping"
 
-    def _welcome(self, node: KubeObject) -> None:
+    def _welcome(self, node: KubeObject, wants_gate: bool) -> None:
         """Before a node's first labels: note those that it has, for uninstall.yml, and close the gate."""
         if labels_of(node).keys() & {PRESENT_LABEL, CONFIG_LABEL}:
             annotations = note_of_found(node, (PRESENT_LABEL, CONFIG_LABEL))
             self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"annotations": annotations}})
-        if self.settings["nvidia_device_plugin_gate"] and not gpu_resources(node, "allocatable") and not is_gated(node):
+        if wants_gate and not gpu_resources(node, "allocatable") and not is_gated(node):
             self.set_gate(name_of(node), closed=True)
 
     def _label(self, name: str, labels: Mapping[str, str]) -> None:

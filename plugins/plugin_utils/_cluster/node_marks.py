@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TypedDict
 
 from ...module_utils._base.errors import GpuError
-from .._hostplan.node_plan import Survey
-from .._hostplan.sharing import config_name, fingerprint, is_mps
+from .._hostplan.sharing import config_name, is_mps
+from .._hostplan.survey import Surveyed
+from .._intent.documents import fingerprint
 from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
+from .._nvidia.plugin_config import ConfigDocument
 
 CONFIG_LABEL = "nvidia.com/device-plugin.config"
 PRESENT_LABEL = "nvidia.com/gpu.present"  # the chart's affinity needs it, or a label of NFD's
@@ -27,8 +29,14 @@ def release_for(main_release: str, config: str) -> str:
     return f"{main_release}-{config}" if is_mps(config) else main_release
 
 
-def wanted_marks(survey: Survey, main_release: str) -> dict[str, dict[str, str]]:
-    config, facts = config_name(survey["config"]), survey["facts"]
+def planned_config(survey: Surveyed) -> ConfigDocument:
+    if survey["config"] is None:
+        raise GpuError(f"{survey['host']}: its plugin config cannot be known until its cards can be read.")
+    return survey["config"]
+
+
+def wanted_marks(survey: Surveyed, main_release: str) -> dict[str, dict[str, str]]:
+    config, facts = config_name(planned_config(survey)), survey["facts"]
     devices = [
         (gpu["uuid"], gpu["mig_enabled"], sorted(str(each["profile"]) for each in gpu["mig_devices"]))
         for gpu in facts["gpus"]
@@ -54,8 +62,12 @@ def is_gated(node: KubeObject) -> bool:
     return any(taint["key"] == GATE_TAINT for taint in node.get("spec", {}).get("taints") or ())
 
 
-def roll_of(node: KubeObject) -> dict[str, Any] | None:
-    """`cordoned` says whether the roll cordoned the node, and so may uncordon it."""
+class Roll(TypedDict):
+    cordoned: bool  # the roll cordoned the node, and so may uncordon it
+    reason: str
+
+
+def roll_of(node: KubeObject) -> Roll | None:
     text = annotations_of(node).get(ROLL_ANNOTATION)
     if text is None:
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from ...module_utils._base.record import usable_cards
-from .._hostplan.node_plan import Survey
+from .._hostplan.survey import Surveyed
 from .._k8s.daemon_placement import unmet_labels, untolerated_taints
 from .._k8s.objects import KubeObject, full_name, labels_of
 from .node_marks import PRESENT_LABEL
@@ -15,7 +15,7 @@ OPERATOR_LABELS = "nvidia.com/gpu.deploy."
 
 
 def rival_installs(
-    surveys: Iterable[Survey], node_of: Mapping[str, KubeObject], daemonsets: Iterable[KubeObject]
+    surveys: Iterable[Surveyed], node_of: Mapping[str, KubeObject], daemonsets: Iterable[KubeObject]
 ) -> Iterator[tuple[str, str]]:
     """Each host with the reason to refuse it."""
     rivals = [each for each in map(workload_of, daemonsets) if each and each.program in (PLUGIN, DRIVER, TOOLKIT)]

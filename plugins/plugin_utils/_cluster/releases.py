@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import choice, merged
 from ...module_utils._runtime.runtimes import HANDLER
 from .._hostplan.sharing import DEFAULT_CONFIG_NAME, is_mps
-from .._intent.intent import Settings, plugin_version
+from .._intent.intent import plugin_version
+from .._intent.setting_types import ClusterSettings
 from .._nvidia.plugin_config import FIRST_WITH_MPS
 from .node_marks import RELEASE_LABEL, release_for
+
+ImageVariable = Literal[
+    "nvidia_device_plugin_image",
+    "nvidia_device_plugin_nfd_image",
+    "nvidia_device_plugin_gfd_image",
+    "dcgm_exporter_image",
+]
 
 MARKER = "gpufleet"  # a value that the chart ignores
 FORMAT = 1
@@ -33,20 +41,16 @@ OWNED_VALUES = {
 }
 
 
-def check_settings(settings: Settings) -> None:
-    for name, longest in (("nvidia_device_plugin_namespace", 63), ("nvidia_device_plugin_release", MAX_RELEASE_NAME)):
-        if not KUBERNETES_NAME.fullmatch(settings[name]) or len(settings[name]) > longest:
-            raise GpuError(
-                f"{name} is {settings[name]!r:.80}. Use up to {longest} lower-case letters, digits and hyphens."
-            )
+def check_settings(settings: ClusterSettings) -> None:
+    names = (
+        ("nvidia_device_plugin_namespace", settings["nvidia_device_plugin_namespace"], 63),
+        ("nvidia_device_plugin_release", settings["nvidia_device_plugin_release"], MAX_RELEASE_NAME),
+    )
+    for setting, name, longest in names:
+        if not KUBERNETES_NAME.fullmatch(name) or len(name) > longest:
+            raise GpuError(f"{setting} is {name!r:.80}. Use up to {longest} lower-case letters, digits and hyphens.")
     if settings["nvidia_device_plugin_namespace"] == "default":
         raise GpuError("nvidia_device_plugin_namespace is default, which the chart refuses. Choose another.")
-    if "deviceListStrategy" in settings["nvidia_device_plugin_values"] and (
-        settings["gpu_cdi"] or settings["gpu_isolation"]
-    ):
-        raise GpuError(
-            "gpu_isolation and gpu_cdi decide deviceListStrategy. Take it out of nvidia_device_plugin_values."
-        )
     nfd_choice(settings)
     _images(settings)
     for path, variable in OWNED_VALUES.items():
@@ -60,16 +64,16 @@ def check_settings(settings: Settings) -> None:
             raise GpuError(f"nvidia_device_plugin_values sets {path}, which the collection must decide. {instead}")
 
 
-def nfd_choice(settings: Settings) -> str:
+def nfd_choice(settings: ClusterSettings) -> str:
     return choice(settings["nvidia_device_plugin_nfd"], "nvidia_device_plugin_nfd", ("auto", "bundled", "existing"))
 
 
-def configmap_name(settings: Settings) -> str:
+def configmap_name(settings: ClusterSettings) -> str:
     return f"{settings['nvidia_device_plugin_release']}-gpufleet-configs"
 
 
 def wanted_releases(
-    settings: Settings, configs: Iterable[str], chart_id: str, bundle_nfd: bool
+    settings: ClusterSettings, configs: Iterable[str], chart_id: str, bundle_nfd: bool
 ) -> dict[str, dict[str, Any]]:
     """Values by release name, the main one first."""
     main = settings["nvidia_device_plugin_release"]
@@ -80,7 +84,7 @@ def wanted_releases(
     }
 
 
-def _values(settings: Settings, default_config: str, chart_id: str, bundle_nfd: bool) -> dict[str, Any]:
+def _values(settings: ClusterSettings, default_config: str, chart_id: str, bundle_nfd: bool) -> dict[str, Any]:
     suggested = {
         "tolerations": TOLERATIONS,
         "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "25%"}},
@@ -99,7 +103,7 @@ def _values(settings: Settings, default_config: str, chart_id: str, bundle_nfd: 
     return merged(merged(merged(suggested, _images(settings)), settings["nvidia_device_plugin_values"]), required)
 
 
-def _images(settings: Settings) -> dict[str, Any]:
+def _images(settings: ClusterSettings) -> dict[str, Any]:
     values: dict[str, Any] = {}
     if image := image_values(settings, "nvidia_device_plugin_image"):
         values["image"] = image
@@ -112,14 +116,10 @@ def _images(settings: Settings) -> dict[str, Any]:
     return values
 
 
-def image_values(settings: Settings, variable: str) -> Mapping[str, str]:
-    if settings[variable] is None:
+def image_values(settings: ClusterSettings, variable: ImageVariable) -> Mapping[str, str]:
+    if (image := settings[variable]) is None:
         return {}
-    match = re.fullmatch(
-        r"(?P<repository>([\w.-]+(:\d+)?/)?[\w./-]+)(:(?P<tag>[\w.-]+(@sha256:\w{64})?))?", settings[variable]
-    )
+    match = re.fullmatch(r"(?P<repository>([\w.-]+(:\d+)?/)?[\w./-]+)(:(?P<tag>[\w.-]+(@sha256:\w{64})?))?", image)
     if not match:
-        raise GpuError(
-            f"{variable} is {settings[variable]!r:.200}. Write it like registry.example.com/name or name:tag."
-        )
+        raise GpuError(f"{variable} is {image!r:.200}. Write it like registry.example.com/name or name:tag.")
     return {key: value for key, value in match.groupdict().items() if value}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._base.work import HEADER
+from ...module_utils._base.stored import HEADER
 from ...module_utils._runtime.runtimes import KUBELET_UNITS
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.work import Facts
+from ...module_utils._base.record import NodeRecord
 from ...module_utils._packages.installed import upstream_version
 from .._intent.driver_intent import DriverIntent
 from .._nvidia.driver_catalogue import SOURCES, SUPPORTED, PackageSet, fabric_packages, package_sets
@@ -18,7 +18,7 @@ SECURE_BOOT_STEPS = (
 )
 
 
-def installed_sets(facts: Facts, is_own: bool) -> list[PackageSet]:
+def installed_sets(facts: NodeRecord, is_own: bool) -> list[PackageSet]:
     """NVIDIA's repository uses some of the distributions' names, for other branches or other builds."""
     has_nvidia_s = is_own or facts["platform"]["has_cuda_repository"]
     found = [
@@ -31,8 +31,9 @@ def installed_sets(facts: Facts, is_own: bool) -> list[PackageSet]:
     return [each for each in found if each.source != "signed" or (each.branch, each.modules) not in with_dkms]
 
 
-def installed_version(facts: Facts, package_set: PackageSet) -> str:
-    return upstream_version(facts["packages"].get(package_set.versioned[0], {}).get("version", ""))
+def installed_version(facts: NodeRecord, package_set: PackageSet) -> str:
+    package = facts["packages"].get(package_set.versioned[0])
+    return upstream_version(package["version"]) if package else ""
 
 
 def is_asked_for(package_set: PackageSet, intent: DriverIntent) -> bool:
@@ -41,7 +42,7 @@ def is_asked_for(package_set: PackageSet, intent: DriverIntent) -> bool:
 
 
 def choose(
-    facts: Facts, devices: Sequence[str], intent: DriverIntent, installed: Sequence[PackageSet], fabric: str | None
+    facts: NodeRecord, devices: Sequence[str], intent: DriverIntent, installed: Sequence[PackageSet], fabric: str | None
 ) -> PackageSet:
     system, platform = facts["system"], facts["platform"]
     title = f"{system['distribution']} {system['release']} on {system['architecture']}"

@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.record import usable_cards
-from ...module_utils._base.work import Facts, Work
+from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
 from ...module_utils._mig.change import MigState, change_for
 from ...module_utils._mig.intent import MigRule
 from ...module_utils._mig.listings import Instance
@@ -17,13 +15,13 @@ from ...module_utils._mig.solver import DISABLED, Layout, Profile, counts, descr
 from ...module_utils._mig_boot import FORMAT, LAYOUT_FILE
 from .._nvidia.mig_catalogue import find_model, lacks_mig
 from .boot_units import unit_paths, unit_text
-
-Gpu = dict[str, Any]
+from .work import MigWork, no_work, want_files
 
 PROGRAM_FOLDER = "/usr/local/lib/gpufleet/mig"
 PROGRAM_MODULES = (
     "_base/errors",
     "_base/holders",
+    "_base/record",
     "_mig/apply",
     "_mig/change",
     "_mig/listings",
@@ -37,22 +35,32 @@ CDI_UNITS = tuple(f"{folder}/systemd/system/nvidia-cdi-refresh.service" for fold
 PATHS = (LAYOUT_FILE, UNIT, UNIT_LINK, *CDI_UNITS, *(f"{PROGRAM_FOLDER}/{name}.py" for name in PROGRAM_MODULES))
 
 
-def known_gpus(facts: Facts) -> list[Gpu]:
+def known_gpus(facts: NodeRecord) -> list[Gpu]:
     """The driver's GPUs or, before there is a driver, as much as the bus tells."""
     if facts["driver"]["state"] == "working":
-        return [dict(gpu) for gpu in facts["gpus"]]
-    bare: Gpu = {"name": None, "mig_enabled": False, "mig_pending": False, "mig_devices": []}
+        return [gpu.copy() for gpu in facts["gpus"]]
     return [
-        {**card, **bare, "index": index, "mig_capable": not lacks_mig(card["pci_device"])}
+        {
+            "index": index,
+            "name": None,
+            "bus_id": card["bus_id"],
+            "pci_device": card["pci_device"],
+            "pci_class": card["pci_class"],
+            "mig_capable": not lacks_mig(card["pci_device"]),
+            "mig_enabled": False,
+            "mig_pending": False,
+            "mig_devices": [],
+        }
         for index, card in enumerate(usable_cards(facts))
     ]
 
 
 def plan_mig(
-    facts: Facts, rules: Sequence[MigRule], program: Mapping[str, str], driver_restarts: bool
-) -> tuple[Work, list[Gpu] | None]:
+    facts: NodeRecord, rules: Sequence[MigRule], program: Mapping[str, str], driver_restarts: bool
+) -> tuple[MigWork, list[Gpu] | None]:
     """Return the work, and the GPUs as they will be: None if a card must first be asked what it can do."""
-    work, gpus = Work(), known_gpus(facts)
+    work: MigWork = no_work()
+    gpus = known_gpus(facts)
     layouts = _layouts(gpus, rules)
     is_foreseen, changing = True, {}
     for gpu in gpus:
@@ -64,28 +72,32 @@ def plan_mig(
         except GpuError as error:
             raise GpuError(f"gpu_mig, on {_title(gpu)}: {error}") from error
         if change.destroy:
-            work.disrupts.append(f"destroy the MIG instances of GPU {gpu['index']}")
+            work["disrupts"].append(f"destroy the MIG instances of GPU {gpu['index']}")
         if change.switch_mode and _may_resist_reset(gpu, layout):
-            work.disrupts.append(f"reboot, if GPU {gpu['index']} cannot be reset to change its MIG mode")
+            work["disrupts"].append(f"reboot, if GPU {gpu['index']} cannot be reset to change its MIG mode")
         if change.is_needed or (driver_restarts and layout != DISABLED):
             changing[gpu["index"]] = layout if isinstance(layout, str) else describe(layout)
             is_foreseen &= _foresee(gpu, state, layout)
     if changing:
-        work.steps["layout"] = "set MIG: " + ", ".join(f"GPU {index} to {layout}" for index, layout in changing.items())
-        work.needs_idle_gpus = facts["driver"]["state"] == "working"
+        work["steps"]["layout"] = "set MIG: " + ", ".join(
+            f"GPU {index} to {layout}" for index, layout in changing.items()
+        )
+        work["needs_idle_gpus"] = facts["driver"]["state"] == "working"
     if layouts:
         _plan_boot(work, facts, layouts, program)
     elif driver_restarts and (facts["mig_at_boot"] or any(gpu["mig_devices"] for gpu in gpus)):
         raise GpuError(
             "Reloading the driver would lose this node's MIG instances. Set gpu_mig, so that they come back."
         )
-    work.details.update(layouts=layouts, has_cdi_unit=any(path in facts["files"] for path in CDI_UNITS))
+    work["details"]["layouts"] = layouts
+    work["details"]["has_cdi_unit"] = any(path in facts["files"] for path in CDI_UNITS)
     return work, gpus if is_foreseen else None
 
 
 def _may_resist_reset(gpu: Gpu, layout: Layout) -> bool:
     """Ampere changes mode by a reset, which a virtual machine may not be allowed."""
-    is_stuck = gpu["mig_enabled"] != gpu["mig_pending"] == (layout != DISABLED)
+    wants_mig = layout != DISABLED
+    is_stuck = gpu["mig_pending"] == wants_mig and gpu["mig_enabled"] != wants_mig
     return bool(is_stuck or (gpu.get("virtualization") == "Pass-Through" and gpu["compute_capability"] == "8.0"))
 
 
@@ -125,15 +137,16 @@ def _state(gpu: Gpu) -> MigState:
 
 def _foresee(gpu: Gpu, state: MigState, layout: Layout) -> bool:
     wanted = counts(layout, state.profiles) if state.profiles else Counter()
-    gpu.update(mig_enabled=layout != DISABLED, mig_devices=[{"profile": name} for name in wanted.elements()])
+    gpu["mig_enabled"] = layout != DISABLED
+    gpu["mig_devices"] = [{"profile": name} for name in wanted.elements()]
     return bool(state.profiles) or layout == DISABLED
 
 
-def _plan_boot(work: Work, facts: Facts, layouts: Mapping[str, Layout], program: Mapping[str, str]) -> None:
+def _plan_boot(work: MigWork, facts: NodeRecord, layouts: Mapping[str, Layout], program: Mapping[str, str]) -> None:
     if all(layout == DISABLED for layout in layouts.values()):
         if work_left := [path for path in (UNIT_LINK, UNIT, LAYOUT_FILE) if path in facts["files"]]:
-            work.steps["forget"] = "stop restoring MIG at boot"
-            work.details["remove"] = [*work_left, PROGRAM_FOLDER]
+            work["steps"]["forget"] = "stop restoring MIG at boot"
+            work["details"]["remove"] = [*work_left, PROGRAM_FOLDER]
         return
     files = {f"{PROGRAM_FOLDER}/{name}.py": text for name, text in program.items()}
     files[LAYOUT_FILE] = json.dumps({"format": FORMAT, "layouts": layouts}, indent=2, sort_keys=True) + "\n"
@@ -142,7 +155,7 @@ def _plan_boot(work: Work, facts: Facts, layouts: Mapping[str, Layout], program:
         "WorkingDirectory=/usr/local/lib/gpufleet",
         f"ExecStart={facts['system']['python']} -Bm mig._mig_boot",
     )
-    work.want_files(facts, files, "store the MIG layout for boot")
+    want_files(work, facts, files, "store the MIG layout for boot")
     if UNIT_LINK not in facts["files"]:
-        work.steps["enable"] = "restore MIG at every boot"
-        work.details["links"] = {UNIT_LINK: UNIT}
+        work["steps"]["enable"] = "restore MIG at every boot"
+        work["details"]["links"] = {UNIT_LINK: UNIT}

@@ -1,14 +1,11 @@
-"""One node's facts and intent, and all that follows from them. The result is plain data: the survey."""
+"""One node's facts and intent, and all the work that follows from them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.record import usable_cards
-from ...module_utils._base.work import Facts, Work
+from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
 from ...module_utils._runtime.toolkit_facts import is_isolating
 from .._intent.intent import Intent
 from .._nvidia.capacity import expected_capacity
@@ -16,79 +13,90 @@ from .._nvidia.plugin_config import parse_config
 from . import driver_plan, mig_plan, toolkit_plan
 from .removal_plan import OWN_FILES, RECORD_FILES
 from .sharing import config_for
+from .survey import Surveyed
+from .work import PARTS, Part, no_work
 
-Survey = Mapping[str, Any]
-
-HOST_PARTS = ("driver", "toolkit", "mig")
-PARTS = (*HOST_PARTS, "plugin")
 WATCHED_FILES = sorted({*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS})
 
 
-def empty_survey(host: str) -> dict[str, Any]:
-    return {
+def survey_node(
+    host: str, facts: NodeRecord, intent: Intent, parts: Sequence[Part], mig_program: Mapping[str, str]
+) -> Surveyed:
+    survey: Surveyed = {
+        "kind": "surveyed",
         "host": host,
-        "bad_input": None,  # stops every playbook
-        "unreachable": None,
-        "refusals": {},  # by part; they stop a change, and are findings in a validation
-        "facts": None,
-        "work": {part: asdict(Work()) for part in HOST_PARTS},
+        "facts": facts,
+        "is_controller": False,
+        "fleet_wide": intent.fleet_wide,
+        "node_name": intent.node_name,
+        "count": intent.cards,
+        "allow_disruption": intent.allow_disruption,
+        "gate": intent.gate,
+        "drain_timeout": intent.drain_timeout,
+        "reboot_timeout": intent.reboot_timeout,
+        "remove_packages": intent.remove_packages,
+        "parts": list(parts),
+        "refusals": {},
+        "work": {"driver": no_work(), "toolkit": no_work(), "mig": no_work()},
         "steps": [],
         "disrupts": [],
         "needs_idle_gpus": False,
         "config": None,
         "capacity": None,
     }
+    if usable_cards(facts):
+        _plan_parts(survey, intent, mig_program)
+    for work in (survey["work"]["driver"], survey["work"]["toolkit"], survey["work"]["mig"]):
+        survey["steps"] += work["steps"].values()
+        survey["disrupts"] += work["disrupts"]
+        survey["needs_idle_gpus"] |= work["needs_idle_gpus"]
+    return survey
 
 
-def _device_list(facts: Facts, intent: Intent) -> str | None:
-    """An isolating toolkit ignores the plugin's usual variable, whoever set it up so."""
-    isolates = is_isolating(facts["toolkit"]) if intent.toolkit.isolation is None else intent.toolkit.isolation
-    return "cdi-cri" if intent.toolkit.cdi else "volume-mounts" if isolates else None
-
-
-def survey_node(
-    host: str, facts: Facts, intent: Intent, parts: Collection[str], mig_program: Mapping[str, str]
-) -> dict[str, Any]:
-    survey = empty_survey(host)
-    survey.update(facts=facts, count=intent.cards, node_name=intent.node_name, allow_disruption=intent.allow_disruption)
-    if not usable_cards(facts):
-        return survey
-    work = {part: Work() for part in HOST_PARTS}
-    gpus: list[dict[str, Any]] | None = mig_plan.known_gpus(facts)
-
-    def driver() -> None:
-        work["driver"] = driver_plan.plan_driver(facts, intent.driver)
-
-    def toolkit() -> None:
-        work["toolkit"] = toolkit_plan.plan_toolkit(facts, intent.toolkit)
-
-    def mig() -> None:
-        nonlocal gpus
-        gpus = None
-        if facts["driver"]["state"] == "working" or work["driver"].steps:
-            work["mig"], gpus = mig_plan.plan_mig(facts, intent.mig, mig_program, "reload" in work["driver"].steps)
-        elif intent.mig and "driver" not in parts:
-            raise GpuError(f"MIG needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
-
-    def plugin() -> None:
-        if facts["driver"]["state"] != "working" and "driver" not in parts:
-            raise GpuError(f"The plugin needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
-        if gpus is not None:
-            record, version = {"gpus": gpus}, intent.plugin_version
-            survey["config"] = config_for(record, intent.sharing, version, _device_list(facts, intent))
-            survey["capacity"] = expected_capacity(record, parse_config(survey["config"], version), version)
-
-    planners: dict[str, Callable[[], None]] = {"driver": driver, "toolkit": toolkit, "mig": mig, "plugin": plugin}
+def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]) -> None:
+    """A part that is refused does not stop the planning of the next, so that one run names every refusal."""
+    facts, work = survey["facts"], survey["work"]
+    gpus: list[Gpu] | None = mig_plan.known_gpus(facts)  # as they will be; None where that is not known
     for part in PARTS:
+        if part not in survey["parts"]:
+            continue
         try:
-            if part in parts:
-                planners[part]()
+            if part == "driver":
+                work["driver"] = driver_plan.plan_driver(facts, intent.driver)
+            elif part == "toolkit":
+                work["toolkit"] = toolkit_plan.plan_toolkit(facts, intent.toolkit)
+            elif part == "mig":
+                gpus = None
+                gpus = _plan_mig(survey, intent, mig_program)
+            else:
+                _plan_plugin(survey, intent, gpus)
         except GpuError as error:
             survey["refusals"][part] = str(error)
-    survey.update(
-        work={part: asdict(each) for part, each in work.items()},
-        steps=[step for each in work.values() for step in each.steps.values()],
-        disrupts=[reason for each in work.values() for reason in each.disrupts],
-        needs_idle_gpus=any(each.needs_idle_gpus for each in work.values()),
-    )
-    return survey
+
+
+def _plan_mig(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]) -> list[Gpu] | None:
+    facts, driver_steps = survey["facts"], survey["work"]["driver"]["steps"]
+    if facts["driver"]["state"] == "working" or driver_steps:
+        survey["work"]["mig"], gpus = mig_plan.plan_mig(facts, intent.mig, mig_program, "reload" in driver_steps)
+        return gpus
+    if intent.mig and "driver" not in survey["parts"]:
+        raise GpuError(f"MIG needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
+    return None
+
+
+def _plan_plugin(survey: Surveyed, intent: Intent, gpus: list[Gpu] | None) -> None:
+    facts, version = survey["facts"], intent.plugin_version
+    if facts["driver"]["state"] != "working" and "driver" not in survey["parts"]:
+        raise GpuError(f"The plugin needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
+    if gpus is not None:
+        record: NodeRecord = {"gpus": gpus}
+        survey["config"] = config = config_for(record, intent.sharing, version, _device_list(facts, intent))
+        survey["capacity"] = expected_capacity(record, parse_config(config, version), version)
+
+
+def _device_list(facts: NodeRecord, intent: Intent) -> str | None:
+    """An isolating toolkit ignores the plugin's usual variable, whoever set it up so."""
+    if intent.toolkit.cdi:
+        return "cdi-cri"
+    isolates = is_isolating(facts["toolkit"]) if intent.toolkit.isolation is None else intent.toolkit.isolation
+    return "volume-mounts" if isolates else None

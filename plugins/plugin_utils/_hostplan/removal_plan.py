@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils._base.work import RECORDS, Facts
+from ...module_utils._base.record import NodeRecord
+from ...module_utils._base.stored import RECORDS
 from ...module_utils._mig.solver import DISABLED
 from ...module_utils._mig_boot import LAYOUT_FILE
 from ...module_utils._packages.holds import record_of
@@ -26,7 +27,7 @@ OWN_FOLDERS = ("/usr/local/lib/gpufleet", "/etc/gpufleet", RECORDS)
 RECORD_FILES = (RUNTIME_RECORD, record_of("driver"), record_of("toolkit"))
 
 
-def plan_removal(facts: Facts, remove_packages: bool) -> dict[str, Any]:
+def plan_removal(facts: NodeRecord, remove_packages: bool) -> dict[str, Any]:
     files, runtime = facts["files"], facts["runtime"]
     partitioned = [gpu for gpu in facts["gpus"] if gpu["mig_enabled"]]
     own_partitioned = [gpu for gpu in partitioned if gpu["bus_id"] in facts["mig_at_boot"]]

@@ -6,9 +6,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._base.stored import HEADER
 from ...module_utils._base.system_facts import digest
 from ...module_utils._base.values import merged
-from ...module_utils._base.work import HEADER
 from ...module_utils._runtime.facts import has_handler, parse_daemon_json
 from ...module_utils._runtime.runtimes import CRIO, DOCKER, HANDLER, RANCHER
 from .containerd_toml import BINARY, with_nvidia, without_nvidia

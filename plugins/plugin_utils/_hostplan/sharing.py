@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._base.errors import GpuError
+from ...module_utils._base.record import NodeRecord
 from ...module_utils._base.values import merged
 from ...module_utils._mig.solver import dotted
+from .._intent.documents import fingerprint
 from .._intent.intent import EVERY_RESOURCE, SharingIntent
 from .._nvidia.capacity import expected_capacity, unshared_capacity
-from .._nvidia.devices import Record, compute_gpus, mig_devices
+from .._nvidia.devices import compute_gpus, mig_devices
 from .._nvidia.labels import expected_labels
-from .._nvidia.plugin_config import FIRST_WITH_MPS, GPU, PREFIX, Version, parse_config
+from .._nvidia.plugin_config import FIRST_WITH_MPS, GPU, PREFIX, ConfigDocument, Version, parse_config
 
 # From 0.18.2 every pod starts on the default config, so it has to start on any hardware.
 DEFAULT_CONFIG_NAME = "default"
@@ -22,8 +21,8 @@ DEFAULT_CONFIG = {"version": "v1", "flags": {"migStrategy": "none"}}
 
 
 def config_for(
-    record: Record, intent: SharingIntent, version: Version, device_list: str | None = None
-) -> dict[str, Any]:
+    record: NodeRecord, intent: SharingIntent, version: Version, device_list: str | None = None
+) -> ConfigDocument:
     """Raise on whatever the plugin or GFD would reject or silently ignore."""
     is_own = intent.own_config is not None
     try:
@@ -35,11 +34,11 @@ def config_for(
     return _with_device_list(config, device_list) if device_list else config
 
 
-def device_list_of(config: Mapping[str, Any]) -> Any:
+def device_list_of(config: ConfigDocument) -> Any:
     return ((config.get("flags") or {}).get("plugin") or {}).get("deviceListStrategy")
 
 
-def _with_device_list(config: dict[str, Any], strategy: str) -> dict[str, Any]:
+def _with_device_list(config: ConfigDocument, strategy: str) -> ConfigDocument:
     """How the plugin tells the runtime which GPUs a container gets."""
     if device_list_of(config) not in (None, strategy, [strategy]):
         raise GpuError(
@@ -49,7 +48,7 @@ def _with_device_list(config: dict[str, Any], strategy: str) -> dict[str, Any]:
     return merged(config, {"flags": {"plugin": {"deviceListStrategy": strategy}}})
 
 
-def config_name(config: Mapping[str, Any]) -> str:
+def config_name(config: ConfigDocument) -> str:
     """A name stands for one content for ever, so a config is never edited under a running plugin."""
     if config == DEFAULT_CONFIG:
         return DEFAULT_CONFIG_NAME
@@ -62,11 +61,7 @@ def is_mps(name: str | None) -> bool:
     return bool(name and name.startswith("mps-"))
 
 
-def fingerprint(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
-
-
-def describe_sharing(config: Mapping[str, Any], version: Version) -> str:
+def describe_sharing(config: ConfigDocument, version: Version) -> str:
     parsed = parse_config(config, version)
     counts = sorted({count for __, count in parsed.sharing.entries})
     parts = [f"MIG {parsed.strategy}"] if parsed.strategy != "none" else []
@@ -74,7 +69,7 @@ def describe_sharing(config: Mapping[str, Any], version: Version) -> str:
     return ", ".join(parts) or "none"
 
 
-def _generate(record: Record, intent: SharingIntent, version: Version) -> dict[str, Any]:
+def _generate(record: NodeRecord, intent: SharingIntent, version: Version) -> ConfigDocument:
     gpus = compute_gpus(record)
     strategy = intent.strategy or ("mixed" if any(gpu.get("mig_enabled") for gpu in gpus) else "none")
     config: dict[str, Any] = {"version": "v1", "flags": {"migStrategy": strategy}}
@@ -96,7 +91,7 @@ def _generate(record: Record, intent: SharingIntent, version: Version) -> dict[s
     return config
 
 
-def _check(record: Record, config: Mapping[str, Any], version: Version) -> None:
+def _check(record: NodeRecord, config: ConfigDocument, version: Version) -> None:
     parsed = parse_config(config, version)
     mps = (config.get("sharing") or {}).get("mps")
     if mps and version < FIRST_WITH_MPS:

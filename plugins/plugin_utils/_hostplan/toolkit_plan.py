@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.work import Facts, Work
+from ...module_utils._base.record import Handlers, NodeRecord, RuntimeFacts
 from ...module_utils._packages.holds import record_of
 from ...module_utils._packages.installed import TOOLKIT, upstream_version
 from ...module_utils._packages.repositories import Repository, all_paths
@@ -14,6 +14,7 @@ from ...module_utils._runtime.runtimes import CONTROL_PLANE_UNITS, DOCKER, RANCH
 from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
 from .._intent.intent import ToolkitIntent
 from .package_plan import package_job
+from .work import ToolkitWork, no_work
 
 DEFAULT_VERSION = "1.20.0"
 KEY = "nvidia_container_toolkit_key_url"
@@ -23,65 +24,66 @@ REPOSITORIES = {
 }
 
 
-def is_own(facts: Facts) -> bool:
+def is_own(facts: NodeRecord) -> bool:
     return any(path in facts["files"] for path in (*all_paths("toolkit"), record_of("toolkit")))
 
 
-def plan_toolkit(facts: Facts, intent: ToolkitIntent) -> Work:
-    work, runtime = Work(), facts["runtime"]
+def plan_toolkit(facts: NodeRecord, intent: ToolkitIntent) -> ToolkitWork:
+    work: ToolkitWork = no_work()
+    runtime = facts["runtime"]
     _plan_packages(work, facts, intent.version)
     if runtime["live"] is None or runtime["configured"] is None:
         raise GpuError(f"{runtime['message']}. The toolkit needs the container runtime that kubelet uses, running.")
-    _plan_settings(work, facts, intent)
-    _plan_handler(work, runtime, intent)
+    _plan_settings(work, facts, runtime["live"], intent)
+    _plan_handler(work, runtime, runtime["live"], intent)
     return work
 
 
-def _plan_packages(work: Work, facts: Facts, version: str | None) -> None:
+def _plan_packages(work: ToolkitWork, facts: NodeRecord, version: str | None) -> None:
     """Without a version asked for, a toolkit that is whole is kept at the version it has."""
-    found = [facts["packages"].get(name, {}) for name in TOOLKIT]
-    versions = {upstream_version(package["version"]) if package.get("configured") else None for package in found}
-    is_whole = len(versions) == 1 and None not in versions
-    is_unpackaged = facts["toolkit"]["runtime"] and not any(found)
+    found = [facts["packages"][name] for name in TOOLKIT if name in facts["packages"]]
+    versions = {upstream_version(package["version"]) for package in found}
+    is_whole = len(found) == len(TOOLKIT) and len(versions) == 1 and all(package["configured"] for package in found)
+    is_unpackaged = facts["toolkit"]["runtime"] and not found
     if version is None and is_unpackaged:
         return
     if not is_whole or (version and versions != {version}):
         if not (manager := facts["system"]["package_manager"]):
             raise GpuError("The toolkit is installed only with apt or dnf. Install it yourself, and unset its version.")
-        wanted = version or next((upstream_version(each["version"]) for each in found if each), DEFAULT_VERSION)
-        work.steps["install"] = f"install toolkit {wanted}"
-        work.details["packages"] = package_job(facts, TOOLKIT, wanted, [REPOSITORIES[manager]])
-    if "install" in work.steps or (is_own(facts) and not all(package["held"] for package in found)):
-        work.steps["hold"] = "hold the toolkit's packages"
+        wanted = version or next((upstream_version(package["version"]) for package in found), DEFAULT_VERSION)
+        work["steps"]["install"] = f"install toolkit {wanted}"
+        work["details"]["packages"] = package_job(facts, TOOLKIT, wanted, [REPOSITORIES[manager]])
+    if "install" in work["steps"] or (is_own(facts) and not all(package["held"] for package in found)):
+        work["steps"]["hold"] = "hold the toolkit's packages"
 
 
-def _plan_settings(work: Work, facts: Facts, intent: ToolkitIntent) -> None:
+def _plan_settings(work: ToolkitWork, facts: NodeRecord, live: Handlers, intent: ToolkitIntent) -> None:
     found, wanted = facts["toolkit"]["settings"], {}
     if intent.isolation is not None:
         asked = {ACCEPTS_VARIABLE: json.dumps(not intent.isolation), ACCEPTS_MOUNTS: json.dumps(intent.isolation)}
         if wanted := {key: value for key, value in asked.items() if found[key] != value}:
             verb = "keep pods from seeing" if intent.isolation else "let pods see"
-            work.steps["isolation"] = f"{verb} GPUs that they did not ask for"
+            work["steps"]["isolation"] = f"{verb} GPUs that they did not ask for"
             # A container that restarts gets its GPUs in the way that its pod first did.
-            work.needs_idle_gpus = bool(facts["toolkit"]["runtime"])
+            work["needs_idle_gpus"] = bool(facts["toolkit"]["runtime"])
     # CRI-O's packages keep their runc or crun off the path.
-    low_level = facts["runtime"]["live"].get("runtime_path")
+    low_level = live.get("runtime_path")
     if low_level and "nvidia" not in low_level and json.dumps(low_level) not in found.get(LOW_LEVEL, ""):
         wanted[LOW_LEVEL] = json.dumps([low_level, "runc", "crun"])
-        work.steps["low-level"] = f"have the toolkit start containers with {low_level}"
-    work.details.update(config=CONFIG, settings=wanted)
+        work["steps"]["low-level"] = f"have the toolkit start containers with {low_level}"
+    work["details"].update({"config": CONFIG, "settings": wanted})
 
 
-def _plan_handler(work: Work, runtime: Facts, intent: ToolkitIntent) -> None:
+def _plan_handler(work: ToolkitWork, runtime: RuntimeFacts, live: Handlers, intent: ToolkitIntent) -> None:
     name, wanted = runtime["name"], (runtime["handler"], intent.default_runtime, intent.cdi)
-    if intent.cdi and (runtime["live"]["cdi"] is None or (name in RANCHER and not runtime["live"]["cdi"])):
+    if intent.cdi and (live["cdi"] is None or (name in RANCHER and not live["cdi"])):
         raise GpuError(f"gpu_cdi is set, and this {name} cannot serve CDI to kubelet. Upgrade it, or unset gpu_cdi.")
     handler = f"the {runtime['handler']} handler" + " as the default" * intent.default_runtime + " and CDI" * intent.cdi
     restart = "reload" if name == DOCKER.name else "restart"
-    lacks_cdi = intent.cdi and not runtime["live"]["cdi"]
+    lacks_cdi = intent.cdi and not live["cdi"]
     if not has_handler(runtime["configured"], *wanted) or lacks_cdi:
-        work.steps["configure"] = f"add {handler} to {name} and {restart} it (pods keep running)"
+        work["steps"]["configure"] = f"add {handler} to {name} and {restart} it (pods keep running)"
     elif not has_handler(runtime["live"], *wanted):
-        work.steps["restart"] = f"{restart} {name}, which runs without {handler} (pods keep running)"
-    work.details.update(default_runtime=intent.default_runtime, cdi=intent.cdi)
-    work.details["is_control_plane"] = runtime["units"][0] in CONTROL_PLANE_UNITS
+        work["steps"]["restart"] = f"{restart} {name}, which runs without {handler} (pods keep running)"
+    work["details"].update({"default_runtime": intent.default_runtime, "cdi": intent.cdi})
+    work["details"]["is_control_plane"] = runtime["units"][0] in CONTROL_PLANE_UNITS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Mapping
 from contextlib import suppress
@@ -133,3 +134,7 @@ def _check_events(data: bytes) -> None:
             sizes[anchor] = total - total_at_start
         if len(open_collections) > MAX_DEPTH or total > MAX_VALUES:
             raise GpuError(PAST_LIMITS)
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]

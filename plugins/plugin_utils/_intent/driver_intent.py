@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import choice, optional_choice, whole_number, word
 from .._nvidia.driver_catalogue import SOURCES
+from .setting_types import HostSettings
 
 Value = TypeVar("Value")
 
@@ -27,7 +28,7 @@ class DriverIntent(NamedTuple):
     power_limits: Mapping[int, int]
 
 
-def parse_driver(settings: Mapping[str, Any]) -> DriverIntent:
+def parse_driver(settings: HostSettings) -> DriverIntent:
     branch, version = settings["nvidia_driver_branch"], settings["nvidia_driver_version"]
     if re.fullmatch(r"[0-9]{3}(\.[0-9]+)+", word(branch)) and word(branch)[3:].strip(".0"):
         raise GpuError(
@@ -45,14 +46,14 @@ def parse_driver(settings: Mapping[str, Any]) -> DriverIntent:
         if branch not in (None, version[:3]):
             raise GpuError(f"nvidia_driver_version {version} is not of nvidia_driver_branch {branch}. Keep one.")
     return DriverIntent(
-        source=optional_choice(settings, "nvidia_driver_source", tuple(SOURCES)),
+        source=optional_choice(settings["nvidia_driver_source"], "nvidia_driver_source", tuple(SOURCES)),
         branch=version[:3] if version else branch,
         version=version,
-        modules=optional_choice(settings, "nvidia_driver_modules", ("open", "proprietary")),
+        modules=optional_choice(settings["nvidia_driver_modules"], "nvidia_driver_modules", ("open", "proprietary")),
         fabric_manager=settings["nvidia_driver_fabric_manager"],
         module_options=_module_options(settings["nvidia_driver_module_options"]),
-        compute_modes=_per_gpu(settings, "nvidia_driver_compute_mode", _compute_mode),
-        power_limits=_per_gpu(settings, "nvidia_driver_power_limit", _watts),
+        compute_modes=_per_gpu(settings["nvidia_driver_compute_mode"], "nvidia_driver_compute_mode", _compute_mode),
+        power_limits=_per_gpu(settings["nvidia_driver_power_limit"], "nvidia_driver_power_limit", _watts),
     )
 
 
@@ -69,8 +70,7 @@ def _module_options(given: Mapping[Any, Any]) -> dict[str, str]:
     return options
 
 
-def _per_gpu(settings: Mapping[str, Any], name: str, read: Callable[[object, str], Value]) -> dict[int, Value]:
-    given = settings[name]
+def _per_gpu(given: object, name: str, read: Callable[[object, str], Value]) -> dict[int, Value]:
     if not isinstance(given, Mapping):
         return {} if given is None else {EVERY_GPU: read(given, name)}
     return {

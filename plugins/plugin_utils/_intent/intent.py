@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import choice, optional_choice, whole_number, word
 from ...module_utils._mig.intent import MigRule, parse_mig
 from ...module_utils._mig.solver import PROFILE_NAME, dotted
-from .._nvidia.plugin_config import STRATEGIES, Version, parse_version
+from .._nvidia.plugin_config import STRATEGIES, ConfigDocument, Version, parse_version
 from .driver_intent import DriverIntent, parse_driver
-
-Settings = Mapping[str, Any]
+from .setting_types import ClusterSettings, Settings
 
 MAX_REPLICAS = 1000
 EVERY_RESOURCE = "*"
@@ -25,7 +24,7 @@ class SharingIntent(NamedTuple):
     strategy: str | None
     rename: bool
     one_per_request: bool | None
-    own_config: Mapping[str, Any] | None
+    own_config: ConfigDocument | None
 
 
 class ToolkitIntent(NamedTuple):
@@ -44,10 +43,17 @@ class Intent(NamedTuple):
     cards: int | None
     node_name: str | None
     allow_disruption: bool
+    gate: bool
+    drain_timeout: int
+    reboot_timeout: int
+    remove_packages: bool
+    fleet_wide: dict[str, str]  # digests of the cluster's settings
 
 
-def parse_intent(settings: Settings, own_config: Mapping[str, Any] | None = None, mig_parted: object = None) -> Intent:
-    """`settings` holds every variable of the collection, None where unset. The others are the files that it names."""
+def parse_intent(
+    settings: Settings, fleet_wide: dict[str, str], own_config: ConfigDocument | None, mig_parted: object
+) -> Intent:
+    """`own_config` and `mig_parted` are the contents of the files that the settings name."""
     count = settings["gpu_count"]
     intent = Intent(
         sharing=_sharing(settings, own_config),
@@ -63,8 +69,19 @@ def parse_intent(settings: Settings, own_config: Mapping[str, Any] | None = None
         cards=None if count is None else whole_number(count, "gpu_count", 1, 64),
         node_name=settings["gpu_node_name"],
         allow_disruption=settings["gpu_allow_disruption"],
+        gate=settings["nvidia_device_plugin_gate"],
+        drain_timeout=settings["gpu_drain_timeout"],
+        reboot_timeout=settings["gpu_reboot_timeout"],
+        remove_packages=settings["gpu_uninstall_packages"],
+        fleet_wide=fleet_wide,
     )
     _refuse_contradictions(intent)
+    if "deviceListStrategy" in settings["nvidia_device_plugin_values"] and (
+        intent.toolkit.cdi or intent.toolkit.isolation
+    ):
+        raise GpuError(
+            "gpu_isolation and gpu_cdi decide deviceListStrategy. Take it out of nvidia_device_plugin_values."
+        )
     return intent
 
 
@@ -81,18 +98,18 @@ def _refuse_contradictions(intent: Intent) -> None:
         raise GpuError("gpu_cdi needs nvidia_device_plugin_version 0.15.0 or later.")
 
 
-def plugin_version(settings: Settings) -> Version:
+def plugin_version(settings: ClusterSettings) -> Version:
     try:
         return parse_version(settings["nvidia_device_plugin_version"])
     except GpuError as error:
         raise GpuError(f"nvidia_device_plugin_version: {error}") from error
 
 
-def _sharing(settings: Settings, own_config: Mapping[str, Any] | None) -> SharingIntent:
+def _sharing(settings: Settings, own_config: ConfigDocument | None) -> SharingIntent:
     sharing = SharingIntent(
         replicas=_replicas(settings["gpu_replicas"]),
         method=choice(settings["gpu_sharing"], "gpu_sharing", ("time-slicing", "mps")),
-        strategy=optional_choice(settings, "gpu_mig_strategy", STRATEGIES),
+        strategy=optional_choice(settings["gpu_mig_strategy"], "gpu_mig_strategy", STRATEGIES),
         rename=settings["nvidia_device_plugin_rename_by_default"],
         one_per_request=settings["nvidia_device_plugin_fail_requests_greater_than_one"],
         own_config=own_config,

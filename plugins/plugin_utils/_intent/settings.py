@@ -2,51 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.values import is_unset
+from ...module_utils._base.values import Document, is_unset
 from .config_files import config_in
-from .documents import read_file
-from .intent import Intent, Settings, parse_intent
+from .documents import fingerprint, read_file
+from .intent import Intent, parse_intent
 from .misspelt_variables import misread_values, misspelt_groups, misspelt_variables
 from .own_config import checked
+from .setting_types import FLEET_WIDE, ClusterSettings, Settings
 from .variable_types import typed
 
 ROLES = Path(__file__).parents[3] / "roles"
-# One cluster has one value of each of these.
-FLEET_WIDE = (
-    *(
-        "gpu_kubeconfig",
-        "gpu_kube_context",
-        "gpu_roll_batch",
-        "gpu_cdi",
-        "gpu_validate_timeout",
-        "gpu_validate_smoke_test",
-    ),
-    *(f"dcgm_exporter_{name}" for name in ("enabled", "version", "chart", "chart_repository", "image", "values")),
-    *(
-        f"nvidia_device_plugin_{name}"
-        for name in (
-            "version",
-            "chart",
-            "chart_repository",
-            "namespace",
-            "release",
-            "image",
-            "gfd_image",
-            "nfd_image",
-            "nfd",
-            "values",
-        )
-    ),
-)
+CONFIG_KEY = "nvidia_device_plugin_config_key"
 # Read on import, so that each of Ansible's forked workers has them already.
-OPTIONS: dict[str, dict[str, Any]] = {
+OPTIONS: dict[str, Document] = {
     name: option
     for spec in sorted(ROLES.glob("*/meta/argument_specs.yml"))
     for name, option in yaml.load(spec.read_text(), yaml.CSafeLoader)["argument_specs"]["main"]["options"].items()
@@ -55,10 +31,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 def read_settings(lookup: Callable[[str], Any]) -> Settings:
     """`lookup` gives a variable's value, or None. An empty one counts as unset."""
-    settings = {}
+    values = {}
     for name, option in OPTIONS.items():
         value = lookup(name)
-        settings[name] = option.get("default") if is_unset(value) else typed(name, value, option["type"])
+        values[name] = option.get("default") if is_unset(value) else typed(name, value, option["type"])
+    settings = cast(Settings, values)
     if "@" in (settings["gpu_proxy"] or ""):
         raise GpuError(
             "gpu_proxy holds a password, which Ansible would show in verbose logs. "
@@ -66,7 +43,15 @@ def read_settings(lookup: Callable[[str], Any]) -> Settings:
         )
     if settings["gpu_node_name"]:
         settings["gpu_node_name"] = settings["gpu_node_name"].lower()  # as kubelet registers it
+    if settings["kubeadm_cluster_enabled"] and not settings["gpu_kubeconfig"]:
+        settings["gpu_kubeconfig"] = settings["kubeadm_cluster_kubeconfig"]
     return settings
+
+
+def fleet_wide_digests(settings: ClusterSettings) -> dict[str, str]:
+    """By variable, of those that are not at their default. The values may hold credentials."""
+    values: Mapping[str, object] = settings
+    return {name: fingerprint(values[name]) for name in FLEET_WIDE if values[name] != OPTIONS[name].get("default")}
 
 
 def near_misses(variables: Mapping[str, Any]) -> list[str]:
@@ -79,19 +64,25 @@ def near_misses(variables: Mapping[str, Any]) -> list[str]:
 
 
 def read_intent(settings: Settings, find_file: Callable[[str], str] = str) -> Intent:
-    def read(variable: str, key_variable: str | None = None, check: Callable[[Any], Any] = lambda found: found) -> Any:
-        if (given := settings[variable]) is None:
-            return None
-        try:
-            source = read_file(find_file(given)) if variable.endswith("_file") else given
-            return check(config_in(source, variable, key_variable, key_variable and settings[key_variable]))
-        except GpuError as error:
-            raise GpuError(f"{variable}: {error}") from error
-
-    inline, from_file = (
-        read(variable, "nvidia_device_plugin_config_key", checked)
-        for variable in ("nvidia_device_plugin_config", "nvidia_device_plugin_config_file")
-    )
-    if inline is not None and from_file is not None:
+    inline, path = settings["nvidia_device_plugin_config"], settings["nvidia_device_plugin_config_file"]
+    key, own_config, mig_parted = settings["nvidia_device_plugin_config_key"], None, None
+    if inline is not None and path is not None:
         raise GpuError("nvidia_device_plugin_config and nvidia_device_plugin_config_file are both set. Keep one.")
-    return parse_intent(settings, from_file if inline is None else inline, read("nvidia_mig_config_file"))
+    if inline is not None:
+        with _naming("nvidia_device_plugin_config") as name:
+            own_config = checked(config_in(inline, name, CONFIG_KEY, key))
+    if path is not None:
+        with _naming("nvidia_device_plugin_config_file") as name:
+            own_config = checked(config_in(read_file(find_file(path)), name, CONFIG_KEY, key))
+    if mig_path := settings["nvidia_mig_config_file"]:
+        with _naming("nvidia_mig_config_file") as name:
+            mig_parted = config_in(read_file(find_file(mig_path)), name)
+    return parse_intent(settings, fleet_wide_digests(settings), own_config, mig_parted)
+
+
+@contextmanager
+def _naming(variable: str) -> Iterator[str]:
+    try:
+        yield variable
+    except GpuError as error:
+        raise GpuError(f"{variable}: {error}") from error

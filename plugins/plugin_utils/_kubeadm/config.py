@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import choice, merged, word
 from ...module_utils._runtime.runtimes import CONTAINERD
-from .._intent.intent import Settings
+from .._intent.setting_types import Settings
 
 API_VERSIONS = {
     "InitConfiguration": "kubeadm.k8s.io/v1beta4",

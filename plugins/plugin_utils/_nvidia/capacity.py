@@ -6,9 +6,9 @@ import re
 from collections import Counter
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.record import empty_gpus
+from ...module_utils._base.record import Gpu, MigDevice, NodeRecord, empty_gpus
 from ...module_utils._mig.solver import dotted, slices
-from .devices import Record, compute_gpus, mig_devices
+from .devices import compute_gpus, mig_devices
 from .plugin_config import FIRST_WITH_MPS, GPU, PREFIX, PluginConfig, Version
 
 FIRST_TO_ALLOW_EMPTY_GPUS = (0, 16, 0)
@@ -16,7 +16,7 @@ FIRST_WITH_EXACT_PROFILES = (0, 20, 0)
 MIG_ATTRIBUTES = ("memory_mib", "multiprocessors", "slices_gi", "slices_ci", "engines")
 
 
-def expected_capacity(record: Record, config: PluginConfig, version: Version) -> dict[str, int]:
+def expected_capacity(record: NodeRecord, config: PluginConfig, version: Version) -> dict[str, int]:
     """Raise where the plugin would not register."""
     _check_flags(config, version)
     gpus = compute_gpus(record)
@@ -30,7 +30,7 @@ def expected_capacity(record: Record, config: PluginConfig, version: Version) ->
     return capacity
 
 
-def unshared_capacity(gpus: list[Record], strategy: str, version: Version) -> Counter[str]:
+def unshared_capacity(gpus: list[Gpu], strategy: str, version: Version) -> Counter[str]:
     if strategy == "none":
         return Counter(GPU for _gpu in gpus)
     devices = [device for _gpu, device in mig_devices(gpus, version)]
@@ -47,12 +47,12 @@ def unshared_capacity(gpus: list[Record], strategy: str, version: Version) -> Co
     return Counter(GPU for _device in devices or whole)
 
 
-def _attributes(device: Record) -> object:
+def _attributes(device: MigDevice) -> object:
     # A planned instance has only a name. One that exists is judged by its attributes, as the plugin does.
     return [device.get(key) for key in MIG_ATTRIBUTES] if device.get("memory_mib") else device.get("profile")
 
 
-def _mig_resource(device: Record, version: Version) -> str:
+def _mig_resource(device: MigDevice, version: Version) -> str:
     profile = device.get("profile")
     if not profile:
         raise GpuError("The record does not name its MIG profiles, which the mixed strategy needs. Use gpu_facts.")
@@ -78,7 +78,7 @@ def _check_flags(config: PluginConfig, version: Version) -> None:
             raise GpuError(f"{flag} is {value!r}. It must be one of {', '.join(allowed)}.")
 
 
-def _check_mps(gpus: list[Record], config: PluginConfig) -> None:
+def _check_mps(gpus: list[Gpu], config: PluginConfig) -> None:
     if any(gpu.get("mig_enabled") for gpu in gpus):
         raise GpuError("MPS does not work on a node with MIG on. Use time-slicing, or turn MIG off.")
     if config.strategy == "mixed":
@@ -92,7 +92,7 @@ def _check_mps(gpus: list[Record], config: PluginConfig) -> None:
             raise GpuError(f"MPS allows {limit} replicas on {gpu.get('name') or 'this card'}, not {max(replicas)}.")
 
 
-def _is_turing_or_later(gpu: Record) -> bool:
-    if gpu.get("compute_capability"):
-        return float(gpu["compute_capability"]) >= 7.5
+def _is_turing_or_later(gpu: Gpu) -> bool:
+    if capability := gpu.get("compute_capability"):
+        return float(capability) >= 7.5
     return int(gpu.get("pci_device") or "ffff", 16) >= 0x1E00

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._base.errors import GpuError
+from ...module_utils._base.record import Gpu, MigDevice, NodeRecord
 from .plugin_config import FIRST_WITH_MPS, Version
-
-Record = Mapping[str, Any]
 
 DISPLAY_CARDS = ("NVIDIA DGX Display", "DGX Display")
 SUFFIXES_UNKNOWN_TO_0_14 = ("+gfx", "+me.all", "-me")
 
 
-def compute_gpus(record: Record) -> list[Record]:
+def compute_gpus(record: NodeRecord) -> list[Gpu]:
     if not isinstance(record, Mapping) or not isinstance(record.get("gpus"), list):
         raise GpuError("A node record is a mapping with a list of gpus, as gpu_facts and from_nvidia_smi return it.")
     return [gpu for gpu in record["gpus"] if gpu.get("name") not in DISPLAY_CARDS]
 
 
-def mig_devices(gpus: list[Record], version: Version) -> list[tuple[Record, Record]]:
+def mig_devices(gpus: list[Gpu], version: Version) -> list[tuple[Gpu, MigDevice]]:
     """Each MIG device, after its GPU."""
     pairs = [(gpu, device) for gpu in gpus if gpu.get("mig_enabled") for device in gpu.get("mig_devices") or ()]
     for _gpu, device in pairs:

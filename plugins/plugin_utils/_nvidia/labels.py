@@ -7,9 +7,9 @@ from collections import Counter
 from typing import Any
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.record import empty_gpus
+from ...module_utils._base.record import Gpu, MigDevice, NodeRecord, empty_gpus
 from ...module_utils._mig.solver import dotted
-from .devices import Record, compute_gpus, mig_devices
+from .devices import compute_gpus, mig_devices
 from .plugin_config import FIRST_WITH_MPS, PREFIX, PluginConfig, Version
 
 Labels = dict[str, Any]  # keys without their prefix; None where unknown
@@ -42,7 +42,7 @@ INTRODUCED = (
 )
 
 
-def expected_labels(record: Record, config: PluginConfig, version: Version) -> list[dict[str, str]]:
+def expected_labels(record: NodeRecord, config: PluginConfig, version: Version) -> list[dict[str, str]]:
     """One map for each model that GFD may pick. Raise where it would exit."""
     gpus = compute_gpus(record)
     if not gpus:
@@ -73,7 +73,7 @@ def _prefixed(prefix: str, labels: Labels) -> Labels:
     return {f"{prefix}.{key}": value for key, value in labels.items()}
 
 
-def _versions(record: Record) -> Labels:
+def _versions(record: NodeRecord) -> Labels:
     labels: Labels = {}
     if driver := record.get("driver_version"):
         major, minor, revision = [*str(driver).split("."), "", ""][:3]
@@ -89,12 +89,12 @@ def _versions(record: Record) -> Labels:
 
 
 class _Gfd:
-    def __init__(self, gpus: list[Record], config: PluginConfig, version: Version) -> None:
+    def __init__(self, gpus: list[Gpu], config: PluginConfig, version: Version) -> None:
         self.gpus, self.config, self.version = gpus, config, version
         self.partitioned = [gpu for gpu in gpus if gpu.get("mig_enabled")]
         self.whole = [gpu for gpu in gpus if not gpu.get("mig_enabled")]
 
-    def node(self, record: Record) -> Labels:
+    def node(self, record: NodeRecord) -> Labels:
         capable = [gpu.get("mig_capable") for gpu in self.gpus]
         is_guest = any((gpu.get("virtualization") or "").upper() == "VGPU" for gpu in self.gpus)
         cliques = {(gpu.get("fabric_cluster_uuid"), gpu.get("fabric_clique_id")) for gpu in self.gpus}
@@ -126,7 +126,7 @@ class _Gfd:
         strategy = self.config.strategy
         if strategy == "none":
             return {}
-        by_profile: dict[str | None, list[tuple[Record, Record]]] = {}
+        by_profile: dict[str | None, list[tuple[Gpu, MigDevice]]] = {}
         for gpu, device in mig_devices(self.gpus, self.version):
             by_profile.setdefault(device.get("profile"), []).append((gpu, device))
         labels: Labels = {"mig.strategy": strategy}
@@ -141,7 +141,7 @@ class _Gfd:
                 labels |= _prefixed(f"mig-{dotted(profile)}", self._instances(f"mig-{profile}", devices))
         return labels
 
-    def _instances(self, resource: str, devices: list[tuple[Record, Record]]) -> Labels:
+    def _instances(self, resource: str, devices: list[tuple[Gpu, MigDevice]]) -> Labels:
         gpu, device = devices[0]
         model, profile = self._clean(gpu.get("name")), device.get("profile")
         product = f"{model}-MIG-{dotted(profile)}" if model and profile else None
@@ -164,7 +164,7 @@ class _Gfd:
             "sharing-strategy": sharing.method if replicas else "none",
         }
 
-    def _architecture(self, gpu: Record) -> Labels:
+    def _architecture(self, gpu: Gpu) -> Labels:
         if not (capability := gpu.get("compute_capability")):
             return {}
         major, __, minor = str(capability).partition(".")

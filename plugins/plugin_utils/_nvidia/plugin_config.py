@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ...module_utils._base.errors import GpuError
+from ...module_utils._base.values import Document
 
 PREFIX = "nvidia.com/"
 GPU = f"{PREFIX}gpu"
@@ -15,6 +16,7 @@ DNS_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0
 DEVICE_REFERENCE = re.compile(r"\d+(:\d+)?|(GPU|MIG|MIG-GPU)-[0-9a-fA-F-]{32,36}(/\d+/\d+)?")
 
 Version = tuple[int, ...]
+ConfigDocument = Document  # the plugin's config file
 OLDEST_VERSION = (0, 14, 3)
 FIRST_WITH_MPS = (0, 15, 0)
 

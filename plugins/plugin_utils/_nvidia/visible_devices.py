@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from .devices import Record
+from ...module_utils._base.record import NodeRecord
 
 
-def hidden_devices(value: str, count: int, record: Record, wants_all: bool = False) -> str | None:
+def hidden_devices(value: str, count: int, record: NodeRecord, wants_all: bool = False) -> str | None:
     """What is wrong with this value where there are `count` devices. CUDA stops at the first entry that names none."""
     uuids = [gpu.get("uuid") for gpu in record["gpus"]]
     entries = [entry.strip() for entry in value.rstrip(", ").split(",")]
@@ -22,5 +22,5 @@ def hidden_devices(value: str, count: int, record: Record, wants_all: bool = Fal
     return f"CUDA sees only {len(entries)} of {count} GPUs" if wants_all and len(entries) < count else None
 
 
-def device_count(record: Record) -> int:
+def device_count(record: NodeRecord) -> int:
     return sum(len(gpu.get("mig_devices") or ()) or 1 for gpu in record["gpus"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .devices import Record
+from ...module_utils._base.record import NodeRecord, Xid
 
 OFF_THE_BUS = 79
 # The card stays unsound until it is reset.
@@ -44,14 +44,15 @@ NOTABLE = {
 OF_APPLICATIONS = (13, 31, 43, 45, 68, 109)
 
 
-def xids_of(record: Record, bus_id: str | None = None) -> list[Record]:
+def xids_of(record: NodeRecord, bus_id: str | None = None) -> list[Xid]:
     """The hardware Xids of one card, or of all, with the fatal ones first."""
-    logged = (record.get("kernel_log") or {}).get("xids", ())
+    log = record.get("kernel_log")
+    logged = log.get("xids", []) if log else []
     xids = [xid for xid in logged if xid["code"] not in OF_APPLICATIONS and bus_id in (None, xid["bus_id"])]
     return sorted(xids, key=lambda xid: xid["code"] not in FATAL)
 
 
-def describe_xids(xids: Iterable[Record]) -> str:
+def describe_xids(xids: Iterable[Xid]) -> str:
     meanings = {**FATAL, **NOTABLE}
     codes = dict.fromkeys(xid["code"] for xid in xids)
     return ", ".join(f"Xid {code} ({meanings.get(code, 'see the Xid catalogue of NVIDIA')})" for code in codes)

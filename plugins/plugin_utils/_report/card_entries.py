@@ -8,13 +8,14 @@ from contextlib import suppress
 from typing import Any
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.record import usable_cards
-from .._hostplan.node_plan import Survey
+from ...module_utils._base.record import Gpu, MigDevice, NodeRecord, usable_cards
 from .._hostplan.sharing import describe_sharing
+from .._hostplan.survey import Survey, facts_of
 from .._k8s.objects import KubeObject, gpu_resources, labels_of
 from .._nvidia.capacity import unshared_capacity
-from .._nvidia.devices import Record, compute_gpus
-from .._nvidia.plugin_config import GPU, PREFIX, Version, parse_config
+from .._nvidia.devices import compute_gpus
+from .._nvidia.plugin_config import GPU, PREFIX, parse_config
+from .._validate.verdict import Judged
 
 Card = dict[str, Any]
 Device = dict[str, Any]  # what the plugin hands out, whole or in shares: a card or a MIG instance
@@ -22,8 +23,8 @@ Device = dict[str, Any]  # what the plugin hands out, whole or in shares: a card
 MAX_DEVICES = 512  # a label with a larger count is nonsense
 
 
-def cards_of(survey: Survey, node: KubeObject | None, version: Version) -> list[Card]:
-    offer, facts = _Offer(survey, node, version), _telling_facts(survey, node)
+def cards_of(judged: Judged) -> list[Card]:
+    offer, facts = _Offer(judged), _telling_facts(judged.survey, judged.node)
     if not facts:
         return _from_labels(offer)
     return [_from_driver(gpu, offer) for gpu in compute_gpus(facts)] or [
@@ -33,26 +34,26 @@ def cards_of(survey: Survey, node: KubeObject | None, version: Version) -> list[
 
 def driver_of(survey: Survey, node: KubeObject | None) -> str | None:
     if facts := _telling_facts(survey, node):
-        return facts["driver_version"]  # type: ignore[no-any-return]
+        return facts["driver_version"]
     labels = _gfd_labels(node)
     return ".".join(filter(None, (labels.get(f"cuda.driver.{part}") for part in ("major", "minor", "rev")))) or None
 
 
-def sharing_of(survey: Survey, node: KubeObject | None, version: Version) -> str | None:
-    offer = _Offer(survey, node, version)
-    if offer.config:
-        return describe_sharing(survey["config"], offer.version)
+def sharing_of(judged: Judged) -> str | None:
+    offer = _Offer(judged)
+    if offer.config and judged.config is not None:
+        return describe_sharing(judged.config, offer.version)
     devices = [device for card in _from_labels(offer) for device in card["devices"]]
-    if _telling_facts(survey, node) or not devices:
+    if _telling_facts(judged.survey, judged.node) or not devices:
         return None
     parts = [f"MIG {offer.strategy}"] if any(device["profile"] for device in devices) else []
     parts += sorted({f"{device['sharing']} x{device['shares']}" for device in devices if device["sharing"]})
     return ", ".join(parts) or "none"
 
 
-def _telling_facts(survey: Survey, node: KubeObject | None) -> Record | None:
+def _telling_facts(survey: Survey, node: KubeObject | None) -> NodeRecord | None:
     """A host that offers GPUs and has no nvidia-smi runs its driver in a container, so the labels know more."""
-    facts: Record | None = survey["facts"]
+    facts = facts_of(survey)
     if facts and not facts["gpus"] and facts["driver"]["state"] == "absent" and "gpu.count" in _gfd_labels(node):
         return None if gpu_resources(node or {}, "allocatable") else facts
     return facts
@@ -65,13 +66,14 @@ def _gfd_labels(node: KubeObject | None) -> dict[str, str]:
 class _Offer:
     """How the node's devices are named and shared: by its plugin config, or else by its labels."""
 
-    def __init__(self, survey: Survey, node: KubeObject | None, version: Version) -> None:
-        self.version: Version = survey.get("plugin_version") or version  # the live one, where validation read it
+    def __init__(self, judged: Judged) -> None:
+        node = judged.node
+        self.version = judged.plugin_version
         self.labels = _gfd_labels(node)
         self.capacity = gpu_resources(node or {}, "capacity")
         self.config = None
         with suppress(GpuError):  # a live config that the plugin refuses, which a finding explains
-            self.config = None if survey["config"] is None else parse_config(survey["config"], self.version)
+            self.config = None if judged.config is None else parse_config(judged.config, self.version)
         self.strategy = self.config.strategy if self.config else self.labels.get("mig.strategy", "none")
 
     def number(self, label: str) -> int | None:
@@ -96,7 +98,7 @@ class _Offer:
             "memory_per_share_mib": memory_mib and memory_mib // shares,
         }
 
-    def mig_resource(self, gpu: Record, device: Record) -> str | None:
+    def mig_resource(self, gpu: Gpu, device: MigDevice) -> str | None:
         if self.strategy in ("single", "mixed"):
             with suppress(GpuError):  # an instance that the plugin refuses, which a finding explains
                 return next(iter(unshared_capacity([{**gpu, "mig_devices": [device]}], self.strategy, self.version)))
@@ -129,11 +131,13 @@ def _card(source: str, name: str | None, memory_mib: int | None, devices: list[D
     }
 
 
-def _from_driver(gpu: Record, offer: _Offer) -> Card:
+def _from_driver(gpu: Gpu, offer: _Offer) -> Card:
     name, memory, index = gpu["name"], gpu.get("memory_mib"), gpu.get("index")
     if not gpu.get("mig_enabled"):
         return _card("driver", name, memory, [offer.device(GPU, None, memory)], index=index)
-    places = {each["id"]: {"start": each["start"], "size": each["size"]} for each in gpu.get("mig_instances", ())}
+    places: dict[int | None, dict[str, int]] = {
+        each["id"]: {"start": each["start"], "size": each["size"]} for each in gpu.get("mig_instances", ())
+    }
     devices = [
         offer.device(offer.mig_resource(gpu, device), device.get("profile"), device.get("memory_mib"))
         | places.get(device.get("gi"), {})

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.files import replace_file
-from .._intent.intent import Settings
+from .._intent.setting_types import ClusterSettings
 from .fleet_report import Report
 from .html import as_html
 from .junit import as_junit
@@ -30,9 +30,15 @@ TIMES = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ|(?<=_timestamp_seconds )\d+
 NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def report_paths(settings: Settings) -> dict[str, str]:
+def report_paths(settings: ClusterSettings) -> dict[str, str]:
     """By format, those that are asked for."""
-    return {name: os.path.abspath(os.path.expanduser(path)) for name in FORMATS if (path := settings[VARIABLE + name])}
+    given = {
+        "json": settings["gpu_validate_report_json"],
+        "junit": settings["gpu_validate_report_junit"],
+        "html": settings["gpu_validate_report_html"],
+        "metrics": settings["gpu_validate_report_metrics"],
+    }
+    return {name: os.path.abspath(os.path.expanduser(path)) for name, path in given.items() if path}
 
 
 def render_report(report: Report, name: str) -> str:

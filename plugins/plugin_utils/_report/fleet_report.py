@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any
 
 from ...module_utils._base.record import usable_cards
-from .._hostplan.node_plan import Survey
+from .._hostplan.survey import Survey, facts_of, stated_count
 from .._k8s.objects import KubeObject, full_name, gpu_requests, is_node_ready
-from .._nvidia.plugin_config import Version
+from .._validate.verdict import Judged
 from .card_entries import cards_of
 from .table import NodeFinding, Row
 
@@ -30,9 +30,8 @@ def gpu_pods(unfinished_pods: Iterable[KubeObject]) -> PodsByNode:
     return by_node
 
 
-def node_entry(
-    row: Row, survey: Survey, node: KubeObject | None, version: Version, pods_by_node: PodsByNode | None
-) -> Row:
+def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None) -> Row:
+    survey, node = judged.survey, judged.node
     pods = pods_by_node.get(row["node"], []) if node and pods_by_node is not None else None
     used = None if pods is None else dict(sum((Counter(pod["requests"]) for pod in pods), Counter[str]()))
     free = None if used is None else {name: max(count - used.get(name, 0), 0) for name, count in row["found"].items()}
@@ -41,7 +40,7 @@ def node_entry(
         "passed": row["verdict"] == "ok",
         "schedulable": node and is_node_ready(node) and not node.get("spec", {}).get("unschedulable"),
         **_card_counts(survey),
-        "gpus": cards_of(survey, node, version),
+        "gpus": cards_of(judged),
         "used": used,
         "free": free,
         "pods": pods,
@@ -70,8 +69,8 @@ def resource_names(node: Row) -> list[str]:
 
 
 def _card_counts(survey: Survey) -> dict[str, int | None]:
-    if not (facts := survey["facts"]):
-        return {"cards_expected": survey.get("count"), "cards_found": None}
+    if not (facts := facts_of(survey)):
+        return {"cards_expected": stated_count(survey), "cards_found": None}
     on_bus = len(usable_cards(facts))
     # A broken driver lists no card, and has lost none.
-    return {"cards_expected": survey.get("count") or on_bus, "cards_found": len(facts["gpus"]) or on_bus}
+    return {"cards_expected": stated_count(survey) or on_bus, "cards_found": len(facts["gpus"]) or on_bus}

@@ -13,10 +13,11 @@ from .table import describe_finding, row_for
 
 def summarise(judged: Sequence[Judged], smoke: Mapping[str, Outcome]) -> dict[str, Any]:
     rows, findings = [], []
-    for survey, node, verdict in judged:
+    for host in judged:
+        survey, node, verdict = host.survey, host.node, host.verdict
         outcome = smoke.get(name_of(node)) if node else None
         found = verdict.findings + ([outcome.finding] if outcome and outcome.finding else [])
-        rows.append(row_for(survey, node, found, survey["plugin_version"], outcome.summary if outcome else None))
+        rows.append(row_for(host, found, outcome.summary if outcome else None))
         findings += [finding.of(survey["host"]) for finding in found]
     errors = {finding["node"]: describe_finding(finding) for finding in findings if finding["severity"] == "error"}
     passed = [row["host"] for row in rows if row["host"] not in errors]

@@ -7,10 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._hostplan.node_plan import Survey
-from .._k8s.objects import KubeObject, describe_resources, gpu_resources, name_of
-from .._nvidia.plugin_config import Version
+from .._k8s.objects import describe_resources, gpu_resources, name_of
 from .._validate.finding import Finding
+from .._validate.verdict import Judged
 from .card_entries import cards_of, driver_of, sharing_of
 
 Row = Mapping[str, Any]
@@ -42,18 +41,17 @@ def group_findings(findings: Sequence[NodeFinding]) -> list[Group]:
     return sorted(groups, key=lambda group: (group.findings[0]["severity"] != "error", -len(group.hosts)))
 
 
-def row_for(
-    survey: Survey, node: KubeObject | None, findings: Sequence[Finding], version: Version, smoke: str | None
-) -> Row:
-    models = Counter((card["name"], card["pooled"]) for card in cards_of(survey, node, version))
+def row_for(judged: Judged, findings: Sequence[Finding], smoke: str | None) -> Row:
+    survey, node = judged.survey, judged.node
+    models = Counter((card["name"], card["pooled"]) for card in cards_of(judged))
     broken = next((finding.layer for finding in findings if finding.severity == "error"), None)
     return {
         "host": survey["host"],
         "node": node and name_of(node),
         "cards": ", ".join(f"{'?' if pooled else count} x {name}" for (name, pooled), count in models.items()),
         "driver": driver_of(survey, node),
-        "sharing": sharing_of(survey, node, version),
-        "expected": survey["capacity"],
+        "sharing": sharing_of(judged),
+        "expected": judged.capacity,
         "found": node and gpu_resources(node, "allocatable"),
         "smoke_test": smoke,
         "verdict": f"FAILED: {broken}" if broken else "ok",

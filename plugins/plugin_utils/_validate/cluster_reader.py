@@ -11,7 +11,8 @@ from ...module_utils._base.errors import GpuError
 from .._cluster.installation import RUNTIME_CLASSES
 from .._cluster.nvidia_workloads import Workload, workload_of
 from .._intent.documents import load_yaml
-from .._intent.intent import Settings, plugin_version
+from .._intent.intent import plugin_version
+from .._intent.setting_types import ClusterSettings
 from .._k8s.client import ApiError, Kube
 from .._k8s.objects import KubeObject, name_of, only, owner
 from .cluster_view import ClusterView
@@ -22,7 +23,7 @@ LOG_LIMITS = {"tailLines": 100, "limitBytes": 1 << 16}
 KEPT_OF_A_CONTAINER = ("name", "ready", "state", "lastState")
 
 
-def read_view(kube: Kube, settings: Settings, listed: Iterable[KubeObject] | None) -> ClusterView:
+def read_view(kube: Kube, settings: ClusterSettings, listed: Iterable[KubeObject] | None) -> ClusterView:
     """Without logs, which a poll has no use for. With no pods `listed`, it asks for those of the DaemonSets."""
     daemonsets = _workloads(kube, "daemonsets")
     owners = {each.item["metadata"]["uid"] for each in daemonsets}

@@ -7,18 +7,17 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.record import usable_cards
+from ...module_utils._base.record import NodeRecord, usable_cards
 from ...module_utils._runtime.runtimes import HANDLER
 from .._cluster.gpu_nodes import record_from_labels
 from .._cluster.node_marks import HARDWARE_ANNOTATION, RELEASE_LABEL
 from .._cluster.nvidia_workloads import DRIVER, PLUGIN, Workload
-from .._hostplan.node_plan import Survey
 from .._hostplan.sharing import config_for, config_name, device_list_of
+from .._hostplan.survey import Survey, facts_of, stated_count
 from .._intent.intent import SharingIntent
 from .._k8s.objects import KubeObject, annotations_of, labels_of
 from .._nvidia.capacity import expected_capacity
-from .._nvidia.devices import Record
-from .._nvidia.plugin_config import OLDEST_VERSION, PluginConfig, Version, parse_config
+from .._nvidia.plugin_config import OLDEST_VERSION, ConfigDocument, PluginConfig, Version, parse_config
 from .advice import RUN_SITE
 from .checks.plugin import daemonset_for, selection_findings, serves
 from .cluster_view import ClusterView
@@ -29,19 +28,19 @@ from .live_config import HiddenConfig, InvalidConfig, NoSuchConfig, live_config
 class Expectation(NamedTuple):
     is_managed: bool
     is_from_labels: bool  # the host's own nvidia-smi could not be asked
-    record: Record | None
+    record: NodeRecord | None
     cards: int | None  # known from elsewhere than the labels
     plugin: Workload | None
     runtime_class: str | None
     version: Version
-    document: Mapping[str, Any] | None
+    document: ConfigDocument | None
     config: PluginConfig | None
     capacity: Mapping[str, int] | None
     findings: list[Finding]  # about the config and its choice
 
 
 def expectation_for(survey: Survey, node: KubeObject, view: ClusterView) -> Expectation:
-    facts = survey["facts"]
+    facts = facts_of(survey)
     has_marks = RELEASE_LABEL in labels_of(node) or HARDWARE_ANNOTATION in annotations_of(node)
     owners = {each.is_own for each in view.running(PLUGIN)}
     has_driver_pod = serves(DRIVER, node, view)
@@ -64,18 +63,18 @@ def expectation_for(survey: Survey, node: KubeObject, view: ClusterView) -> Expe
             document, findings = wanted, list(_against_inventory(wanted, document, findings, node, view))
     config = None if document is None else parse_config(document, version)
     capacity = None
-    if is_managed and facts and (survey["steps"] or version == view.version):
+    if is_managed and survey["kind"] == "surveyed" and (survey["steps"] or version == view.version):
         capacity = survey["capacity"]  # as planned, whatever state the cards are in
     elif record and record["gpus"] and config:
         with suppress(GpuError):  # capacity_findings says why
             capacity = expected_capacity(record, config, version)
     if plugin and not is_managed:
-        findings = [*_doubts(survey, plugin, version, capacity), *findings]
+        findings = [*_unmanaged_warnings(survey, plugin, version, capacity), *findings]
     return Expectation(
         is_managed=is_managed,
         is_from_labels=is_from_labels,
         record=record,
-        cards=len(usable_cards(facts)) if facts else survey["count"],
+        cards=len(usable_cards(facts)) if facts else stated_count(survey),
         plugin=plugin,
         runtime_class=HANDLER if is_managed else plugin.spec.get("runtimeClassName") if plugin else None,
         version=version,
@@ -104,16 +103,16 @@ def _live(plugin: Workload | None, node: KubeObject, view: ClusterView, version:
 
 
 def _inventory_config(
-    survey: Survey, record: Record | None, version: Version, live: Mapping[str, Any] | None
-) -> Mapping[str, Any] | None:
-    if record and survey.get("sharing"):
+    survey: Survey, record: NodeRecord | None, version: Version, live: ConfigDocument | None
+) -> ConfigDocument | None:
+    if record and survey["kind"] == "without-ssh" and survey["sharing"]:
         # It follows the toolkit's isolation, which cannot be read without SSH.
         return config_for(record, SharingIntent(**survey["sharing"]), version, device_list_of(live or {}))
-    return dict(survey["config"]) if survey["config"] is not None else None
+    return survey["config"] if survey["kind"] == "surveyed" else None
 
 
 def _against_inventory(
-    wanted: Mapping[str, Any], live: Any, about_live: list[Finding], node: KubeObject, view: ClusterView
+    wanted: ConfigDocument, live: Any, about_live: list[Finding], node: KubeObject, view: ClusterView
 ) -> Iterator[Finding]:
     selection = list(selection_findings(node, config_name(wanted), view.release))
     yield from (finding for finding in selection[:1] if finding.found is None)
@@ -124,7 +123,7 @@ def _against_inventory(
         yield Finding("sharing.config-edited", message, RUN_SITE)
 
 
-def _doubts(
+def _unmanaged_warnings(
     survey: Survey, plugin: Workload, version: Version, capacity: Mapping[str, int] | None
 ) -> Iterator[Finding]:
     if plugin.version != version:
@@ -133,8 +132,16 @@ def _doubts(
         message = f"the plugin's version is {found}, so the rules of {assumed} were used"
         advice = "Upgrade the plugin." if plugin.version else "Set nvidia_device_plugin_version to it."
         yield Finding("plugin.version-assumed", message, advice, severity="warning")
-    states_sharing = (survey["config"] or {}).get("sharing") and survey["capacity"] != capacity
-    if states_sharing or survey.get("sharing") or "layout" in survey["work"]["mig"]["steps"]:
+    if _asks_for_more(survey, capacity):
         message = "the collection does not manage this node, so it was not held to the inventory's sharing and MIG"
         advice = "Set those where the plugin was installed."
-        yield Finding("sharing.inventory-ignored", message, advice, survey["capacity"], capacity, "warning")
+        planned = survey["capacity"] if survey["kind"] == "surveyed" else None
+        yield Finding("sharing.inventory-ignored", message, advice, planned, capacity, "warning")
+
+
+def _asks_for_more(survey: Survey, capacity: Mapping[str, int] | None) -> bool:
+    """Whether the inventory states a sharing or a MIG layout that the node may not have."""
+    if survey["kind"] == "surveyed":
+        sharing_differs = (survey["config"] or {}).get("sharing") and survey["capacity"] != capacity
+        return bool(sharing_differs) or "layout" in survey["work"]["mig"]["steps"]
+    return survey["kind"] == "without-ssh" and survey["sharing"] is not None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...module_utils._runtime.runtimes import HANDLER
 from .._cluster.installation import RUNTIME_CLASSES
-from .._intent.intent import Settings
+from .._intent.setting_types import ClusterSettings
 from .._k8s.client import Kube, poll
 from .._k8s.objects import KubeObject, condition, gpu_requests, gpu_resources, name_of
 from .finding import Finding
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 BUSY = Outcome("busy, not run")
 
 
-def smoke_test(kube: Kube, settings: Settings, nodes: Sequence[KubeObject]) -> dict[str, Outcome]:
+def smoke_test(kube: Kube, settings: ClusterSettings, nodes: Sequence[KubeObject]) -> dict[str, Outcome]:
     """By Node name."""
     pods = f"/api/v1/namespaces/{settings['gpu_validate_smoke_namespace']}/pods"
     outcomes, started = {}, {}
@@ -60,7 +60,7 @@ def _free_resource(kube: Kube, node: KubeObject) -> str | None:
     return min(free, default=None)
 
 
-def _pod(settings: Settings, node: str, resource: str, runtime_class: str | None) -> KubeObject:
+def _pod(settings: ClusterSettings, node: str, resource: str, runtime_class: str | None) -> KubeObject:
     on_node = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
     container = {
         "name": "cuda",

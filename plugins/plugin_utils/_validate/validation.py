@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...module_utils._base.errors import GpuError
 from .._cluster.fleet import Fleet
 from .._cluster.gpu_nodes import is_gpu_node
-from .._hostplan.node_plan import Survey
-from .._intent.intent import Settings
+from .._hostplan.survey import Survey
+from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, PODS, Kube, poll
 from .._k8s.gc_pause import uncollected
 from .._k8s.objects import KubeObject, annotations_of, gpu_counts, is_active, name_of, only
@@ -22,8 +22,9 @@ Hosts = list[tuple[Survey, KubeObject | None]]
 Jobs = dict[str, list[KubeObject]]  # by Node name
 
 
-def validate(kube: Kube, settings: Settings, surveys: Sequence[Survey], is_rolling: bool) -> list[Judged]:
-    only_node = surveys[0].get("node_name") if is_rolling else None
+def validate(kube: Kube, settings: ClusterSettings, surveys: Sequence[Survey], is_rolling: bool) -> list[Judged]:
+    first = surveys[0]
+    only_node = first["node_name"] if is_rolling and first["kind"] == "surveyed" else None
     jobs: Jobs = defaultdict(list)
     # The checks for idle GPUs need every pod, so the first look takes the DaemonSets' pods from that list.
     lists_all = not is_rolling and sum(map(_has_gpus, surveys)) > 1
@@ -57,14 +58,13 @@ def validate(kube: Kube, settings: Settings, surveys: Sequence[Survey], is_rolli
 
 
 def _has_gpus(survey: Survey) -> bool:
-    return bool((survey["facts"] or {}).get("gpus"))
+    return survey["kind"] == "surveyed" and bool(survey["facts"]["gpus"])
 
 
 def _with_nodes(kube: Kube, surveys: Sequence[Survey], only_node: str | None) -> Hosts:
-    if surveys[0].get("every_gpu_node"):
-        found: Hosts = [
-            ({**surveys[0], "host": name_of(node)}, node) for node in kube.items(NODES) if is_gpu_node(node)
-        ]
+    first = surveys[0]
+    if first["kind"] == "without-ssh" and first["every_gpu_node"]:
+        found: Hosts = [(first | {"host": name_of(node)}, node) for node in kube.items(NODES) if is_gpu_node(node)]
         if not found:
             raise GpuError(
                 f"No Node of the cluster in {kube.source} has a GPU resource, or a label of NFD's or GFD's that shows "

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from ...module_utils._base.record import empty_gpus
+from ...module_utils._base.record import RuntimeFacts, empty_gpus
 from ...module_utils._mig_boot import LAYOUT_FILE
 from ...module_utils._runtime.runtimes import HANDLER
 from .._cluster.node_marks import roll_of
 from .._cluster.nvidia_workloads import DRIVER, EXPORTER, GFD, MPS, NFD_WORKER, PLUGIN, TOOLKIT
-from .._hostplan.node_plan import Survey
+from .._hostplan.survey import Survey, Surveyed, facts_of
+from .._hostplan.work import Part
 from .._k8s.objects import KubeObject, gpu_resources, labels_of
-from .._nvidia.plugin_config import OLDEST_VERSION, PREFIX, parse_config
+from .._nvidia.plugin_config import OLDEST_VERSION, PREFIX, ConfigDocument, Version, parse_config
 from .advice import RUN_SITE
 from .checks.host import host_findings
 from .checks.idle import idle_findings
@@ -26,11 +27,12 @@ from .checks.node import (
 )
 from .checks.plugin import daemonset_for, nfd_findings, program_findings, second_plugin_findings, serves
 from .checks.pod import recent_crashes
+from .checks.setup import HostScope
 from .cluster_view import ClusterView
 from .expectation import Expectation, expectation_for
 from .finding import Finding, has_error, up_to_first_break
 
-REFUSAL_IDS = {
+REFUSAL_IDS: dict[Part, str] = {
     "driver": "driver.inventory-refused",
     "toolkit": "toolkit.inventory-refused",
     "mig": "mig.inventory-refused",
@@ -46,14 +48,21 @@ class Verdict(NamedTuple):
 
 
 class Judged(NamedTuple):
-    survey: Survey  # with the config, capacity and plugin_version that the node was judged by
+    survey: Survey
     node: KubeObject | None
     verdict: Verdict
+    # What the node was judged by: the inventory's where the collection manages it, and else what is live.
+    plugin_version: Version
+    config: ConfigDocument | None
+    capacity: Mapping[str, int] | None
 
 
 def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling: bool = False) -> Judged:
     if node is None:
-        return Judged({**survey, "plugin_version": view.version}, None, Verdict(up_to_first_break(_no_node(survey))))
+        verdict = Verdict(up_to_first_break(_no_node(survey)))
+        if survey["kind"] == "surveyed":
+            return Judged(survey, None, verdict, view.version, survey["config"], survey["capacity"])
+        return Judged(survey, None, verdict, view.version, None, None)
     expected = expectation_for(survey, node, view)
     findings = up_to_first_break(
         _on_host(survey, node, expected, view),
@@ -65,34 +74,34 @@ def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling
     if not has_error(findings):
         findings += up_to_first_break(_in_cluster(survey, node, expected, view))
         may_heal = has_error(findings)
-    live = {"config": expected.document, "capacity": expected.capacity, "plugin_version": expected.version}
-    return Judged({**survey, **live}, node, Verdict(findings, may_heal))
+    return Judged(survey, node, Verdict(findings, may_heal), expected.version, expected.document, expected.capacity)
 
 
 def with_idle_findings(judged: Judged, active_pods: Sequence[KubeObject]) -> Judged:
-    survey, _node, verdict = judged
-    config = None if survey["config"] is None else parse_config(survey["config"], survey["plugin_version"])
-    findings = [*verdict.findings, *idle_findings(survey["facts"], active_pods, config)]
+    facts, verdict = facts_of(judged.survey), judged.verdict
+    if facts is None:
+        return judged
+    config = None if judged.config is None else parse_config(judged.config, judged.plugin_version)
+    findings = [*verdict.findings, *idle_findings(facts, active_pods, config)]
     return judged._replace(verdict=verdict._replace(findings=findings))
 
 
 def _no_node(survey: Survey) -> Iterator[Finding]:
-    if survey["unreachable"]:
+    if survey["kind"] == "unreachable":
         advice = "Mend that, then run again. For the checks that need no SSH, set gpu_validate_ssh=false."
-        yield Finding("host.unreachable", survey["unreachable"], advice, "facts", None)
-    if survey["facts"]:
+        yield Finding("host.unreachable", survey["reason"], advice, "facts", None)
+    if survey["kind"] == "surveyed":
         yield from _bus(survey)
     advice = "Join it to the cluster, or set gpu_node_name if it is there."
     yield Finding("kubelet.not-a-node", "the host is not a Node of this cluster", advice, "a Node", None)
 
 
-def _bus(survey: Survey) -> Iterator[Finding]:
+def _bus(survey: Surveyed) -> Iterator[Finding]:
     return (finding for finding in host_findings(survey["facts"], survey["count"]) if finding.layer == "bus")
 
 
 def _on_host(survey: Survey, node: KubeObject, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
-    facts = survey["facts"]
-    if not facts:
+    if survey["kind"] != "surveyed":
         message = (
             "without SSH these were not checked: bus, driver, card health, MIG layout, toolkit, runtime, idle GPUs"
         )
@@ -103,15 +112,15 @@ def _on_host(survey: Survey, node: KubeObject, expected: Expectation, view: Clus
         message = "the driver is in a container, so these were not checked: card health, MIG layout, idle GPUs"
         yield Finding("host.not-checked", message, "Run nvidia-smi in the node's driver pod.", severity="warning")
     elif expected.is_managed:
-        yield from host_findings(facts, survey["count"])
+        yield from host_findings(survey["facts"], survey["count"])
         yield from _unmet_inventory(survey)
     else:
         # Another install may need no handler, and may keep its toolkit and driver in pods.
-        not_ours = ("runtime", "toolkit", "platform") if serves(TOOLKIT, node, view) else ("runtime",)
-        yield from host_findings({key: facts[key] for key in facts if key not in not_ours}, survey["count"])
+        scope = HostScope(runtime=False, toolkit=not serves(TOOLKIT, node, view))
+        yield from host_findings(survey["facts"], survey["count"], scope)
 
 
-def _unmet_inventory(survey: Survey) -> Iterator[Finding]:
+def _unmet_inventory(survey: Surveyed) -> Iterator[Finding]:
     for part, reason in survey["refusals"].items():
         yield Finding(REFUSAL_IDS[part], "the inventory does not fit the node", reason)
     if steps := survey["work"]["driver"]["disrupts"]:
@@ -128,7 +137,7 @@ def _unmet_inventory(survey: Survey) -> Iterator[Finding]:
     if "layout" in work["steps"]:
         message = f"the cards do not have their layout: still to {work['steps']['layout']}"
         yield Finding("mig.layout-differs", message, RUN_SITE)
-    if work["steps"].keys() & {"enable", "forget"} or LAYOUT_FILE in work["files"]:
+    if "enable" in work["steps"] or "forget" in work["steps"] or LAYOUT_FILE in work["files"]:
         yield Finding("mig.lost-at-boot", "the next boot would not bring this layout back", RUN_SITE)
     for gpu in empty_gpus(survey["facts"]["gpus"]):
         if gpu["bus_id"] not in work["details"].get("layouts", ()):
@@ -142,8 +151,8 @@ def _unfinished_roll(node: KubeObject) -> Iterator[Finding]:
         yield Finding("roll.unfinished", message, "Run site.yml again.")
 
 
-def _runtime(survey: Survey) -> dict[str, Any]:
-    return dict((survey["facts"] or {}).get("runtime", {}))
+def _runtime(survey: Survey) -> RuntimeFacts | None:
+    return survey["facts"]["runtime"] if survey["kind"] == "surveyed" else None
 
 
 def _runtime_class(survey: Survey, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
@@ -151,8 +160,8 @@ def _runtime_class(survey: Survey, expected: Expectation, view: ClusterView) -> 
     if name and name not in view.handlers:
         advice = RUN_SITE if expected.is_managed else "Create it, with the handler of NVIDIA's runtime."
         yield Finding("runtime.class-missing", f"the cluster has no RuntimeClass {name}", advice, name, None)
-    elif name and expected.is_managed and survey["facts"]:
-        wanted, found = _runtime(survey).get("handler", HANDLER), view.handlers[name]
+    elif name and expected.is_managed and (runtime := _runtime(survey)):
+        wanted, found = runtime["handler"], view.handlers[name]
         if found != wanted:
             message = f"the RuntimeClass {name} has the handler {found}, and the node's is {wanted}"
             yield Finding("runtime.class-handler", message, "Delete the RuntimeClass, and run site.yml.", wanted, found)
@@ -160,7 +169,7 @@ def _runtime_class(survey: Survey, expected: Expectation, view: ClusterView) -> 
 
 def _in_cluster(survey: Survey, node: KubeObject, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
     is_own = expected.is_managed
-    yield from kubelet_findings(survey["facts"] or {}, node)
+    yield from kubelet_findings(facts_of(survey) or {}, node)
     for program in (DRIVER, TOOLKIT):
         if serves(program, node, view):
             yield from program_findings(program, node, view, None)
@@ -224,7 +233,7 @@ def _with_cause(
 
 def _wrong_runtime(symptom: Finding, survey: Survey, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
     runtime, name = _runtime(survey), expected.runtime_class
-    if not (live := runtime.get("live")):
+    if not runtime or not (live := runtime["live"]):
         return
     if name and (handler := view.handlers[name]) not in live["handlers"]:
         message = f"the plugin's RuntimeClass {name} needs the handler {handler}, which the node's runtime lacks"
@@ -234,4 +243,4 @@ def _wrong_runtime(symptom: Finding, survey: Survey, expected: Expectation, view
             f"the plugin's pod has no RuntimeClass, and the default runtime is {live['default']}; {symptom.message}"
         )
         advice = "Set runtimeClassName on the plugin's DaemonSet, or make NVIDIA's runtime the default."
-        yield Finding("runtime.not-default", message, advice, runtime.get("handler", HANDLER), live["default"])
+        yield Finding("runtime.not-default", message, advice, runtime["handler"], live["default"])

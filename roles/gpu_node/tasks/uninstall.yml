@@ -32,5 +32,5 @@
 
 - name: Fail the hosts that were left as they are
   ansible.builtin.fail:
-    msg: "{{ __gpu_survey.survey.unreachable or 'It is not a Node of this cluster.' }}"
+    msg: "{{ __gpu_survey.survey.reason | default('It is not a Node of this cluster.') }}"
   when: inventory_hostname in __gpu_node_removed.skipped_hosts | default([])

@@ -82,7 +82,7 @@ def test_values_pass_through_beside_the_collection_s():
 
 
 def test_a_cluster_wide_variable_must_be_the_same_on_all_hosts():
-    surveys = [{"host": host, "bad_input": None, "fleet_wide": {"nvidia_device_plugin_version": host}} for host in "ab"]
+    surveys = [survey(bare_facts(), "a"), survey(bare_facts(), "b", nvidia_device_plugin_version="0.19.0")]
     with pytest.raises(GpuError, match="b: nvidia_device_plugin_version differs from that of a"):
         refuse_bad_input(surveys)
 

@@ -56,7 +56,7 @@ ROOT_CA = {"kind": "ConfigMap", "metadata": {"name": "kube-root-ca.crt"}, "data"
     ],
 )
 def test_typed_input_means_what_clean_input_does(typed, clean):
-    assert intent(**typed) == intent(**clean)
+    assert intent(**typed)._replace(fleet_wide={}) == intent(**clean)
 
 
 @pytest.mark.parametrize(

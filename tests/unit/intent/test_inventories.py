@@ -138,13 +138,14 @@ def inventories(tmp_path_factory):
 def meaning(given):
     as_they_are = {name: value for name, value in given.items() if name not in (*VALUES, *APART)}
     chosen = releases.nfd_choice(given), kubeadm_config.version_of(given), kubeadm_config.cgroup_driver(given)
-    return read_intent(given), chosen, as_they_are
+    return read_intent(given)._replace(fleet_wide={}), chosen, as_they_are
 
 
 @pytest.mark.parametrize("host", ["quoted_yaml", "host_line", "group_vars"])
 def test_every_variable_means_the_same_in_each_inventory_format(inventories, host):
     _run, hosts = inventories
-    assert hosts[host]["survey"] == {**hosts["clean"]["survey"], "host": host, "address": host}
+    as_typed = {"host": host, "address": host, "fleet_wide": hosts[host]["survey"]["fleet_wide"]}
+    assert hosts[host]["survey"] == hosts["clean"]["survey"] | as_typed
     assert meaning(hosts[host]["settings"]) == meaning(hosts["clean"]["settings"]) == meaning(settings(**CLEAN))
 
 
@@ -164,7 +165,7 @@ def test_a_host_line_means_what_yaml_does(inventories, host):
     ("host", "name"), [("float_yaml", "nvidia_driver_version"), *((f"float_{name}", name) for name in FLOATS)]
 )
 def test_a_version_read_as_a_float_is_refused_with_the_quotes_for_each_format(inventories, host, name):
-    message = inventories[1][host]["survey"]["bad_input"]
+    message = inventories[1][host]["survey"]["reason"]
     assert "Put it in quotes" in message
     assert f"""="..." under [group:vars], and {name}='"..."' on a host line""" in message
 

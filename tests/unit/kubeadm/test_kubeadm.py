@@ -37,8 +37,8 @@ HEAD = {**WORKER, "server_version": "1.34.3", "files": dict.fromkeys((ADMIN, CON
 
 def test_a_later_node_gets_the_control_plane_s_version():
     work = plan_member(BARE, HEAD, "worker", settings())
-    assert list(work.steps) == ["kernel", "swap", "install", "hold", "runtime", "join"]
-    job = work.details["packages"]
+    assert list(work["steps"]) == ["kernel", "swap", "install", "hold", "runtime", "join"]
+    job = work["details"]["packages"]
     assert (job["version"], job["others"]) == ("1.34.3", ["containerd"])
     key = Repository(**job["repositories"][0]).resolved(settings())["key_url"]
     assert key == "https://pkgs.k8s.io/core:/stable:/v1.34/deb/Release.key"
@@ -54,7 +54,7 @@ def test_a_later_node_gets_the_control_plane_s_version():
     ],
 )
 def test_a_node_is_not_touched_again(facts, role, steps):
-    assert list(plan_member(facts, HEAD, role, settings()).steps) == steps
+    assert list(plan_member(facts, HEAD, role, settings())["steps"]) == steps
 
 
 @pytest.mark.parametrize(

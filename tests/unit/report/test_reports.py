@@ -4,7 +4,6 @@ from datetime import timedelta
 from xml.etree import ElementTree
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import empty_survey
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._nvidia.plugin_config import parse_version
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.card_entries import cards_of
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files import (
@@ -14,9 +13,10 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files imp
 )
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.table import render
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
-from support.cases import CASES, bare_facts, node_of, record_of, survey
+from support.api import over_ssh, without_ssh
+from support.cases import CASES, bare_facts, node_of, survey
 from support.playbooks import Run
-from support.reports import A100, MARKUP, NOON, host, hostile_report, node_object, pod, report_of, unread_host
+from support.reports import A100, MARKUP, NOON, host, hostile_report, judged, node_object, pod, report_of, unread_host
 from support.variables_page import PROJECT
 
 GPU = "nvidia.com/gpu"
@@ -64,11 +64,11 @@ def test_the_cards_drawn_add_up_to_what_nvidia_s_plugin_was_recorded_to_offer():
         has_mig = any(gpu.get("mig_enabled") for gpu in case["gpus"])
         if has_mig and "nvidia.com/mig.strategy" not in case["labels"]:
             continue  # the cards are offered whole, whatever their instances
-        read = {**empty_survey("a"), "facts": record_of(case), "config": case["config"]}
-        assert offered(cards_of(read, node, version)) == case["capacity"], case["id"]
+        read = over_ssh(case, "a") | {"config": case["config"]}
+        assert offered(cards_of(judged(read, node, version))) == case["capacity"], case["id"]
         compared["facts"] += 1
         if len({gpu["name"] for gpu in case["gpus"]}) == 1:
-            assert offered(cards_of(empty_survey("a"), node, version)) == case["capacity"], case["id"]
+            assert offered(cards_of(judged(without_ssh("a"), node, version))) == case["capacity"], case["id"]
             compared["labels"] += 1
     assert min(compared["facts"], compared["labels"]) > 300, compared
 
@@ -141,7 +141,9 @@ def test_a_host_whose_cards_were_not_read_is_described_by_its_labels(facts):
     labels = {"gpu.product": "Tesla-T4-SHARED", "gpu.count": "2", "gpu.replicas": "4", "gpu.memory": "15360"}
     labels |= {"cuda.driver.major": "535", "cuda.driver.minor": "261", "cuda.driver.rev": "03"}
     node = node_object("a", {GPU: 8}, {f"nvidia.com/{key}": value for key, value in labels.items()})
-    row = printed(({**empty_survey("a"), "facts": facts}, node, [])).output.splitlines()[1]
+    row = printed(
+        (without_ssh("a") if facts is None else survey(facts, "a") | {"config": None, "capacity": None}, node, [])
+    ).output.splitlines()[1]
     assert " ".join(row.split()) == "a 2 x Tesla-T4 535.261.03 time-slicing x4 ? gpu=8 ok"
 
 

@@ -7,7 +7,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.sharing
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.smoke import _outcome
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 from support.api import JUST_NOW, LONG_AGO, Api, metadata, over_ssh, without_ssh
-from support.cases import CASES
+from support.cases import CASES, bare_facts
 from support.recorded_cluster import CRASHING, EXITED, GPU, NOW, SHARED_T4, Cluster, fleet_of
 
 CONFIG_LABEL = "nvidia.com/device-plugin.config"
@@ -32,7 +32,7 @@ CHART_AFFINITY = {
 
 def runtime(*handlers, **more):
     found = {"handlers": ["runc", *handlers], "default": "runc"}
-    return {"live": found, "configured": found, "message": "", **more}
+    return {**bare_facts()["runtime"], "live": found, "configured": found, **more}
 
 
 def managed():
@@ -51,12 +51,13 @@ def test_every_recorded_node_passes_by_its_live_config_and_version(has_ssh):
     for case in healthy:
         cluster = Cluster(case)
         cluster.pod(cluster.daemonset("mps-control-daemon-ctr"))
-        survey, _node, verdict = cluster.judged(over_ssh(case) if has_ssh else without_ssh())
+        judged = cluster.judged(over_ssh(case) if has_ssh else without_ssh())
+        verdict = judged.verdict
         errors = [finding.message for finding in verdict.findings if finding.severity == "error"]
         is_unsure = not has_ssh and "gfd.mixed-models" in (finding.id for finding in verdict.findings)
-        if errors or (survey["capacity"] != case["capacity"] and not is_unsure):
-            wrong[case["id"]] = errors or survey["capacity"]
-        assert survey["plugin_version"] == tuple(map(int, case["plugin_version"][1:].split(".")))
+        if errors or (judged.capacity != case["capacity"] and not is_unsure):
+            wrong[case["id"]] = errors or judged.capacity
+        assert judged.plugin_version == tuple(map(int, case["plugin_version"][1:].split(".")))
     # No label shows a card with MIG on and no instances, so without SSH it counts as one that is not offered.
     assert wrong.keys() == {
         case["id"] for case in healthy if not has_ssh and "one-empty-one-off/mixed" in case["id"]

@@ -246,7 +246,7 @@ def test_cuda_error_802_fails_a_node_whose_nvidia_smi_looks_fine(cuda_that):
 
 def test_a_finding_about_the_fabric_speaks_for_error_802(monkeypatch):
     fabric = Finding("fabric.stopped", "Fabric Manager does not run", "Start it.")
-    monkeypatch.setattr(host_checks, "setup_findings", lambda _record: [fabric])
+    monkeypatch.setattr(host_checks, "setup_findings", lambda _record, _scope: [fabric])
     assert only(node(B200, cuda={"state": "failed", "code": 802, "message": ""})) == fabric
 
 

@@ -6,6 +6,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.exporter
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.other_installs import rival_installs
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.setup import setup_findings
 from support.cases import bare_facts, settings, working_facts
+from support.records import add_toolkit
 
 DRIVER = "580.95.05"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -14,8 +15,7 @@ PRESENT = {"matchExpressions": [{"key": "nvidia.com/gpu.present", "operator": "I
 
 def ids(gpu_state=None, **parts):
     facts = working_facts("2330", gpu={"fabric": {"state": gpu_state, "status": gpu_state and "Success"}})
-    facts["toolkit"]["runtime"] = "/usr/bin/nvidia-container-runtime"
-    facts["runtime"]["live"]["handlers"].append("nvidia")
+    add_toolkit(facts)
     for name, changes in parts.items():
         facts[name].update(changes)
     return [finding.id for finding in setup_findings(facts)]

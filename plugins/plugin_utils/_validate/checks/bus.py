@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....module_utils._base.record import usable_cards
-from ..._nvidia.devices import Record
+from ....module_utils._base.record import NodeRecord, usable_cards
 from ..._nvidia.xids import OFF_THE_BUS, describe_xids, xids_of
 from ..finding import Finding
 
 
-def bus_findings(record: Record, count: int | None) -> Iterator[Finding]:
-    cards = usable_cards(record) if "pci" in record else record["gpus"]
+def bus_findings(record: NodeRecord, count: int | None) -> Iterator[Finding]:
+    on_bus = usable_cards(record) if "pci" in record else []
+    cards = on_bus if "pci" in record else record["gpus"]
     in_driver = {gpu.get("bus_id") for gpu in record["gpus"]}
     fallen = [xid for xid in xids_of(record) if xid["code"] == OFF_THE_BUS and xid["bus_id"] not in in_driver]
-    silent = {card["bus_id"] for card in cards if card.get("answers") is False}
+    silent = {card["bus_id"] for card in on_bus if card.get("answers") is False}
     if lost := sorted(silent | {xid["bus_id"] for xid in fallen}):
         message = f"the bus lost the GPU at {', '.join(lost)}: {describe_xids(fallen) or 'it does not answer'}"
         advice = "Cordon and drain the node, then power it off and on. If it recurs, check seating, power and cooling."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._nvidia.devices import Record
+from ....module_utils._base.record import CudaFacts, DriverFacts, NodeRecord
 from ..advice import READ_KERNEL_LOG
 from ..finding import Finding
 
@@ -12,14 +12,14 @@ NOT_READY = "health.cuda-not-ready"
 SYSTEM_NOT_READY, LIBRARY_MISMATCHES = 802, (803, 804)
 
 
-def cuda_findings(record: Record) -> Iterator[Finding]:
-    cuda = record.get("cuda") or {}
-    if cuda.get("state") in ("absent", "hung", "failed"):
-        name, cause, advice = _diagnose(cuda, record.get("driver", {}))
+def cuda_findings(record: NodeRecord) -> Iterator[Finding]:
+    cuda = record.get("cuda")
+    if cuda and cuda["state"] in ("absent", "hung", "failed"):
+        name, cause, advice = _diagnose(cuda, record.get("driver"))
         yield Finding(name, f"{cause}: {cuda['message']}", advice, "working", cuda["code"] or cuda["state"])
 
 
-def _diagnose(cuda: Record, driver: Record) -> tuple[str, str, str]:
+def _diagnose(cuda: CudaFacts, driver: DriverFacts | None) -> tuple[str, str, str]:
     if cuda["state"] == "absent":
         advice = "Install the driver's CUDA library, libcuda1 on Debian. Pods get theirs from the node."
         return "driver.no-libcuda", "the driver lacks its CUDA library", advice
@@ -31,7 +31,7 @@ def _diagnose(cuda: Record, driver: Record) -> tuple[str, str, str]:
     if cuda["code"] == SYSTEM_NOT_READY:
         advice = "Read `journalctl -u nvidia-fabricmanager`. On B200 and later it also needs mlx5_ib and ib_umad."
         return NOT_READY, "CUDA waits for the NVLink fabric", advice
-    if "device_files" in driver and "nvidia-uvm" not in driver["device_files"]:
+    if driver and "device_files" in driver and "nvidia-uvm" not in driver["device_files"]:
         advice = "Run `modprobe nvidia-uvm` and `nvidia-modprobe -u -c 0`, and read `dmesg` if either fails."
         return "devices.no-uvm", "/dev/nvidia-uvm is missing", advice
     return "health.cuda-failed", "CUDA does not start", READ_KERNEL_LOG

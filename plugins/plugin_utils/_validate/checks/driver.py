@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ....module_utils._base.record import usable_cards
+from ....module_utils._base.record import DriverFacts, NodeRecord, PciCard, usable_cards
 from ..._hostplan.driver_plan import RIVAL_DRIVERS
-from ..._nvidia.devices import Record
 from ..._nvidia.driver_choice import needs
 from ..._nvidia.xids import describe_xids, xids_of
 from ..advice import READ_KERNEL_LOG, RUN_SITE
@@ -24,19 +23,20 @@ ID_AND_NEXT_BY_STATE = {
 EARLY_STATES = ("absent", "mismatch", "hung")
 
 
-def driver_findings(record: Record) -> Iterator[Finding]:
-    driver = record.get("driver", {})
-    state = driver.get("state", "working")
-    cards = usable_cards(record) if "pci" in record else record["gpus"]
+def driver_findings(record: NodeRecord) -> Iterator[Finding]:
+    driver = record.get("driver")
+    state = driver.get("state", "working") if driver else "working"
+    cards = usable_cards(record) if "pci" in record else []
     in_driver = {gpu.get("bus_id") for gpu in record["gpus"]}
     unserved = [card for card in cards if card.get("bus_id") not in in_driver]
     yield from _rival(unserved)
     if state not in EARLY_STATES:
         yield from _wrong_modules(record, unserved)
+    if driver and state not in EARLY_STATES:
         yield from _device_files(driver, unserved, cards)
     if state != "working":
         yield _not_working(record, state)
-    if len(record["gpus"]) != len(cards):
+    if "pci" in record and len(record["gpus"]) != len(cards):
         message = f"{len(cards)} GPUs on the bus, {len(record['gpus'])} in the driver"
         message += f", which lacks {_listed(unserved)}" * bool(unserved) + _from_kernel_log(record)
         yield Finding("driver.missing-gpus", message, READ_KERNEL_LOG, len(cards), len(record["gpus"]))
@@ -45,20 +45,21 @@ def driver_findings(record: Record) -> Iterator[Finding]:
         yield Finding("driver.persistence-off", "persistence mode is off", advice, "on", "off", "warning")
 
 
-def _listed(cards: list[Record]) -> str:
+def _listed(cards: list[PciCard]) -> str:
     return ", ".join(card["bus_id"] for card in cards)
 
 
-def _rival(unserved: list[Record]) -> Iterator[Finding]:
+def _rival(unserved: list[PciCard]) -> Iterator[Finding]:
     if taken := [card for card in unserved if card["driver"] in RIVAL_DRIVERS]:
         rival = taken[0]["driver"]
         advice = f"Run site.yml with gpu_allow_disruption=true. Or blacklist {rival}, rebuild the initramfs and reboot."
         yield Finding("driver.nouveau", f"{rival} holds the GPU at {_listed(taken)}", advice, "nvidia", rival)
 
 
-def _wrong_modules(record: Record, unserved: list[Record]) -> Iterator[Finding]:
+def _wrong_modules(record: NodeRecord, unserved: list[PciCard]) -> Iterator[Finding]:
     # Open modules that can serve no card do not stay loaded, and then only the log tells of them.
-    was_refused = (record.get("kernel_log") or {}).get("open_modules_refused")
+    log = record.get("kernel_log")
+    was_refused = log and log.get("open_modules_refused")
     loaded = record.get("driver", {}).get("modules") or ("open" if was_refused else None)
     needed = "proprietary" if loaded == "open" else "open"
     if loaded and (cards := [card for card in unserved if needs(card["pci_device"]).modules == needed]):
@@ -67,7 +68,7 @@ def _wrong_modules(record: Record, unserved: list[Record]) -> Iterator[Finding]:
         yield Finding("driver.wrong-modules", message, advice, needed, loaded)
 
 
-def _device_files(driver: Record, unserved: list[Record], cards: list[Record]) -> Iterator[Finding]:
+def _device_files(driver: DriverFacts, unserved: list[PciCard], cards: list[PciCard]) -> Iterator[Finding]:
     """nvidia-smi has just run, and it makes the files that it can."""
     if not (unserved and driver.get("loaded_version") and "device_files" in driver):
         return
@@ -81,7 +82,7 @@ def _device_files(driver: Record, unserved: list[Record], cards: list[Record]) -
         yield Finding("devices.missing", f"the module is loaded, but {lack}", advice, expected, driver["device_files"])
 
 
-def _not_working(record: Record, state: str) -> Finding:
+def _not_working(record: NodeRecord, state: str) -> Finding:
     driver, (name, advice) = record["driver"], ID_AND_NEXT_BY_STATE.get(state, ID_AND_NEXT_BY_STATE["broken"])
     message = f"the driver does not work: {driver['message'].rstrip('.')}"
     loaded, installed = driver.get("loaded_version"), driver.get("library_version")
@@ -93,8 +94,9 @@ def _not_working(record: Record, state: str) -> Finding:
     return Finding(name, message, advice, "working", state)
 
 
-def _from_kernel_log(record: Record) -> str:
-    failures = (record.get("kernel_log") or {}).get("start_failures", ())
+def _from_kernel_log(record: NodeRecord) -> str:
+    log = record.get("kernel_log")
+    failures = log.get("start_failures", []) if log else []
     events = [f"{describe_xids([xid])} at {xid['bus_id']}" for xid in xids_of(record)]
     events += [f"a failure to start {bus_id} (RmInitAdapter)" for bus_id in failures]
     return f"; the kernel logged {', '.join(events[:3])}" if events else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._nvidia.devices import Record
+from ....module_utils._base.record import CudaInstallation, NodeRecord
 from ..._nvidia.visible_devices import device_count, hidden_devices
 from ..finding import Finding
 
@@ -12,8 +12,9 @@ from ..finding import Finding
 OLDEST_CAPABILITY = {11: 3.5, 12: 5.0, 13: 7.5}
 
 
-def environment_findings(record: Record) -> Iterator[Finding]:
-    environment = record.get("environment") or {}
+def environment_findings(record: NodeRecord) -> Iterator[Finding]:
+    if not (environment := record.get("environment")):
+        return
     if (setting := environment.get("visible_devices")) and (
         effect := hidden_devices(setting["value"], device_count(record), record)
     ):
@@ -23,7 +24,7 @@ def environment_findings(record: Record) -> Iterator[Finding]:
         yield from _installation_findings(installation, record)
 
 
-def _installation_findings(installation: Record, record: Record) -> Iterator[Finding]:
+def _installation_findings(installation: CudaInstallation, record: NodeRecord) -> Iterator[Finding]:
     path, major = installation["path"], installation["major"]
     subject = f"{installation['variable']} in {installation['file']} points at {path}"
     if not installation["exists"]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ....module_utils._base.record import NodeRecord
 from ....module_utils._facts.fabric import MANAGED, SERVICE
-from ..._nvidia.devices import Record
 from ..finding import Finding
 
 
-def fabric_findings(record: Record) -> Iterator[Finding]:
+def fabric_findings(record: NodeRecord) -> Iterator[Finding]:
     """Without Fabric Manager nvidia-smi looks healthy, while CUDA fails with error 802."""
     fabric, driver = record.get("fabric", {}), record.get("driver_version")
     states = {gpu["index"]: gpu["fabric"] for gpu in record["gpus"] if gpu.get("fabric", {}).get("state")}
@@ -21,7 +21,8 @@ def fabric_findings(record: Record) -> Iterator[Finding]:
         return
     if fabric["is_running"]:
         if unready:
-            found = " ".join(filter(None, states[unready[0]].values()))
+            link = states[unready[0]]
+            found = " ".join(filter(None, (link["state"], link["status"])))
             message = f"GPU {unready[0]} has not joined the NVLink fabric ({found})"
             yield Finding("fabric.not-ready", message, read_log, "Completed Success", found)
     elif not fabric["version"]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._nvidia.devices import Record
+from ....module_utils._base.record import Gpu, Health, NodeRecord, Xid
 from ..._nvidia.xids import FATAL, describe_xids, xids_of
 from ..finding import Finding
 
@@ -16,14 +16,25 @@ SLOWDOWN_CAUSES = {
     "hw_slowdown": "heat or its power supply",
 }
 WORKING_STATES = ("P0", "P1", "P2")
+# For a card whose record has no counters. The kernel's log may still speak of it.
+UNREAD: Health = {
+    "uncorrectable_ecc": {"volatile": 0, "aggregate": 0},
+    "memory_failures": [],
+    "pending_repairs": [],
+    "pending_modes": [],
+    "recovery_action": None,
+    "slowdowns": [],
+    "performance_state": None,
+    "link_width": {"current": None, "max": None},
+}
 
 
-def health_findings(record: Record) -> list[Finding]:
+def health_findings(record: NodeRecord) -> list[Finding]:
     """Warnings first, so that one card's error does not hide them."""
     slots = {card["bus_id"]: card.get("slot_width") for card in record.get("pci", ())}
     findings = []
     for position, gpu in enumerate(record["gpus"]):
-        bus_id, health = gpu.get("bus_id"), gpu.get("health") or {}
+        bus_id, health = gpu.get("bus_id") or "", gpu.get("health") or UNREAD
         card = f"GPU {gpu.get('index', position)}" + (f" ({bus_id})" if bus_id else "")
         # One memory error shows as a count, a pending remap and several Xids: the gravest speaks for all.
         gravest = next(_damage(health, xids_of(record, bus_id) if bus_id else []), None)
@@ -32,7 +43,7 @@ def health_findings(record: Record) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity == "error")
 
 
-def _damage(health: Record, xids: list[Record]) -> Iterator[Finding]:
+def _damage(health: Health, xids: list[Xid]) -> Iterator[Finding]:
     logged = f"; the kernel logged {describe_xids(xids)}" if xids else ""
     ecc, action = health.get("uncorrectable_ecc", {}), health.get("recovery_action")
     if failures := health.get("memory_failures"):
@@ -59,7 +70,7 @@ def _damage(health: Record, xids: list[Record]) -> Iterator[Finding]:
         yield Finding("health.ecc-history", message, "Have it replaced if the count grows.", 0, count, "warning")
 
 
-def _conditions(health: Record) -> Iterator[Finding]:
+def _conditions(health: Health) -> Iterator[Finding]:
     if slowdowns := health.get("slowdowns"):
         message = f"is throttled by {SLOWDOWN_CAUSES[slowdowns[0]]}"
         yield Finding("health.throttled", message, "Check fans, airflow and power supplies.", [], slowdowns, "warning")
@@ -69,7 +80,7 @@ def _conditions(health: Record) -> Iterator[Finding]:
         yield Finding("health.mode-pending", message, advice, [], modes, "warning")
 
 
-def _narrow_link(gpu: Record, health: Record, slot_width: int | None) -> Iterator[Finding]:
+def _narrow_link(gpu: Gpu, health: Health, slot_width: int | None) -> Iterator[Finding]:
     widths = health.get("link_width", {})
     lanes, most = widths.get("current"), widths.get("max")
     if not (lanes and most):

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._nvidia.devices import Record
+from ....module_utils._base.record import NodeRecord
 from ..finding import Finding, up_to_first_break
 from .bus import bus_findings
 from .cuda import NOT_READY, cuda_findings
 from .driver import driver_findings
 from .environment import environment_findings
 from .health import health_findings
-from .setup import setup_findings
+from .setup import WHOLE_HOST, HostScope, setup_findings
 
 
-def host_findings(record: Record, count: int | None = None) -> Iterator[Finding]:
-    setup = list(setup_findings(record))
+def host_findings(record: NodeRecord, count: int | None = None, scope: HostScope = WHOLE_HOST) -> Iterator[Finding]:
+    setup = list(setup_findings(record, scope))
     # CUDA only knows that the fabric is not ready. A finding about the fabric says why.
     knows_why = any(finding.layer == "fabric" and finding.severity == "error" for finding in setup)
     yield from up_to_first_break(

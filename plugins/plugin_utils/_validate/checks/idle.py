@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ....module_utils._base.record import Gpu, NodeRecord
 from ..._k8s.objects import KubeObject, annotations_of, full_name, gpu_counts
-from ..._nvidia.devices import Record, compute_gpus
+from ..._nvidia.devices import compute_gpus
 from ..._nvidia.plugin_config import GPU, PluginConfig
 from ..._nvidia.visible_devices import device_count, hidden_devices
 from ..finding import Finding
@@ -14,7 +15,7 @@ from ..finding import Finding
 STATIC_POD_HASH = "kubernetes.io/config.mirror"
 
 
-def idle_findings(record: Record, pods: Sequence[KubeObject], config: PluginConfig | None) -> Iterator[Finding]:
+def idle_findings(record: NodeRecord, pods: Sequence[KubeObject], config: PluginConfig | None) -> Iterator[Finding]:
     """`pods` are the node's active ones, and `config` is None where it is not known."""
     for pod in pods:
         yield from _hidden_in_pod(pod, record, config)
@@ -22,11 +23,11 @@ def idle_findings(record: Record, pods: Sequence[KubeObject], config: PluginConf
     yield from _compute_modes(compute_gpus(record), config)
 
 
-def _named(gpus: Sequence[Record]) -> str:
+def _named(gpus: Sequence[Gpu]) -> str:
     return f"GPU {', '.join(str(gpu['index']) for gpu in gpus)}"
 
 
-def _hidden_in_pod(pod: KubeObject, record: Record, config: PluginConfig | None) -> Iterator[Finding]:
+def _hidden_in_pod(pod: KubeObject, record: NodeRecord, config: PluginConfig | None) -> Iterator[Finding]:
     for container in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]):
         granted = gpu_counts(container.get("resources", {}).get("limits"))
         setting = {each["name"]: each for each in container.get("env") or ()}.get("CUDA_VISIBLE_DEVICES")
@@ -43,7 +44,7 @@ def _hidden_in_pod(pod: KubeObject, record: Record, config: PluginConfig | None)
             yield Finding("idle.hidden-in-pod", message, advice, "unset", value[:80], "warning")
 
 
-def _processes(gpus: list[Record], pods: Sequence[KubeObject]) -> Iterator[Finding]:
+def _processes(gpus: list[Gpu], pods: Sequence[KubeObject]) -> Iterator[Finding]:
     names = {annotations_of(pod).get(STATIC_POD_HASH) or pod["metadata"].get("uid"): full_name(pod) for pod in pods}
     holdings = defaultdict(list)
     for gpu in gpus:
@@ -64,12 +65,12 @@ def _processes(gpus: list[Record], pods: Sequence[KubeObject]) -> Iterator[Findi
             yield Finding("idle.memory-held", message, advice, "some use", "0%", "warning")
 
 
-def _holds(held: list[tuple[Record, int]]) -> str:
+def _holds(held: list[tuple[Gpu, int]]) -> str:
     total = sum(memory for _gpu, memory in held)
     return f"holds {f'{total} MiB' if total else 'memory'} on {_named([gpu for gpu, _memory in held])}"
 
 
-def _compute_modes(gpus: list[Record], config: PluginConfig | None) -> Iterator[Finding]:
+def _compute_modes(gpus: list[Gpu], config: PluginConfig | None) -> Iterator[Finding]:
     whole = [gpu for gpu in gpus if not gpu.get("mig_enabled")]
     advice = "Run `nvidia-smi -c DEFAULT` on the node."
     if closed := [gpu for gpu in whole if gpu.get("compute_mode") == "Prohibited"]:

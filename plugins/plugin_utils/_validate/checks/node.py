@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import Any
 
 from ....module_utils._base.errors import GpuError
-from ....module_utils._base.record import empty_gpus
+from ....module_utils._base.record import Gpu, NodeRecord, empty_gpus
 from ..._cluster.gpu_nodes import MIG_COUNT_LABEL, labelled_cards
 from ..._k8s.objects import KubeObject, describe_resources, gpu_resources, is_node_ready, labels_of
 from ..._nvidia.capacity import expected_capacity, unshared_capacity
-from ..._nvidia.devices import Record, compute_gpus
+from ..._nvidia.devices import compute_gpus
 from ..._nvidia.labels import INVALID, expected_labels
 from ..._nvidia.plugin_config import GPU, PREFIX, PluginConfig, Version
 from ..finding import Finding, up_to_first_break
@@ -24,7 +24,7 @@ LOOK_FOR_XID = "Look for Xid errors in `dmesg`. Once the card is sound, delete t
 READ_GFD_LOG = "Read the logs of this node's gpu-feature-discovery pod, and of NFD's master."
 
 
-def node_findings(record: Record, node: KubeObject, config: PluginConfig, version: Version) -> list[Finding]:
+def node_findings(record: NodeRecord, node: KubeObject, config: PluginConfig, version: Version) -> list[Finding]:
     compute_gpus(record)  # refuses what is not a record
     return up_to_first_break(
         host_findings(record),
@@ -34,17 +34,18 @@ def node_findings(record: Record, node: KubeObject, config: PluginConfig, versio
     )
 
 
-def kubelet_findings(record: Record, node: KubeObject) -> Iterator[Finding]:
+def kubelet_findings(record: NodeRecord, node: KubeObject) -> Iterator[Finding]:
     advice = "Read `journalctl -u kubelet` on the node."
     if not is_node_ready(node):
         yield Finding("kubelet.not-ready", "the Node is not Ready", advice, "Ready", "NotReady")
-    booted, reported = record.get("system", {}).get("boot_id"), node.get("status", {}).get("nodeInfo", {}).get("bootID")
+    booted = record["system"].get("boot_id") if "system" in record else None
+    reported = node.get("status", {}).get("nodeInfo", {}).get("bootID")
     if booted and reported and booted != reported:
         yield Finding("kubelet.stale", "the Node's status is from before the last boot", advice, booted, reported)
 
 
 def capacity_findings(
-    record: Record, node: KubeObject, config: PluginConfig, version: Version, plugin_runs: bool = False
+    record: NodeRecord, node: KubeObject, config: PluginConfig, version: Version, plugin_runs: bool = False
 ) -> Iterator[Finding]:
     """Allocatable decides: a dead plugin's capacity lingers for five minutes, and a key at 0 for ever."""
     gpus, allocatable, capacity = (
@@ -96,7 +97,7 @@ def capacity_findings(
         )
 
 
-def _unusable_mig(gpus: list[Record], config: PluginConfig, expected: Mapping[str, int]) -> Iterator[Finding]:
+def _unusable_mig(gpus: list[Gpu], config: PluginConfig, expected: Mapping[str, int]) -> Iterator[Finding]:
     if config.strategy == "none" and any(gpu.get("mig_enabled") for gpu in gpus):
         message = "the strategy none offers GPUs in MIG mode as whole ones"
         yield Finding("mig.strategy-none", message, "Set gpu_mig_strategy to mixed.", severity="warning")
@@ -110,7 +111,7 @@ def _unusable_mig(gpus: list[Record], config: PluginConfig, expected: Mapping[st
         )
 
 
-def label_findings(record: Record, node: KubeObject, config: PluginConfig, version: Version) -> Iterator[Finding]:
+def label_findings(record: NodeRecord, node: KubeObject, config: PluginConfig, version: Version) -> Iterator[Finding]:
     found = labels_of(node)
     yield from invalid_layout_findings(node)
     try:
@@ -150,7 +151,7 @@ def registration_findings(node: KubeObject) -> Iterator[Finding]:
 
 
 def labelled_findings(
-    record: Record | None,
+    record: NodeRecord | None,
     node: KubeObject,
     config: PluginConfig | None,
     version: Version,

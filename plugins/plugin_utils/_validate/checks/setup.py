@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from ....module_utils._base.record import NodeRecord, PlatformFacts, RuntimeFacts, SystemFacts, ToolkitFacts
 from ....module_utils._packages.installed import upstream_version
 from ....module_utils._packages.versions import version_order
 from ....module_utils._runtime.facts import has_handler
 from ....module_utils._runtime.runtimes import CONTAINERD, HANDLER
-from ..._nvidia.devices import Record
 from ..advice import RUN_SITE
 from ..finding import Finding
 from .fabric import fabric_findings
@@ -16,17 +17,27 @@ from .fabric import fabric_findings
 TOOLKIT_FLOOR = "1.19.1"  # mends CVE-2026-24260
 
 
-def setup_findings(record: Record) -> Iterator[Finding]:
-    if "platform" in record:
+class HostScope(NamedTuple):
+    """The parts that a node must have on the host itself."""
+
+    runtime: bool = True
+    toolkit: bool = True  # where a pod brings the toolkit, one may bring the driver too
+
+
+WHOLE_HOST = HostScope()
+
+
+def setup_findings(record: NodeRecord, scope: HostScope = WHOLE_HOST) -> Iterator[Finding]:
+    if scope.toolkit and "platform" in record:
         yield from _next_boot_findings(record["system"], record["platform"])
     yield from fabric_findings(record)
-    if "toolkit" in record:
+    if scope.toolkit and "toolkit" in record:
         yield from _toolkit_findings(record["toolkit"])
-    if "runtime" in record:
+    if scope.runtime and "runtime" in record:
         yield from _runtime_findings(record["runtime"])
 
 
-def _next_boot_findings(system: Record, platform: Record) -> Iterator[Finding]:
+def _next_boot_findings(system: SystemFacts, platform: PlatformFacts) -> Iterator[Finding]:
     if system["next_kernel"] != system["kernel"] and not platform["next_kernel_has_module"]:
         message = f"the kernel {system['next_kernel']}, which will boot next, has no NVIDIA module"
         advice = (
@@ -35,7 +46,7 @@ def _next_boot_findings(system: Record, platform: Record) -> Iterator[Finding]:
         yield Finding("driver.lost-at-boot", message, advice, severity="warning")
 
 
-def _toolkit_findings(toolkit: Record) -> Iterator[Finding]:
+def _toolkit_findings(toolkit: ToolkitFacts) -> Iterator[Finding]:
     if not toolkit["runtime"]:
         yield Finding("toolkit.missing", "nvidia-container-runtime is not installed", RUN_SITE, "installed", "absent")
     version = upstream_version(toolkit.get("version") or TOOLKIT_FLOOR)
@@ -45,7 +56,7 @@ def _toolkit_findings(toolkit: Record) -> Iterator[Finding]:
         yield Finding("toolkit.insecure", message, advice, TOOLKIT_FLOOR, version, "warning")
 
 
-def _runtime_findings(runtime: Record) -> Iterator[Finding]:
+def _runtime_findings(runtime: RuntimeFacts) -> Iterator[Finding]:
     name, handler = runtime.get("name", CONTAINERD.name), runtime.get("handler", HANDLER)
     if runtime["live"] is None or runtime["configured"] is None:
         advice = (

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._ansible.action import GpuAction, plain
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._ansible.action import HostAction, plain
 
 
-class ActionModule(GpuAction):
+class ActionModule(HostAction):
     def perform(self, arguments):
         found = {"groups": plain(self.variables["group_names"]), "survey": plain(self.variables["read"]["survey"])}
         with suppress(GpuError):

@@ -1,0 +1,6 @@
+"""Where the collection keeps its records on a node, and how it marks its files there."""
+
+from __future__ import annotations
+
+RECORDS = "/var/lib/gpufleet"  # what was done to a node, for uninstall.yml
+HEADER = "# Managed by gpufleet.cluster (format 1)\n"

@@ -1,0 +1,99 @@
+"""The survey: what a run knows of one host. It is registered by a task, so it is plain JSON.
+
+There are four kinds, told apart by `kind`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypedDict
+
+from ...module_utils._base.record import NodeRecord
+from .._nvidia.plugin_config import ConfigDocument
+from .work import HostWork, Part
+
+
+class BadInput(TypedDict):
+    """The host's variables cannot be used, which stops every playbook."""
+
+    kind: Literal["bad-input"]
+    host: str
+    reason: str
+
+
+class Unreachable(TypedDict):
+    """The host's facts could not be read, or a task has since failed on it."""
+
+    kind: Literal["unreachable"]
+    host: str
+    reason: str
+
+
+class StatedSharing(TypedDict):
+    """The fields of a SharingIntent."""
+
+    replicas: Mapping[str, int]
+    method: str
+    strategy: str | None
+    rename: bool
+    one_per_request: bool | None
+    own_config: ConfigDocument | None
+
+
+class WithoutSsh(TypedDict):
+    """Only the host's variables were read."""
+
+    kind: Literal["without-ssh"]
+    host: str
+    every_gpu_node: bool  # it stands for every GPU node of the cluster
+    node_name: str | None
+    address: str | None
+    count: int | None
+    sharing: StatedSharing | None  # None where the inventory says nothing of it
+    fleet_wide: dict[str, str]  # digests of the cluster's settings, as this host has them
+
+
+class Surveyed(TypedDict):
+    """The host's facts were read, and its work was planned from them."""
+
+    kind: Literal["surveyed"]
+    host: str
+    facts: NodeRecord
+    is_controller: bool
+    fleet_wide: dict[str, str]
+
+    # The host's own settings. Code that runs once for all hosts must take them from here.
+    node_name: str | None
+    count: int | None
+    allow_disruption: bool
+    gate: bool
+    drain_timeout: int
+    reboot_timeout: int
+    remove_packages: bool
+
+    parts: list[Part]  # those that were planned
+    refusals: dict[Part, str]  # they stop a change, and are findings in a validation
+    work: HostWork
+    steps: list[str]  # of all parts
+    disrupts: list[str]
+    needs_idle_gpus: bool
+    config: ConfigDocument | None  # the plugin's; None where it cannot be known yet
+    capacity: dict[str, int] | None
+
+
+Survey = Surveyed | WithoutSsh | Unreachable | BadInput
+
+
+def surveyed(surveys: Iterable[Survey]) -> list[Surveyed]:
+    return [survey for survey in surveys if survey["kind"] == "surveyed"]
+
+
+def facts_of(survey: Survey) -> NodeRecord | None:
+    return survey["facts"] if survey["kind"] == "surveyed" else None
+
+
+def stated_count(survey: Survey) -> int | None:
+    """The host's gpu_count."""
+    if survey["kind"] == "surveyed" or survey["kind"] == "without-ssh":
+        return survey["count"]
+    return None

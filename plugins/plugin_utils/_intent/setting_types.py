@@ -1,0 +1,108 @@
+"""The collection's variables as types. A test holds them against the roles' argument specs."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ...module_utils._base.values import Document
+
+
+class ClusterSettings(TypedDict):
+    """A cluster has one value of each, so hosts that differ are refused. Code that runs once sees only these."""
+
+    dcgm_exporter_enabled: bool | None
+    dcgm_exporter_version: str
+    dcgm_exporter_chart: str
+    dcgm_exporter_chart_repository: str
+    dcgm_exporter_image: str | None
+    dcgm_exporter_values: Document
+    gpu_fit_manifest: str | None
+    gpu_fit_required: bool
+    gpu_cdi: bool
+    gpu_kubeconfig: str | None
+    gpu_kube_context: str | None
+    gpu_roll_batch: int
+    gpu_claim_timeout: int
+    gpu_validate_timeout: int
+    gpu_validate_report_json: str | None
+    gpu_validate_report_junit: str | None
+    gpu_validate_report_html: str | None
+    gpu_validate_report_metrics: str | None
+    gpu_validate_smoke_test: bool
+    gpu_validate_smoke_image: str
+    gpu_validate_smoke_command: list[str] | None
+    gpu_validate_smoke_namespace: str
+    nvidia_device_plugin_version: str
+    nvidia_device_plugin_chart: str
+    nvidia_device_plugin_chart_repository: str
+    nvidia_device_plugin_namespace: str
+    nvidia_device_plugin_release: str
+    nvidia_device_plugin_take_over: bool
+    nvidia_device_plugin_nfd: str
+    nvidia_device_plugin_image: str | None
+    nvidia_device_plugin_gfd_image: str | None
+    nvidia_device_plugin_nfd_image: str | None
+    nvidia_device_plugin_values: Document
+    nvidia_device_plugin_helm_url: str | None
+    nvidia_device_plugin_helm_checksum: str | None
+
+
+class HostSettings(TypedDict):
+    """Each host may have its own. Code that runs once finds those that it needs in each host's survey."""
+
+    gpu_replicas: object
+    gpu_sharing: str
+    gpu_mig: object
+    gpu_mig_strategy: str | None
+    gpu_count: object
+    gpu_allow_disruption: bool
+    gpu_isolation: bool | None
+    gpu_proxy: str | None
+    gpu_no_proxy: str | None
+    gpu_node_name: str | None
+    gpu_drain_timeout: int
+    gpu_reboot_timeout: int
+    gpu_smi_timeout: int
+    gpu_uninstall_packages: bool
+    gpu_validate_ssh: bool
+    kubeadm_cluster_enabled: bool
+    kubeadm_cluster_version: str
+    kubeadm_cluster_kubeconfig: str
+    kubeadm_cluster_api_address: str | None
+    kubeadm_cluster_network: str
+    kubeadm_cluster_pod_subnet: str
+    kubeadm_cluster_cgroup_driver: str
+    kubeadm_cluster_config: Document
+    kubeadm_cluster_containerd_settings: Document
+    kubeadm_cluster_repository: str
+    kubeadm_cluster_image_repository: str
+    kubeadm_cluster_image_archives: list[str]
+    nvidia_container_toolkit_version: str | None
+    nvidia_container_toolkit_repository: str
+    nvidia_container_toolkit_rpm_repository: str
+    nvidia_container_toolkit_key_url: str
+    nvidia_container_toolkit_default_runtime: bool
+    nvidia_device_plugin_rename_by_default: bool
+    nvidia_device_plugin_fail_requests_greater_than_one: bool | None
+    nvidia_device_plugin_config: object
+    nvidia_device_plugin_config_file: str | None
+    nvidia_device_plugin_config_key: str | None
+    nvidia_device_plugin_gate: bool
+    nvidia_driver_source: str | None
+    nvidia_driver_branch: object
+    nvidia_driver_version: str | None
+    nvidia_driver_modules: str | None
+    nvidia_driver_module_options: Document
+    nvidia_driver_compute_mode: object
+    nvidia_driver_power_limit: object
+    nvidia_driver_fabric_manager: bool
+    nvidia_driver_repository: str
+    nvidia_driver_epel_repository: str
+    nvidia_mig_config_file: str | None
+
+
+class Settings(ClusterSettings, HostSettings):
+    """All that one host sees."""
+
+
+FLEET_WIDE = tuple(ClusterSettings.__annotations__)
