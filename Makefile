@@ -27,8 +27,7 @@ down: lab-host .venv/installed  ## Stop the lab
 setup: $(BIN)/helm .venv/compiled  ## Install Ansible, the test tools, helm and kubectl into .venv
 
 docs: .venv/installed  ## Rewrite the pages that are written from the code
-	$(BIN)/python tests/support/variables_page.py > docs/variables.md
-	PYTHONPATH=collections $(BIN)/python tests/support/troubleshooting_page.py > docs/troubleshooting.md
+	PYTHONPATH=collections:tests $(BIN)/python -m support.written_files
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,8 +1,7 @@
 ---
-- name: Run the role on its own
+# The example of the role's README.
+- name: List the free GPUs
   hosts: localhost
   gather_facts: false
   roles:
     - role: gpufleet.cluster.gpu_fit
-      vars:
-        gpu_kubeconfig: "{{ molecule_ephemeral_directory }}/kubeconfig"

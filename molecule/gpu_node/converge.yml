@@ -1,6 +1,8 @@
 ---
-- name: Run the role on its own
+# The example of the role's README, on one node of the lab.
+- name: Prepare the hosts, and leave the cluster for later
   hosts: gpu-a100
+  become: true
   gather_facts: false
   roles:
     - role: gpufleet.cluster.gpu_node

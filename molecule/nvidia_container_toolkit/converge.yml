@@ -1,6 +1,8 @@
 ---
-- name: Run the role on its own
+# The example of the role's README, on one node of the lab.
+- name: Install one version of the toolkit, as the default runtime
   hosts: gpu-t4
+  become: true
   gather_facts: false
   roles:
     - role: gpufleet.cluster.nvidia_container_toolkit

@@ -1,6 +1,8 @@
 ---
-- name: Run the role on its own
+# The example of the role's README, on one node of the lab.
+- name: Offer each card as three shares, named nvidia.com/gpu.shared
   hosts: gpu-t4
+  become: true
   gather_facts: false
   roles:
     - role: gpufleet.cluster.nvidia_device_plugin

@@ -1,6 +1,8 @@
 ---
-- name: Run the role on its own
+# The example of the role's README, on one node of the lab.
+- name: Divide the first card in three, and leave the second whole
   hosts: gpu-a100
+  become: true
   gather_facts: false
   roles:
     - role: gpufleet.cluster.nvidia_mig

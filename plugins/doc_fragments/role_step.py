@@ -7,7 +7,6 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options: {}
 notes:
-  - This is a step of the collection's roles, which are the way to use it. It runs on the controller, and reads the
-    collection's variables and the results that the roles register.
-  - Check mode is supported.
+  - This is an internal step of the collection's roles. Use the role or the playbook in the example instead.
+  - It runs on the controller, and reads the collection's variables and the results that the roles register.
 """

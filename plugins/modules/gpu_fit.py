@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_fit
-short_description: List the free GPUs of a cluster, and say whether a manifest fits
+short_description: Internal step to list the free GPUs of a cluster, and say whether a manifest fits
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -15,10 +15,12 @@ description:
 """
 
 EXAMPLES = r"""
-- name: Look for room
-  gpufleet.cluster.gpu_fit:
-  run_once: true
-  register: gpu_fit_result
+# Do not call gpufleet.cluster.gpu_fit yourself. This playbook runs it.
+- name: List the free GPUs
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.gpu_fit
 """
 
 RETURN = r"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_intent
-short_description: Read a host's intent without connecting to it
+short_description: Internal step to read a host's intent without connecting to it
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -19,9 +19,15 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Read the node's intent alone
-  gpufleet.cluster.gpu_intent:
-  register: __gpu_validate_intent
+# Do not call gpufleet.cluster.gpu_intent yourself. This playbook runs it.
+- name: Check each node, and run a CUDA pod on it
+  hosts: gpu_nodes
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.gpu_validate
+      vars:
+        gpu_validate_smoke_test: true
 """
 
 RETURN = r"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_kubeconfig
-short_description: Borrow a control plane's kubeconfig for this run
+short_description: Internal step to borrow a control plane's kubeconfig for this run
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -14,11 +14,15 @@ description:
 """
 
 EXAMPLES = r"""
-- name: Borrow the kubeconfig
-  gpufleet.cluster.gpu_kubeconfig:
-  delegate_to: "{{ groups.control_plane[0] }}"
-  run_once: true
-  register: __gpu_kubeconfig
+# Do not call gpufleet.cluster.gpu_kubeconfig yourself. This playbook runs it.
+- name: Check each node, and run a CUDA pod on it
+  hosts: gpu_nodes
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.gpu_validate
+      vars:
+        gpu_validate_smoke_test: true
 """
 
 RETURN = r"""

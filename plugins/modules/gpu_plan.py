@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_plan
-short_description: Print what a run will change, or refuse it
+short_description: Internal step to print what a run will change, or refuse it
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -20,10 +20,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Plan
-  gpufleet.cluster.gpu_plan:
-  run_once: true
-  register: __gpu_plan
+# Do not call gpufleet.cluster.gpu_plan yourself. This playbook runs it.
+- name: Provision the GPU nodes
+  ansible.builtin.import_playbook: gpufleet.cluster.site
 """
 
 RETURN = r"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_plugin
-short_description: Keep the device plugin's objects, and each node's choice of config
+short_description: Internal step to keep the device plugin's objects, and each node's choice of config
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -30,8 +30,14 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Give each node its config
-  gpufleet.cluster.gpu_plugin:
-    state: assigned
-  run_once: true
+# Do not call gpufleet.cluster.gpu_plugin yourself. This playbook runs it.
+- name: Offer each card as three shares, named nvidia.com/gpu.shared
+  hosts: gpu_nodes
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.nvidia_device_plugin
+      vars:
+        gpu_replicas: 3
+        nvidia_device_plugin_rename_by_default: true
 """

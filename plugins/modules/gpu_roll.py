@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_roll
-short_description: Take a node out of service for a change, and put it back
+short_description: Internal step to take a node out of service for a change, and put it back
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -29,7 +29,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Take the node out of service
-  gpufleet.cluster.gpu_roll:
-    state: out
+# Do not call gpufleet.cluster.gpu_roll yourself. This playbook runs it.
+- name: Provision the GPU nodes
+  ansible.builtin.import_playbook: gpufleet.cluster.site
 """

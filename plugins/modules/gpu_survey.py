@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_survey
-short_description: Read a host's intent and facts, and work out what it needs
+short_description: Internal step to read a host's intent and facts, and work out what it needs
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -30,10 +30,13 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Survey the node
-  gpufleet.cluster.gpu_survey:
-    parts: [driver]
-  register: __gpu_survey
+# Do not call gpufleet.cluster.gpu_survey yourself. This playbook runs it.
+- name: Prepare the hosts, and leave the cluster for later
+  hosts: gpu_nodes
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.gpu_node
 """
 
 RETURN = r"""

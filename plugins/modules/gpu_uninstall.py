@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_uninstall
-short_description: Take the collection's objects and labels out of the cluster
+short_description: Internal step to take the collection's objects and labels out of the cluster
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -22,8 +22,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Withdraw the nodes' GPUs
-  gpufleet.cluster.gpu_uninstall:
-    state: withdrawn
-  run_once: true
+# Do not call gpufleet.cluster.gpu_uninstall yourself. This playbook runs it.
+- name: Remove what the collection added
+  ansible.builtin.import_playbook: gpufleet.cluster.uninstall
 """

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_validate
-short_description: Compare each Node's GPU resources and labels with what its hardware and intent imply
+short_description: Internal step to compare each Node's GPU resources and labels with what its hardware and intent imply
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -22,10 +22,15 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Validate
-  gpufleet.cluster.gpu_validate:
-  run_once: true
-  register: gpu_validate_result
+# Do not call gpufleet.cluster.gpu_validate yourself. This playbook runs it.
+- name: Check each node, and run a CUDA pod on it
+  hosts: gpu_nodes
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.gpu_validate
+      vars:
+        gpu_validate_smoke_test: true
 """
 
 RETURN = r"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeadm_plan
-short_description: Plan the hosts' way into a kubeadm cluster
+short_description: Internal step to plan the hosts' way into a kubeadm cluster
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -20,7 +20,11 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Plan this host
-  gpufleet.cluster.kubeadm_plan:
-    scope: host
+# Do not call gpufleet.cluster.kubeadm_plan yourself. This playbook runs it.
+- name: Form the cluster
+  hosts: all
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.kubeadm_cluster
 """

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeadm_step
-short_description: Take a planned step of forming a kubeadm cluster
+short_description: Internal step to take a planned step of forming a kubeadm cluster
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
@@ -20,7 +20,11 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Join the cluster
-  gpufleet.cluster.kubeadm_step:
-    step: join
+# Do not call gpufleet.cluster.kubeadm_step yourself. This playbook runs it.
+- name: Form the cluster
+  hosts: all
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.kubeadm_cluster
 """

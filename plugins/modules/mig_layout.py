@@ -34,7 +34,7 @@ EXAMPLES = r"""
   gpufleet.cluster.mig_layout:
     layouts:
       "0000:1a:00.0": all-balanced
-      "0000:1b:00.0": {1g.10gb: 3, 4g.40gb: 1}
+      "0000:1b:00.0": {1g.5gb: 2, 2g.10gb: 1, 3g.20gb: 1}
   become: true
 """
 

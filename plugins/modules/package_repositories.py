@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: package_repositories
-short_description: Add signed apt or dnf repositories
+short_description: Internal step to add signed apt or dnf repositories
 version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 description:
@@ -32,9 +32,16 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Add the repositories of a plan
-  gpufleet.cluster.package_repositories:
-    planned: "{{ __gpu_job.repositories }}"
+# Do not call gpufleet.cluster.package_repositories yourself. This playbook runs it.
+- name: Install one version of the toolkit, as the default runtime
+  hosts: gpu_nodes
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.cluster.nvidia_container_toolkit
+      vars:
+        nvidia_container_toolkit_version: 1.19.1
+        nvidia_container_toolkit_default_runtime: true
 """
 
 import http.client

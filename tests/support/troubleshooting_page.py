@@ -1,4 +1,4 @@
-"""Print docs/troubleshooting.md from the registry of findings: `make docs`."""
+"""docs/troubleshooting.md, from the registry of findings."""
 
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.registry.sections import SECTIONS
 
@@ -26,7 +26,3 @@ def page():
         lines += [row(finding_id, entry) for finding_id, entry in section.entries.items()]
         lines.append(section.notes)
     return "\n".join(lines)
-
-
-if __name__ == "__main__":
-    print(page(), end="")

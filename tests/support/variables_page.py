@@ -1,9 +1,11 @@
-"""Print docs/variables.md from the roles' argument specs: `make docs`."""
+"""docs/variables.md, from the roles' argument specs."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import yaml
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.setting_types import FLEET_WIDE
 
 PROJECT = Path(__file__).parents[2]
 PAGES = sorted(path for files in ("*.md", "docs/*.md", "roles/*/README.md") for path in PROJECT.glob(files))
@@ -23,37 +25,34 @@ INTRODUCTION = """# Variables
 GPU hosts go in the group `gpu_nodes`. The group `control_plane` is optional, and lends its kubeconfig or
 becomes a [new cluster](new-cluster.md).
 
-Numbers may be quoted, words may have any letter case, and an empty value counts as unset. The kubeconfig, the batch
-size, the chart's settings and validation's timeout must be the same on all hosts. `make docs` writes this page from the
-roles' argument specs.
+Numbers may be quoted, words may have any letter case, and an empty value counts as unset. A variable whose scope is
+*host* may differ from host to host. One whose scope is *cluster* must have the same value on all hosts of a run, and a
+run in which it differs is refused before any change. `make docs` writes this page from the roles' argument specs.
 """
 
 
+@cache
+def entry_point(role):
+    return yaml.safe_load((PROJECT / "roles" / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+
+
 def options_of(role):
-    return yaml.safe_load((PROJECT / "roles" / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"][
-        "options"
-    ]
+    return entry_point(role)["options"]
 
 
 def variables():
     return {name: option for role in ROLES for name, option in options_of(role).items()}
 
 
-def page():
-    lines = [INTRODUCTION]
-    for role in ROLES:
-        lines += [
-            f"## {'Shared' if role == 'gpu_node' else role}",
-            "",
-            "| Variable | Default | Meaning |",
-            "|---|---|---|",
-        ]
-        for name, option in options_of(role).items():
-            default = "`" + json.dumps(option["default"]).strip('"') + "`" if "default" in option else "unset"
-            lines.append(f"| `{name}` | {default} | {option['description']} |")
-        lines.append("")
+def table(options):
+    lines = ["| Variable | Default | Scope | Meaning |", "|---|---|---|---|"]
+    for name, option in options.items():
+        default = "`" + json.dumps(option["default"]).strip('"') + "`" if "default" in option else "unset"
+        scope = "cluster" if name in FLEET_WIDE else "host"
+        lines.append(f"| `{name}` | {default} | {scope} | {option['description']} |")
     return "\n".join(lines)
 
 
-if __name__ == "__main__":
-    print(page(), end="")
+def page():
+    sections = [f"## {'Shared' if role == 'gpu_node' else role}\n\n{table(options_of(role))}\n" for role in ROLES]
+    return "\n".join([INTRODUCTION, *sections])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -19,15 +18,15 @@ from .._hostplan.survey import Survey, Surveyed, Unreachable
 from .._intent.setting_types import ClusterSettings, Settings
 from .._intent.settings import read_settings
 from .._k8s.client import Kube
+from .internal import FORMER_NAMES, INTENT, KUBECONFIG, advice_if_called_by_hand
+from .internal import MEMBER as MEMBER  # noqa: PLC0414
+from .internal import PLAN as PLAN  # noqa: PLC0414
+from .internal import SURVEY as SURVEY  # noqa: PLC0414
 
 ArgumentSpec = dict[str, Any]
 TaskArgs = dict[str, Any]
+TaskVariables = dict[str, Any]
 TaskResult = dict[str, Any]
-
-# Registered by the role _common.
-SURVEY, PLAN, KUBECONFIG = "__gpu_survey", "__gpu_plan", "__gpu_kubeconfig"
-INTENT = "__gpu_validate_intent"  # registered by gpu_validate in place of a survey, without SSH
-MEMBER = "__kubeadm_cluster_member"  # registered by kubeadm_cluster
 
 
 def plain(value: object) -> Any:
@@ -59,16 +58,22 @@ class GpuAction(ActionBase):
 
     ARGUMENTS: ClassVar[ArgumentSpec] = {}
     _requires_connection = False
-    variables: Mapping[str, Any]
+    variables: TaskVariables
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
         raise NotImplementedError
 
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> TaskResult:
+    def run(self, tmp: str | None = None, task_vars: TaskVariables | None = None) -> TaskResult:
         super().run(tmp, task_vars)
-        self.variables = task_vars or {}
-        _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)  # type: ignore[no-untyped-call]
+        self.variables = dict(task_vars or {})
+        for name, former in FORMER_NAMES.items():
+            if former in self.variables:
+                self.variables.setdefault(name, self.variables[former])
         try:
+            module, task_file = self._task.action.rpartition(".")[2], self._task.get_path().rpartition(":")[0]
+            if advice := advice_if_called_by_hand(module, task_file, self.variables):
+                self._display.warning(advice)
+            _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)  # type: ignore[no-untyped-call]
             return {"changed": False, **self.perform(plain(arguments))}
         except GpuError as error:
             return {"failed": True, "msg": str(error)}
@@ -103,7 +108,8 @@ class GpuAction(ActionBase):
         still_in, found = set(self.variables["ansible_play_hosts"]), []
         for host in self.variables["ansible_play_hosts_all"]:
             registered = self.variables["hostvars"][host] if host in still_in else {}
-            survey = registered.get(SURVEY, {}).get("survey") or registered.get(INTENT, {}).get("survey")
+            results = (registered.get(name, {}) for name in (SURVEY, INTENT, FORMER_NAMES[SURVEY]))
+            survey = next((result["survey"] for result in results if "survey" in result), None)
             if survey:
                 found.append(plain(survey))
             else:

@@ -3,7 +3,17 @@ argument_specs:
   main:
     short_description: Run NVIDIA's dcgm-exporter on the GPU nodes through Helm
     description:
-      - It runs beside the device plugin, in its namespace, and leaves a node whenever the plugin does.
+      - >-
+        The exporter gives Prometheus the metrics of each card. It runs in the namespace of the collection's device
+        plugin, which must be installed first, and leaves a node whenever the plugin does. The cluster is the one in
+        C(gpu_kubeconfig).
+    examples: |
+      - name: Export the metrics of the cards
+        hosts: gpu_nodes
+        become: true
+        gather_facts: false
+        roles:
+          - role: gpufleet.cluster.dcgm_exporter
     options:
       dcgm_exporter_enabled:
         description: Whether `site.yml` installs and validates the exporter, or removes it. Unset leaves it as it is.

@@ -7,4 +7,8 @@ galaxy_info:
   platforms:
     - name: Debian
       versions: [bookworm, trixie]
+    - name: Ubuntu
+      versions: [jammy, noble]
+    - name: EL
+      versions: ["9"]
 dependencies: []

@@ -3,7 +3,15 @@ argument_specs:
   main:
     short_description: List the free GPUs, and say whether a manifest fits
     description:
-      - Needs only a kubeconfig, changes nothing, and registers its answer as C(gpu_fit_result).
+      - >-
+        The role needs only a kubeconfig, from C(gpu_kubeconfig) or from where kubectl finds one. It changes nothing,
+        and registers its answer as C(gpu_fit_result).
+    examples: |
+      - name: List the free GPUs
+        hosts: localhost
+        gather_facts: false
+        roles:
+          - role: gpufleet.cluster.gpu_fit
     options:
       gpu_fit_manifest:
         description: A manifest on the controller, from the current directory. Unset only lists what is free.

@@ -1,10 +1,21 @@
 ---
 argument_specs:
   main:
-    short_description: Give a host its driver, toolkit and MIG layout in one go
+    short_description: Give each host its driver, container toolkit and MIG layout
     description:
-      - On its own it knows no cluster, and so drains nothing. It also holds the steps and the variables that the other
-        roles and the playbooks share.
+      - >-
+        On its own the role knows no cluster, so it drains no node. On nodes that run jobs, use the playbook
+        C(gpufleet.cluster.site).
+      - >-
+        Multi-Instance GPU (MIG) divides one card into instances that each have their own memory. The variables of this
+        role are shared by the other roles and by the playbooks.
+    examples: |
+      - name: Prepare the hosts, and leave the cluster for later
+        hosts: gpu_nodes
+        become: true
+        gather_facts: false
+        roles:
+          - role: gpufleet.cluster.gpu_node
     options:
       gpu_replicas:
         description: Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.

@@ -1,10 +1,14 @@
 ---
 galaxy_info:
   author: gpufleet.cluster maintainers
-  description: Give a host its driver, toolkit and MIG layout in one go
+  description: Give each host its driver, container toolkit and MIG layout
   license: Apache-2.0
   min_ansible_version: "2.19"
   platforms:
     - name: Debian
       versions: [bookworm, trixie]
+    - name: Ubuntu
+      versions: [jammy, noble]
+    - name: EL
+      versions: ["9"]
 dependencies: []

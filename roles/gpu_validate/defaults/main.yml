@@ -1,7 +1,48 @@
 ---
-# Described in meta/argument_specs.yml, with the variables that have no default.
+# `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
+
+# Seconds to wait for the cluster to show what is expected, and again for the smoke test.
 gpu_validate_timeout: 300
+
+# Read each host over SSH. With false, only the checks that the Kubernetes API allows are made.
 gpu_validate_ssh: true
+
+# A file on the controller to which the result is written as JSON.
+# gpu_validate_report_json:
+
+# The same as JUnit XML, for CI.
+# gpu_validate_report_junit:
+
+# The same as one page that draws each node's cards.
+# gpu_validate_report_html:
+
+# The same in Prometheus's text format, for the node exporter's textfile collector.
+# gpu_validate_report_metrics:
+
+# Also run a CUDA pod on each node that has a free GPU.
 gpu_validate_smoke_test: false
+
+# That pod's image.
 gpu_validate_smoke_image: nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda11.7.1-ubuntu20.04
+
+# That pod's command. Unset means the image's own.
+# gpu_validate_smoke_command:
+
+# That pod's namespace.
 gpu_validate_smoke_namespace: default
+
+# The role also reads these shared variables. Their defaults are in the role that has them.
+
+# Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
+# gpu_replicas: 1
+
+# `all-disabled`, `all-enabled`, `all-balanced`, `all-PROFILE`, a map of profile to count, a list of per-GPU entries, or
+# a name in `nvidia_mig_config_file`. Unset leaves MIG as it is.
+# gpu_mig:
+
+# The cards that the node must have, to catch one that left the bus.
+# gpu_count:
+
+# A kubeconfig on the controller. Unset means `$KUBECONFIG`; without that or a context, the kubeconfig of the first host
+# in `control_plane`, `kube_control_plane` or `server`; and otherwise `~/.kube/config`.
+# gpu_kubeconfig:

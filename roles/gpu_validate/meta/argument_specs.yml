@@ -3,7 +3,18 @@ argument_specs:
   main:
     short_description: Prove that each node offers the GPU resources and labels that it must
     description:
-      - Fails each host that has an error, and registers its findings as C(gpu_validate_result).
+      - >-
+        The role fails each host that has an error, and registers its findings as C(gpu_validate_result). It holds each
+        node to its C(gpu_count), C(gpu_replicas) and C(gpu_mig), in the cluster of C(gpu_kubeconfig).
+    examples: |
+      - name: Check each node, and run a CUDA pod on it
+        hosts: gpu_nodes
+        become: true
+        gather_facts: false
+        roles:
+          - role: gpufleet.cluster.gpu_validate
+            vars:
+              gpu_validate_smoke_test: true
     options:
       gpu_validate_timeout:
         description: Seconds to wait for the cluster to show what is expected, and again for the smoke test.

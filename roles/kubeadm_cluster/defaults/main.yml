@@ -1,13 +1,38 @@
 ---
-# Described in meta/argument_specs.yml, with the variables that have no default.
+# `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
+
+# Have `site.yml` first make this host a node. Set it for all hosts of the cluster.
 kubeadm_cluster_enabled: false
-kubeadm_cluster_version: "1.35"
+
+# The version of a new cluster, like `"1.35"` or `"1.35.2"`. Later nodes get the control plane's.
+kubeadm_cluster_version: '1.35'
+
+# Where the cluster's kubeconfig is saved on the controller. Another cluster's file is never overwritten.
 kubeadm_cluster_kubeconfig: ~/.kube/gpufleet-cluster.yml
+
+# The control plane's address in that kubeconfig. Unset means the one by which Ansible reaches it.
+# kubeadm_cluster_api_address:
+
+# The pod network's manifest, as a URL or a path on the control plane; or `none`. It is applied once.
 kubeadm_cluster_network: https://github.com/flannel-io/flannel/releases/download/v0.27.4/kube-flannel.yml
+
+# The pods' addresses.
 kubeadm_cluster_pod_subnet: 10.244.0.0/16
+
+# For kubelet and containerd alike, `systemd` or `cgroupfs`.
 kubeadm_cluster_cgroup_driver: systemd
+
+# Further fields of kubeadm's documents, by kind, such as `ClusterConfiguration` or `JoinConfiguration`.
 kubeadm_cluster_config: {}
+
+# Further settings of containerd's CRI plugin.
 kubeadm_cluster_containerd_settings: {}
-kubeadm_cluster_repository: "https://pkgs.k8s.io/core:/stable:"
+
+# The folder that holds Kubernetes's package repositories, such as `v1.35/deb`, or a mirror of it.
+kubeadm_cluster_repository: 'https://pkgs.k8s.io/core:/stable:'
+
+# The registry of Kubernetes's own images.
 kubeadm_cluster_image_repository: registry.k8s.io
+
+# Image archives on the host to load first, for a site with no registry. Wildcards work.
 kubeadm_cluster_image_archives: []

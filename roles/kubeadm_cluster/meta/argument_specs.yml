@@ -3,7 +3,15 @@ argument_specs:
   main:
     short_description: Make a kubeadm cluster of the host in control_plane and the others
     description:
-      - It never resets or changes a host that is a node already, and refuses one that belongs to another cluster.
+      - >-
+        The role never resets or changes a host that is a node already, and refuses one that belongs to another cluster.
+    examples: |
+      - name: Form the cluster
+        hosts: all
+        become: true
+        gather_facts: false
+        roles:
+          - role: gpufleet.cluster.kubeadm_cluster
     options:
       kubeadm_cluster_enabled:
         description: Have `site.yml` first make this host a node. Set it for all hosts of the cluster.

@@ -1,6 +1,26 @@
 ---
-# Described in meta/argument_specs.yml, with the variables that have no default.
+# `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
+
+# The version of all four packages. Unset keeps the one installed, or installs 1.20.0.
+# nvidia_container_toolkit_version:
+
+# NVIDIA's apt repository, or a mirror of it.
 nvidia_container_toolkit_repository: https://nvidia.github.io/libnvidia-container/stable/deb/$(ARCH)
+
+# The same for dnf.
 nvidia_container_toolkit_rpm_repository: https://nvidia.github.io/libnvidia-container/stable/rpm/$basearch
+
+# Their ASCII-armoured signing key.
 nvidia_container_toolkit_key_url: https://nvidia.github.io/libnvidia-container/gpgkey
+
+# Make `nvidia` the runtime's default, so that pods need no `runtimeClassName`. False leaves the default as it is.
 nvidia_container_toolkit_default_runtime: false
+
+# The role also reads these shared variables. Their defaults are in the role that has them.
+
+# Keep a pod from seeing GPUs that it did not ask for, in the toolkit and the plugin together. Unset leaves the toolkit
+# as it is, and the plugin follows it.
+# gpu_isolation:
+
+# Have the plugin hand GPUs to the runtime through CDI. It needs containerd 1.7 or CRI-O, on all nodes.
+# gpu_cdi: false

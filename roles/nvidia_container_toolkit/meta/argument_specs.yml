@@ -1,9 +1,23 @@
 ---
 argument_specs:
   main:
-    short_description: Install NVIDIA's container toolkit, and add its handler to the runtime that kubelet uses
+    short_description: Install NVIDIA's container toolkit, and add it to the container runtime that kubelet uses
     description:
-      - Every other setting and comment of the runtime's config is kept.
+      - >-
+        The role adds an C(nvidia) entry to the container runtime's config, restarts the runtime, and checks that the
+        entry is live. Pods keep running, and every other setting and comment of the config is kept.
+      - >-
+        It also follows C(gpu_isolation) and C(gpu_cdi).
+    examples: |
+      - name: Install one version of the toolkit, as the default runtime
+        hosts: gpu_nodes
+        become: true
+        gather_facts: false
+        roles:
+          - role: gpufleet.cluster.nvidia_container_toolkit
+            vars:
+              nvidia_container_toolkit_version: 1.19.1
+              nvidia_container_toolkit_default_runtime: true
     options:
       nvidia_container_toolkit_version:
         description: The version of all four packages. Unset keeps the one installed, or installs 1.20.0.

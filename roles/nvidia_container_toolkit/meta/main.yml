@@ -1,10 +1,14 @@
 ---
 galaxy_info:
   author: gpufleet.cluster maintainers
-  description: Install NVIDIA's container toolkit, and add its handler to containerd
+  description: Install NVIDIA's container toolkit, and add it to the container runtime that kubelet uses
   license: Apache-2.0
   min_ansible_version: "2.19"
   platforms:
     - name: Debian
       versions: [bookworm, trixie]
+    - name: Ubuntu
+      versions: [jammy, noble]
+    - name: EL
+      versions: ["9"]
 dependencies: []

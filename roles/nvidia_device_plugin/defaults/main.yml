@@ -1,12 +1,74 @@
 ---
-# Described in meta/argument_specs.yml, with the variables that have no default.
+# `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
+
+# Offer a shared resource as `NAME.shared`.
 nvidia_device_plugin_rename_by_default: false
+
+# Fail a container that asks for more than one share. Unset means false for time-slicing and true for MPS.
+# nvidia_device_plugin_fail_requests_greater_than_one:
+
+# A plugin config of your own, as a mapping or as text, bare or in a ConfigMap. It replaces the sharing variables.
+# nvidia_device_plugin_config:
+
+# The same, as a file on the controller.
+# nvidia_device_plugin_config_file:
+
+# Which entry to take from a ConfigMap that has several.
+# nvidia_device_plugin_config_key:
+
+# Taint a new node until it has passed validation.
 nvidia_device_plugin_gate: false
+
+# The chart's version, 0.14.3 or later.
 nvidia_device_plugin_version: 0.20.0
+
+# The chart's name in the repository, its URL, or the path of a folder or archive on the controller.
 nvidia_device_plugin_chart: nvidia-device-plugin
+
+# The chart repository.
 nvidia_device_plugin_chart_repository: https://nvidia.github.io/k8s-device-plugin
+
+# The release's namespace. It is labelled so that Pod Security admits privileged pods.
 nvidia_device_plugin_namespace: nvidia-device-plugin
+
+# The Helm release's name, of up to 24 characters.
 nvidia_device_plugin_release: nvdp
+
+# Upgrade a release of that name that someone else installed. Its values are replaced.
 nvidia_device_plugin_take_over: false
+
+# Node Feature Discovery, `bundled` or `existing`. `auto` bundles it unless the cluster has one.
 nvidia_device_plugin_nfd: auto
+
+# The plugin's image, with or without a tag. Unset means the chart's.
+# nvidia_device_plugin_image:
+
+# GFD's image, which only chart 0.14 has apart from the plugin's.
+# nvidia_device_plugin_gfd_image:
+
+# The bundled NFD's image.
+# nvidia_device_plugin_nfd_image:
+
+# Further chart values. Those that the collection must decide are refused.
 nvidia_device_plugin_values: {}
+
+# The archive to fetch where no helm is on the path. Unset means Helm 3.19.0 from get.helm.sh.
+# nvidia_device_plugin_helm_url:
+
+# That archive's SHA-256, or the URL of a file that lists it. Unset means the pinned one of Helm 3.19.0.
+# nvidia_device_plugin_helm_checksum:
+
+# The role also reads these shared variables. Their defaults are in the role that has them.
+
+# Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
+# gpu_replicas: 1
+
+# How the replicas share a GPU, `time-slicing` or `mps`.
+# gpu_sharing: time-slicing
+
+# The plugin's strategy, `none`, `single` or `mixed`. Unset means `mixed` where MIG is on, else `none`.
+# gpu_mig_strategy:
+
+# A kubeconfig on the controller. Unset means `$KUBECONFIG`; without that or a context, the kubeconfig of the first host
+# in `control_plane`, `kube_control_plane` or `server`; and otherwise `~/.kube/config`.
+# gpu_kubeconfig:

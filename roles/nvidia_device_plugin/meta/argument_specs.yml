@@ -3,7 +3,19 @@ argument_specs:
   main:
     short_description: Run NVIDIA's device plugin and GPU Feature Discovery through Helm
     description:
-      - Each node gets the config that its C(gpu_replicas), C(gpu_sharing) and C(gpu_mig_strategy) call for.
+      - >-
+        Each node gets the config that its C(gpu_replicas), C(gpu_sharing) and C(gpu_mig_strategy) call for. The nodes
+        need a driver and the container toolkit first, and the cluster is the one in C(gpu_kubeconfig).
+    examples: |
+      - name: Offer each card as three shares, named nvidia.com/gpu.shared
+        hosts: gpu_nodes
+        become: true
+        gather_facts: false
+        roles:
+          - role: gpufleet.cluster.nvidia_device_plugin
+            vars:
+              gpu_replicas: 3
+              nvidia_device_plugin_rename_by_default: true
     options:
       nvidia_device_plugin_rename_by_default:
         description: Offer a shared resource as `NAME.shared`.

@@ -3,7 +3,25 @@ argument_specs:
   main:
     short_description: Install the headless NVIDIA driver that fits a node's cards
     description:
-      - A working driver that is already there is left alone, unless these variables ask for another.
+      - >-
+        The packages come from the distribution or from NVIDIA, on Ubuntu, Debian, RHEL, Rocky and Alma. A working
+        driver that is already there is left alone, unless these variables ask for another.
+      - >-
+        Reloading the driver or rebooting needs C(gpu_allow_disruption). On its own the role knows no cluster, so it
+        drains no node. On nodes that run jobs, use the playbook C(gpufleet.cluster.site).
+    examples: |
+      - name: Install the open modules, and give each card to one job at a time
+        hosts: gpu_nodes
+        become: true
+        gather_facts: false
+        roles:
+          - role: gpufleet.cluster.nvidia_driver
+            vars:
+              gpu_replicas: 1
+              nvidia_driver_modules: open
+              nvidia_driver_module_options: {NVreg_EnableGpuFirmware: 0}
+              nvidia_driver_compute_mode: exclusive-process
+              nvidia_driver_power_limit: {0: 150 W}
     options:
       nvidia_driver_source:
         description: >-

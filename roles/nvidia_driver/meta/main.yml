@@ -1,10 +1,14 @@
 ---
 galaxy_info:
   author: gpufleet.cluster maintainers
-  description: Install NVIDIA's headless driver from Debian's packages
+  description: Install the headless NVIDIA driver that fits a node's cards
   license: Apache-2.0
   min_ansible_version: "2.19"
   platforms:
     - name: Debian
       versions: [bookworm, trixie]
+    - name: Ubuntu
+      versions: [jammy, noble]
+    - name: EL
+      versions: ["9"]
 dependencies: []

@@ -1,0 +1,62 @@
+---
+# `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
+
+# Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
+gpu_replicas: 1
+
+# How the replicas share a GPU, `time-slicing` or `mps`.
+gpu_sharing: time-slicing
+
+# `all-disabled`, `all-enabled`, `all-balanced`, `all-PROFILE`, a map of profile to count, a list of per-GPU entries, or
+# a name in `nvidia_mig_config_file`. Unset leaves MIG as it is.
+# gpu_mig:
+
+# The plugin's strategy, `none`, `single` or `mixed`. Unset means `mixed` where MIG is on, else `none`.
+# gpu_mig_strategy:
+
+# The cards that the node must have, to catch one that left the bus.
+# gpu_count:
+
+# Consent to evict pods, reboot, change a driver in use or destroy MIG instances.
+gpu_allow_disruption: false
+
+# Keep a pod from seeing GPUs that it did not ask for, in the toolkit and the plugin together. Unset leaves the toolkit
+# as it is, and the plugin follows it.
+# gpu_isolation:
+
+# Have the plugin hand GPUs to the runtime through CDI. It needs containerd 1.7 or CRI-O, on all nodes.
+gpu_cdi: false
+
+# The proxy through which a node fetches keys and packages, like `http://proxy.example.com:3128`.
+# gpu_proxy:
+
+# The hosts that it reaches without that proxy, separated by commas.
+# gpu_no_proxy:
+
+# A kubeconfig on the controller. Unset means `$KUBECONFIG`; without that or a context, the kubeconfig of the first host
+# in `control_plane`, `kube_control_plane` or `server`; and otherwise `~/.kube/config`.
+# gpu_kubeconfig:
+
+# The kubeconfig's context. Unset means its current one.
+# gpu_kube_context:
+
+# The host's Node. Unset finds it by boot id or machine id, whatever its name.
+# gpu_node_name:
+
+# How many nodes may be out of service at a time.
+gpu_roll_batch: 1
+
+# Seconds that evicting a node's pods may take.
+gpu_drain_timeout: 600
+
+# Seconds that a reboot may take.
+gpu_reboot_timeout: 1200
+
+# Seconds after a run's last step on the cluster at which another run may take it for dead.
+gpu_claim_timeout: 1800
+
+# Seconds after which nvidia-smi counts as hung, when facts are read.
+gpu_smi_timeout: 60
+
+# Whether `uninstall.yml` also removes the driver and toolkit packages that the collection installed.
+gpu_uninstall_packages: false
