@@ -34,9 +34,9 @@ class ActionModule(GpuAction):
         rows, findings, errors = result["nodes"], result["findings"], result["errors"]
         show(render(rows, findings))
         if rolling:
-            return {**result, "failed": True, "msg": " ".join(errors.values())} if errors else result
+            return {**result, "failed": True, "msg": " ".join(errors.values())} if errors else dict(result)
         if not (paths := report_paths(self.settings)):
-            return result
+            return dict(result)
         pods = self._gpu_pods() if paths.keys() & SHOW_USE else None
         nodes = [node_entry(row, each, pods) for row, each in zip(rows, judged, strict=True)]
         report = fleet_report(nodes, findings, datetime.now(UTC))

@@ -23,6 +23,7 @@ from ..plugin_utils._nvidia import driver_choice as choices
 from ..plugin_utils._nvidia.mig_catalogue import profiles_of
 from ..plugin_utils._nvidia.plugin_config import PluginConfig, Version, parse_config, parse_version
 from ..plugin_utils._validate.checks.node import node_findings
+from ..plugin_utils._validate.finding import NodeFinding
 
 
 def _plugin(config: object, version: object) -> tuple[PluginConfig, Version]:
@@ -68,7 +69,7 @@ def expected_labels(record: NodeRecord, config: object, version: str) -> list[di
 
 
 @as_filter
-def gpu_findings(record: NodeRecord, node: KubeObject, config: object, version: str) -> list[dict[str, Any]]:
+def gpu_findings(record: NodeRecord, node: KubeObject, config: object, version: str) -> list[NodeFinding]:
     if not isinstance(node, Mapping):
         raise GpuError("node must be a Node object, as a mapping. Pass the text of one through from_json.")
     name = node.get("metadata", {}).get("name")

@@ -40,8 +40,23 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
         self.events.clear()
         self.call("Page.navigate", url=path.as_uri())
-        loaded = f"location.href == {json.dumps(path.as_uri())} && document.readyState == 'complete'"
+        self._wait_for(path.as_uri())
+
+    def back(self):
+        history = self.call("Page.getNavigationHistory")
+        entry = history["entries"][history["currentIndex"] - 1]
+        self.call("Page.navigateToHistoryEntry", entryId=entry["id"])
+        self._wait_for(entry["url"])
+
+    def _wait_for(self, url):
+        loaded = f"location.href == {json.dumps(url)} && document.readyState == 'complete'"
         wait_until(lambda: self.evaluate(loaded), "the page to load")
+        self.settle()
+
+    def settle(self):
+        """Nodes are laid out only as they come into view, which takes a few frames."""
+        for _frame in range(6):
+            self.call("Runtime.evaluate", expression="new Promise(requestAnimationFrame)", awaitPromise=True)
 
     def evaluate(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
@@ -52,8 +67,20 @@ class Browser:
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})")
 
     def type(self, selector, text):
-        self.each(selector, "e.focus()")
+        """In place of what the field holds."""
+        self.each(selector, "(e.focus(), e.select())")
         self.call("Input.insertText", text=text)
+
+    def choose(self, selector, label):
+        option = f"[...e.options].find(option => option.text == {json.dumps(label)})"
+        self.each(selector, f"(e.value = {option}.value, e.dispatchEvent(new Event('input')))")
+
+    def is_in_view(self, selector):
+        """Whether the element's first line is in the window, with nothing over it."""
+        self.settle()
+        corner = "e.getBoundingClientRect().left + 4, e.getBoundingClientRect().top + 6"
+        (is_seen,) = self.each(selector, f"e.contains(document.elementFromPoint({corner}))")
+        return is_seen
 
     def seen(self, *methods):
         return [event["params"] for event in self.events if event.get("method") in methods]

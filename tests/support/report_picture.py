@@ -32,5 +32,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, started() as browser:
         page = Path(folder, "report.html")
         page.write_text(render_report(report_of(*HOSTS, pods=PODS), "html"), "utf-8")
-        browser.open(page, height=860)
+        browser.open(page, height=1090)
+        browser.each("#age", "e.remove()")
         (PROJECT / "docs/report.png").write_bytes(browser.screenshot())

@@ -52,8 +52,19 @@ def host(name, gpu=T4, cards=1, findings=(), offers=None, **variables):
 
 
 def unread_host(name, node=None):
-    warning = Finding("host.not-read", "the host was not read", "Give it SSH.", severity="warning")
+    warning = Finding("host.not-checked", "the host was not read", "Give it SSH.", severity="warning")
     return without_ssh(name), node, [warning]
+
+
+def labelled_host(name, offers, **labels):
+    """One that was not read. `gpu_count` stands for the label nvidia.com/gpu.count."""
+    labels = {f"nvidia.com/{key.replace('_', '.')}": str(value) for key, value in labels.items()}
+    return unread_host(name, node_object(name, {"nvidia.com/gpu": offers}, labels))
+
+
+def cordoned(made):
+    made[1]["spec"]["unschedulable"] = True
+    return made
 
 
 def pod(name, node, resource="gpu", count=1):

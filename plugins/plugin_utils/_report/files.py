@@ -7,15 +7,15 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.files import replace_file
 from .._intent.setting_types import ClusterSettings
-from .fleet_report import Report
 from .html import as_html
 from .junit import as_junit
 from .metrics import as_metrics
+from .report_types import Report
 
 VARIABLE = "gpu_validate_report_"
 FORMATS: dict[str, Callable[[Report], str]] = {
@@ -25,9 +25,18 @@ FORMATS: dict[str, Callable[[Report], str]] = {
     "metrics": as_metrics,
 }
 SHOW_USE = {"json", "html"}
-TIMES = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ|(?<=_timestamp_seconds )\d+")
+TIMES = re.compile(r"<time .*?</time>|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ|(?<=_timestamp_seconds )\d+")
 # A log line may hold any of these. XML cannot, even escaped, and UTF-8 has no surrogates.
 NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class Written(TypedDict):
+    """Keys of a task's result."""
+
+    changed: bool
+    reports: dict[str, str]
+    failed: NotRequired[bool]
+    msg: NotRequired[str]
 
 
 def report_paths(settings: ClusterSettings) -> dict[str, str]:
@@ -45,8 +54,8 @@ def render_report(report: Report, name: str) -> str:
     return NOT_TEXT.sub(" ", FORMATS[name](report))
 
 
-def write_reports(report: Report, paths: Mapping[str, str], check_mode: bool) -> dict[str, Any]:
-    """A task's result. One bad path does not cost the other reports."""
+def write_reports(report: Report, paths: Mapping[str, str], check_mode: bool) -> Written:
+    """One bad path does not cost the other reports."""
     changed, problems = False, []
     for name, path in paths.items():
         try:
@@ -56,7 +65,7 @@ def write_reports(report: Report, paths: Mapping[str, str], check_mode: bool) ->
         except (OSError, GpuError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             problems.append(f"{VARIABLE}{name} is {path}, which cannot be written on the controller: {reason}.")
-    result = {"changed": changed, "reports": dict(paths)}
+    result: Written = {"changed": changed, "reports": dict(paths)}
     return {**result, "failed": True, "msg": " ".join(problems)} if problems else result
 
 

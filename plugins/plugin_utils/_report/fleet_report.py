@@ -3,51 +3,65 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any
 
 from ...module_utils._base.record import usable_cards
 from .._hostplan.survey import Survey, facts_of, stated_count
-from .._k8s.objects import KubeObject, full_name, gpu_requests, is_node_ready
+from .._k8s.objects import KubeObject, full_name, gpu_requests, is_node_ready, name_of
+from .._validate.finding import NodeFinding
 from .._validate.verdict import Judged
-from .card_entries import cards_of
-from .table import NodeFinding, Row
+from .report_types import FORMAT, TIME_FORMAT, Closed, NodeEntry, Offer, PodEntry, Report, Row
+from .units import UNKNOWN, hardware_of
 
-Report = Mapping[str, Any]
-PodsByNode = Mapping[str, Sequence[Mapping[str, Any]]]
-
-FORMAT = 1  # docs/reports.md lists its fields
-TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+PodsByNode = Mapping[str, list[PodEntry]]
 
 
 def gpu_pods(unfinished_pods: Iterable[KubeObject]) -> PodsByNode:
     """Only names and counts are kept: a pod's spec may hold credentials."""
-    by_node = defaultdict(list)
+    by_node: dict[str, list[PodEntry]] = defaultdict(list)
     for pod in unfinished_pods:
         if (node := pod["spec"].get("nodeName")) and (requests := gpu_requests(pod)):
             by_node[node].append({"name": full_name(pod), "requests": dict(requests)})
     return by_node
 
 
-def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None) -> Row:
-    survey, node = judged.survey, judged.node
-    pods = pods_by_node.get(row["node"], []) if node and pods_by_node is not None else None
-    used = None if pods is None else dict(sum((Counter(pod["requests"]) for pod in pods), Counter[str]()))
-    free = None if used is None else {name: max(count - used.get(name, 0), 0) for name, count in row["found"].items()}
+def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None) -> NodeEntry:
+    node, hardware = judged.node, hardware_of(judged)
+    pods, used, free = None, None, None
+    if node and pods_by_node is not None:
+        pods = pods_by_node.get(name_of(node), [])
+        used = dict(sum((Counter(pod["requests"]) for pod in pods), Counter[str]()))
+        free = {resource: max(count - used.get(resource, 0), 0) for resource, count in (row["found"] or {}).items()}
+    offers: list[Offer] = [
+        {
+            "resource": resource,
+            **hardware.units.get(resource, UNKNOWN),
+            "expected": _count(row["expected"], resource),
+            "found": _count(row["found"], resource),
+            "used": _count(used, resource),
+            "free": _count(free, resource),
+        }
+        for resource in sorted({*(row["expected"] or ()), *(row["found"] or ()), *(used or ())})
+    ]
+    closed = _why_closed(node) if node else None
+    cards_expected, cards_found = _card_counts(judged.survey)
     return {
         **row,
-        "passed": row["verdict"] == "ok",
-        "schedulable": node and is_node_ready(node) and not node.get("spec", {}).get("unschedulable"),
-        **_card_counts(survey),
-        "gpus": cards_of(judged),
+        "passed": row["state"] != "failed",
+        "schedulable": closed is None if node else None,
+        "closed": closed,
+        "cards_expected": cards_expected,
+        "cards_found": cards_found,
+        "gpus": hardware.cards,
         "used": used,
         "free": free,
+        "offers": offers,
         "pods": pods,
     }
 
 
-def fleet_report(nodes: Sequence[Row], findings: Sequence[NodeFinding], utc_time: datetime) -> Report:
+def fleet_report(nodes: list[NodeEntry], findings: list[NodeFinding], utc_time: datetime) -> Report:
     return {
         "format": FORMAT,
         "time": utc_time.strftime(TIME_FORMAT),
@@ -64,13 +78,20 @@ def findings_by_host(report: Report) -> Mapping[str, list[NodeFinding]]:
     return by_host
 
 
-def resource_names(node: Row) -> list[str]:
-    return sorted({name for key in ("expected", "found", "used") for name in node[key] or ()})
+def _count(counts: Mapping[str, int] | None, resource: str) -> int | None:
+    return None if counts is None else counts.get(resource, 0)
 
 
-def _card_counts(survey: Survey) -> dict[str, int | None]:
+def _why_closed(node: KubeObject) -> Closed | None:
+    if not is_node_ready(node):
+        return "not Ready"
+    return "cordoned" if node.get("spec", {}).get("unschedulable") else None
+
+
+def _card_counts(survey: Survey) -> tuple[int | None, int | None]:
+    """Expected, and found."""
     if not (facts := facts_of(survey)):
-        return {"cards_expected": stated_count(survey), "cards_found": None}
+        return stated_count(survey), None
     on_bus = len(usable_cards(facts))
     # A broken driver lists no card, and has lost none.
-    return {"cards_expected": stated_count(survey) or on_bus, "cards_found": len(facts["gpus"]) or on_bus}
+    return stated_count(survey) or on_bus, len(facts["gpus"]) or on_bus

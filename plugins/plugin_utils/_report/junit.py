@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from .fleet_report import Report, findings_by_host
+from .fleet_report import findings_by_host
+from .report_types import Report
 from .table import describe_finding
 
 SUITE = "gpufleet.cluster.validate"
@@ -15,6 +16,7 @@ def as_junit(report: Report) -> str:
     counts = {"tests": str(len(nodes)), "failures": str(sum(not node["passed"] for node in nodes)), "errors": "0"}
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, name=SUITE, timestamp=report["time"])
+    SubElement(SubElement(suite, "properties"), "property", name="format", value=str(report["format"]))
     for node in nodes:
         case = SubElement(suite, "testcase", classname=SUITE, name=node["host"])
         warnings = []

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TypedDict
 
 from .._k8s.objects import name_of
+from .._validate.finding import NodeFinding
 from .._validate.smoke import Outcome
 from .._validate.verdict import Judged
+from .report_types import Row
 from .table import describe_finding, row_for
 
 
-def summarise(judged: Sequence[Judged], smoke: Mapping[str, Outcome]) -> dict[str, Any]:
+class Summary(TypedDict):
+    nodes: list[Row]
+    findings: list[NodeFinding]
+    errors: dict[str, str]  # by host
+    passed: list[str]
+
+
+def summarise(judged: Sequence[Judged], smoke: Mapping[str, Outcome]) -> Summary:
     rows, findings = [], []
     for host in judged:
         survey, node, verdict = host.survey, host.node, host.verdict

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
 
 from .._k8s.objects import describe_resources, gpu_resources, name_of
-from .._validate.finding import Finding
+from .._text.table import table_lines
+from .._validate.finding import Finding, NodeFinding, has_error
 from .._validate.verdict import Judged
-from .card_entries import cards_of, driver_of, sharing_of
-
-Row = Mapping[str, Any]
-NodeFinding = Mapping[str, Any]  # what Finding.of returns
+from .report_types import NodeState, Row
+from .units import NOT_CHECKED, hardware_of
 
 HOST_LIST_WIDTH = 120
 
@@ -42,35 +42,54 @@ def group_findings(findings: Sequence[NodeFinding]) -> list[Group]:
 
 
 def row_for(judged: Judged, findings: Sequence[Finding], smoke: str | None) -> Row:
-    survey, node = judged.survey, judged.node
-    models = Counter((card["name"], card["pooled"]) for card in cards_of(judged))
+    node, hardware = judged.node, hardware_of(judged)
+    models = Counter((card["name"], card["pooled"]) for card in hardware.cards)
     broken = next((finding.layer for finding in findings if finding.severity == "error"), None)
     return {
-        "host": survey["host"],
-        "node": node and name_of(node),
+        "host": judged.survey["host"],
+        "node": name_of(node) if node else None,
         "cards": ", ".join(f"{'?' if pooled else count} x {name}" for (name, pooled), count in models.items()),
-        "driver": driver_of(survey, node),
-        "sharing": sharing_of(judged),
+        "driver": hardware.driver,
+        "sharing": hardware.sharing,
         "expected": judged.capacity,
-        "found": node and gpu_resources(node, "allocatable"),
+        "found": gpu_resources(node, "allocatable") if node else None,
         "smoke_test": smoke,
         "verdict": f"FAILED: {broken}" if broken else "ok",
+        "state": _state(judged, findings),
     }
 
 
+def _state(judged: Judged, findings: Sequence[Finding]) -> NodeState:
+    if has_error(findings):
+        return "failed"
+    was_read = judged.survey["kind"] == "surveyed"
+    if not was_read or judged.capacity is None or any(finding.id.endswith(".not-checked") for finding in findings):
+        return "partly-checked"
+    return "warning" if findings else "ok"
+
+
 def render(rows: Sequence[Row], findings: Sequence[NodeFinding]) -> list[str]:
-    has_smoke = any(row["smoke_test"] for row in rows)
-    table = [["NODE", "CARDS", "DRIVER", "SHARING", "EXPECTED", "FOUND", *["SMOKE TEST"] * has_smoke, "VERDICT"]]
+    has_smoke_test = any(row["smoke_test"] for row in rows)
+    last_titles = ["SMOKE TEST", "VERDICT"] if has_smoke_test else ["VERDICT"]
+    table = [["NODE", "CARDS", "DRIVER", "SHARING", "EXPECTED", "FOUND", *last_titles]]
     for row in rows:
-        name = row["host"] if row["node"] in (None, row["host"]) else f"{row['host']} ({row['node']})"
-        expected, found = (describe_resources(row[key]).split() for key in ("expected", "found"))
-        cells = [name, row["cards"], row["driver"], row["sharing"], expected[0], found[0]]
-        table.append([cell or "-" for cell in (*cells, *[row["smoke_test"]] * has_smoke, row["verdict"])])
-        for line in range(1, max(len(expected), len(found))):
-            table.append([""] * 4 + ["".join(each[line : line + 1]) for each in (expected, found)])
-    widths = [max(len(cells[column]) for cells in table if column < len(cells)) for column in range(len(table[0]))]
-    lines = ["  ".join(cell.ljust(widths[column]) for column, cell in enumerate(cells)).rstrip() for cells in table]
-    return lines + [""] * bool(findings) + [line for group in group_findings(findings) for line in _entry(group)]
+        table += _cells(row, has_smoke_test)
+    lines = table_lines(table)
+    if findings:
+        lines.append("")
+    return lines + [line for group in group_findings(findings) for line in _entry(group)]
+
+
+def _cells(row: Row, has_smoke_test: bool) -> list[list[str]]:
+    """A host has one line for each of its resources."""
+    name = row["host"] if row["node"] in (None, row["host"]) else f"{row['host']} ({row['node']})"
+    expected = [NOT_CHECKED] if row["expected"] is None else describe_resources(row["expected"]).split()
+    first_counts, *more_counts = zip_longest(expected, describe_resources(row["found"]).split(), fillvalue="")
+    cells = [name, row["cards"], row["driver"], row["sharing"], *first_counts]
+    if has_smoke_test:
+        cells.append(row["smoke_test"])
+    first_line = [cell or "-" for cell in (*cells, row["verdict"])]
+    return [first_line, *(["", "", "", "", *counts] for counts in more_counts)]
 
 
 def describe_finding(finding: NodeFinding, subject: str | None = None) -> str:

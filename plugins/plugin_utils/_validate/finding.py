@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from .registry.entry import Severity
 from .registry.sections import ENTRIES
+
+
+class NodeFinding(TypedDict):
+    """A finding as the reports and a task's result give it."""
+
+    node: str
+    layer: str
+    id: str
+    message: str
+    next: str
+    expected: object
+    found: object
+    severity: Severity
 
 
 class _Fields(NamedTuple):
@@ -40,8 +53,17 @@ class Finding(_Fields):
     def layer(self) -> str:
         return self.id.partition(".")[0]
 
-    def of(self, node: str | None) -> dict[str, Any]:
-        return {"node": node, "layer": self.layer, **self._asdict()}
+    def of(self, node: str) -> NodeFinding:
+        return {
+            "node": node,
+            "layer": self.layer,
+            "id": self.id,
+            "message": self.message,
+            "next": self.next,
+            "expected": self.expected,
+            "found": self.found,
+            "severity": self.severity,
+        }
 
 
 def has_error(findings: Iterable[Finding]) -> bool:

@@ -21,6 +21,15 @@ groups:
         annotations:
           summary: "{{ $labels.host }} fails validation with {{ $labels.id }}."
 
+      # nvidia.com/gpu is a whole card on one node and a share of one on the next, so a plain sum means nothing.
+      - record: gpufleet:resource_found:sum
+        expr: |
+          sum by (resource, unit, model, profile, shares) (
+            gpufleet_resource_found
+            * ignoring (unit, model, profile, shares) group_left (unit, model, profile, shares)
+            gpufleet_resource_info{unit!="unknown"}
+          )
+
       # The range keeps this firing for a week after the file is gone.
       - alert: GpuValidationStale
         expr: time() - max without (pod) (last_over_time(gpufleet_validation_timestamp_seconds[1w])) > 2 * 3600

@@ -5,13 +5,13 @@ from xml.etree import ElementTree
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._nvidia.plugin_config import parse_version
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.card_entries import cards_of
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files import (
     FORMATS,
     render_report,
     write_reports,
 )
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.table import render
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.units import hardware_of
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
 from support.api import over_ssh, without_ssh
 from support.cases import CASES, bare_facts, node_of, survey
@@ -37,6 +37,10 @@ def offered(cards):
     for device in (device for card in cards for device in card["devices"] if device["resource"]):
         shares[device["resource"]] += device["shares"]
     return shares
+
+
+def kinds(units):
+    return {resource: (unit["unit"], unit["model"], unit["shares"]) for resource, unit in units.items()}
 
 
 def test_a_hundred_nodes_with_one_fault_give_one_entry():
@@ -65,10 +69,14 @@ def test_the_cards_drawn_add_up_to_what_nvidia_s_plugin_was_recorded_to_offer():
         if has_mig and "nvidia.com/mig.strategy" not in case["labels"]:
             continue  # the cards are offered whole, whatever their instances
         read = over_ssh(case, "a") | {"config": case["config"]}
-        assert offered(cards_of(judged(read, node, version))) == case["capacity"], case["id"]
+        from_facts = hardware_of(judged(read, node, version))
+        assert offered(from_facts.cards) == case["capacity"], case["id"]
+        assert from_facts.units.keys() == case["capacity"].keys(), case["id"]
         compared["facts"] += 1
         if len({gpu["name"] for gpu in case["gpus"]}) == 1:
-            assert offered(cards_of(judged(without_ssh("a"), node, version))) == case["capacity"], case["id"]
+            from_labels = hardware_of(judged(without_ssh("a"), node, version))
+            assert offered(from_labels.cards) == case["capacity"], case["id"]
+            assert kinds(from_labels.units) == kinds(from_facts.units), case["id"]
             compared["labels"] += 1
     assert min(compared["facts"], compared["labels"]) > 300, compared
 
@@ -98,6 +106,7 @@ def test_every_field_of_the_json_is_in_the_manual():
     report = report_of(host("a", findings=[CORDONED]), pods=[pod("one", "a")])
     node = report["nodes"][0]
     fields = {*report, *report["findings"][0], *node, *node["gpus"][0], *node["gpus"][0]["devices"][0]}
+    fields |= node["offers"][0].keys()
     assert [field for field in fields if f"`{field}`" not in (PROJECT / "docs/reports.md").read_text()] == []
 
 
@@ -105,26 +114,32 @@ def test_junit_has_a_case_for_each_host_and_only_errors_fail():
     report = report_of(host("a", findings=[crash("x")]), host("b", findings=[CORDONED]), host("c"))
     suite = ElementTree.fromstring(render_report(report, "junit")).find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("3", "1")
-    assert {case.get("name"): [each.tag for each in case] for case in suite} == {
+    assert {case.get("name"): [each.tag for each in case] for case in suite.findall("testcase")} == {
         "a": ["failure"],
         "b": ["system-out"],
         "c": [],
     }
+    assert suite.find("properties/property").attrib == {"name": "format", "value": "1"}
     assert suite.find("testcase/failure").get("type") == "plugin.crashing"
 
 
 def test_metrics_give_zero_for_what_is_missing_and_nothing_for_what_is_unknown():
     report = report_of(host("a", offers={}, findings=[crash("x")], gpu_count=2), unread_host("b"))
     assert [line for line in render_report(report, "metrics").splitlines() if line[0] != "#"] == [
+        "gpufleet_report_format 1",
         f"gpufleet_validation_timestamp_seconds {NOON.timestamp():.0f}",
         'gpufleet_node_passed{host="a"} 0',
         'gpufleet_node_passed{host="b"} 1',
+        'gpufleet_node_partly_checked{host="a"} 0',
+        'gpufleet_node_partly_checked{host="b"} 1',
         'gpufleet_cards_expected{host="a"} 2',
         'gpufleet_cards_found{host="a"} 1',
         'gpufleet_resource_expected{host="a",resource="nvidia.com/gpu"} 1',
         'gpufleet_resource_found{host="a",resource="nvidia.com/gpu"} 0',
+        'gpufleet_resource_info{host="a",resource="nvidia.com/gpu",'
+        'unit="card",model="Tesla-T4",profile="",shares="1"} 1',
         'gpufleet_findings{host="a",layer="plugin",severity="error",id="plugin.crashing"} 1',
-        'gpufleet_findings{host="b",layer="host",severity="warning",id="host.not-read"} 1',
+        'gpufleet_findings{host="b",layer="host",severity="warning",id="host.not-checked"} 1',
     ]
 
 
@@ -144,7 +159,7 @@ def test_a_host_whose_cards_were_not_read_is_described_by_its_labels(facts):
     row = printed(
         (without_ssh("a") if facts is None else survey(facts, "a") | {"config": None, "capacity": None}, node, [])
     ).output.splitlines()[1]
-    assert " ".join(row.split()) == "a 2 x Tesla-T4 535.261.03 time-slicing x4 ? gpu=8 ok"
+    assert " ".join(row.split()) == "a 2 x Tesla-T4 535.261.03 time-slicing x4 not checked gpu=8 ok"
 
 
 @pytest.mark.parametrize("name", FORMATS)
