@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.values import merged
+from ...module_utils._base.values import Document, merged
 from ...module_utils._runtime.runtimes import HANDLER, KUBELET_ROOT
 from .._intent.setting_types import ClusterSettings
 from .._k8s.scheduling import REQUIRED
@@ -18,21 +17,27 @@ RELEASE = "dcgm-exporter"
 
 def exporter_values(
     settings: ClusterSettings, chart_id: str, kubelet_roots: Collection[str], has_monitors: bool
-) -> dict[str, Any]:
+) -> Document:
     if len(kubelet_roots) > 1:
         raise GpuError(
             f"dcgm-exporter reads one kubelet folder, and the nodes have {' and '.join(sorted(kubelet_roots))}."
         )
     if "affinity" in settings["dcgm_exporter_values"]:
         raise GpuError("dcgm_exporter_values sets affinity, which the collection must decide. Use nodeSelector.")
-    suggested = {
+    suggested: Document = {
         "kubeletPath": f"{min(kubelet_roots, default=KUBELET_ROOT)}/pod-resources",
         "serviceMonitor": {"enabled": has_monitors},  # the chart fails on a cluster without that CRD
         "tolerations": TOLERATIONS,
         "rollingUpdate": {"maxUnavailable": "25%"},
         "readinessProbe": {"initialDelaySeconds": 5},  # a roll waits for it on every node
-        **({"image": image} if (image := image_values(settings, "dcgm_exporter_image")) else {}),
+        # It needs nearly all of the chart's 512Mi at rest. The requests stay, since higher ones could preempt jobs.
+        "resources": {"limits": {"cpu": "1", "memory": "2Gi"}},
     }
+    if image := image_values(settings, "dcgm_exporter_image"):
+        suggested["image"] = image
+    # With MIG on, DCGM starts only if it has MIG's monitor device. The chart forbids escalation, which this implies.
+    if "securityContext" not in settings["dcgm_exporter_values"]:
+        suggested["securityContext"] = {"privileged": True, "allowPrivilegeEscalation": True}
     # It keeps the cards open, so it leaves a node whenever the plugin does.
     with_plugin = [
         {"key": RELEASE_LABEL, "operator": "Exists"},

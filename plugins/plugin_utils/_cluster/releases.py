@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.values import choice, merged
+from ...module_utils._base.values import Document, choice, merged
 from ...module_utils._runtime.runtimes import HANDLER
 from .._hostplan.sharing import DEFAULT_CONFIG_NAME, is_mps
 from .._intent.intent import plugin_version
 from .._intent.setting_types import ClusterSettings
+from .._k8s.scheduling import REQUIRED
 from .._nvidia.plugin_config import FIRST_WITH_MPS
-from .node_marks import RELEASE_LABEL, release_for
+from .node_marks import GATE_TAINT, RELEASE_LABEL, release_for
 
 ImageVariable = Literal[
     "nvidia_device_plugin_image",
@@ -29,6 +30,10 @@ KUBERNETES_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 MAX_RELEASE_NAME = 24
 # The pods are kept to provisioned nodes, so they may tolerate whatever those carry.
 TOLERATIONS = [{"operator": "Exists", "effect": "NoSchedule"}, {"key": "CriticalAddonsOnly", "operator": "Exists"}]
+# NFD's master may run anywhere, so it names its taints: tolerating all would let it be placed on a node that is down.
+USUAL_TAINTS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "nvidia.com/gpu")
+# A node is validated while it has these. Only the master writes labels, and it may have no other node to run on.
+TAINTS_OF_A_ROLL = ("node.kubernetes.io/unschedulable", GATE_TAINT)
 OWNED_VALUES = {
     "config": "nvidia_device_plugin_config",
     "migStrategy": "gpu_mig_strategy",
@@ -74,7 +79,7 @@ def configmap_name(settings: ClusterSettings) -> str:
 
 def wanted_releases(
     settings: ClusterSettings, configs: Iterable[str], chart_id: str, bundle_nfd: bool
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Document]:
     """Values by release name, the main one first."""
     main = settings["nvidia_device_plugin_release"]
     defaults = [DEFAULT_CONFIG_NAME, *sorted(filter(is_mps, set(configs)))]
@@ -84,14 +89,21 @@ def wanted_releases(
     }
 
 
-def _values(settings: ClusterSettings, default_config: str, chart_id: str, bundle_nfd: bool) -> dict[str, Any]:
-    suggested = {
+def _values(settings: ClusterSettings, default_config: str, chart_id: str, bundle_nfd: bool) -> Document:
+    suggested: Document = {
         "tolerations": TOLERATIONS,
         "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "25%"}},
         "nfd": {"worker": {"tolerations": TOLERATIONS}},
         # The plugin writes its CDI specification from the driver's files, which the chart mounts only if told where.
         **({"nvidiaDriverRoot": "/"} if settings["gpu_cdi"] else {}),
     }
+    own_values = settings["nvidia_device_plugin_values"]
+    # With MIG on, the plugin needs MIG's monitor device, which toolkits 1.18 to 1.20.0 give to no container.
+    # A privileged container has it anyway. An MPS release serves no MIG, and changing its values needs consent.
+    if not is_mps(default_config) and "securityContext" not in own_values:
+        suggested["securityContext"] = {"privileged": True}
+    if bundle_nfd:
+        suggested = merged(suggested, {"nfd": _nfd_placement()})
     required = {
         MARKER: {"format": FORMAT, "chart": chart_id},
         "config": {"name": configmap_name(settings), "default": default_config},
@@ -100,11 +112,35 @@ def _values(settings: ClusterSettings, default_config: str, chart_id: str, bundl
         "gfd": {"enabled": True},
         "nfd": {"enabled": bundle_nfd},
     }
-    return merged(merged(merged(suggested, _images(settings)), settings["nvidia_device_plugin_values"]), required)
+    values = merged(merged(merged(suggested, _images(settings)), own_values), required)
+    return _with_master_through_rolls(values) if bundle_nfd else values
 
 
-def _images(settings: ClusterSettings) -> dict[str, Any]:
-    values: dict[str, Any] = {}
+def _tolerating(taints: Iterable[str]) -> list[dict[str, str]]:
+    return [{"key": key, "operator": "Exists", "effect": "NoSchedule"} for key in taints]
+
+
+def _nfd_placement() -> Document:
+    """The job that prunes NFD's labels when the release is removed is placed like the master."""
+    is_provisioned = {"matchExpressions": [{"key": RELEASE_LABEL, "operator": "Exists"}]}
+    return {
+        "master": {"tolerations": _tolerating(USUAL_TAINTS)},
+        "gc": {"tolerations": _tolerating(USUAL_TAINTS)},
+        "worker": {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [is_provisioned]}}}},
+    }
+
+
+def _with_master_through_rolls(values: Document) -> Document:
+    """These go beside the user's own tolerations, which would otherwise replace them."""
+    master = values["nfd"]["master"] or {}
+    tolerations = (master.get("tolerations") or []) if isinstance(master, Mapping) else None
+    if not isinstance(tolerations, list):
+        raise GpuError("In nvidia_device_plugin_values, nfd.master must be a mapping, and its tolerations a list.")
+    return merged(values, {"nfd": {"master": {"tolerations": [*tolerations, *_tolerating(TAINTS_OF_A_ROLL)]}}})
+
+
+def _images(settings: ClusterSettings) -> Document:
+    values: Document = {}
     if image := image_values(settings, "nvidia_device_plugin_image"):
         values["image"] = image
     if image := image_values(settings, "nvidia_device_plugin_nfd_image"):
