@@ -24,7 +24,7 @@ def exporter_values(
         )
     if "affinity" in settings["dcgm_exporter_values"]:
         raise GpuError("dcgm_exporter_values sets affinity, which the collection must decide. Use nodeSelector.")
-    suggested: Document = {
+    suggested: dict[str, object] = {
         "kubeletPath": f"{min(kubelet_roots, default=KUBELET_ROOT)}/pod-resources",
         "serviceMonitor": {"enabled": has_monitors},  # the chart fails on a cluster without that CRD
         "tolerations": TOLERATIONS,

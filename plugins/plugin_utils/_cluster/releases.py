@@ -90,7 +90,7 @@ def wanted_releases(
 
 
 def _values(settings: ClusterSettings, default_config: str, chart_id: str, bundle_nfd: bool) -> Document:
-    suggested: Document = {
+    suggested: dict[str, object] = {
         "tolerations": TOLERATIONS,
         "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "25%"}},
         "nfd": {"worker": {"tolerations": TOLERATIONS}},
@@ -140,7 +140,7 @@ def _with_master_through_rolls(values: Document) -> Document:
 
 
 def _images(settings: ClusterSettings) -> Document:
-    values: Document = {}
+    values: dict[str, object] = {}
     if image := image_values(settings, "nvidia_device_plugin_image"):
         values["image"] = image
     if image := image_values(settings, "nvidia_device_plugin_nfd_image"):

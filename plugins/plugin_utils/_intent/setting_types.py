@@ -29,7 +29,7 @@ class ClusterSettings(TypedDict):
     gpu_validate_report_html: str | None
     gpu_validate_report_metrics: str | None
     gpu_validate_smoke_test: bool
-    gpu_validate_smoke_image: str
+    gpu_validate_smoke_image: str | None
     gpu_validate_smoke_command: list[str] | None
     gpu_validate_smoke_namespace: str
     nvidia_device_plugin_version: str

@@ -22,8 +22,9 @@ gpu_validate_ssh: true
 # Also run a CUDA pod on each node that has a free GPU.
 gpu_validate_smoke_test: false
 
-# That pod's image.
-gpu_validate_smoke_image: nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda11.7.1-ubuntu20.04
+# That pod's image. Unset means `nvcr.io/nvidia/k8s/cuda-sample`, with the tag `vectoradd-cuda12.5.0-ubuntu22.04`, or
+# `vectoradd-cuda11.7.1-ubuntu20.04` on a node whose driver is older than 525.
+# gpu_validate_smoke_image:
 
 # That pod's command. Unset means the image's own.
 # gpu_validate_smoke_command:

@@ -41,9 +41,10 @@ argument_specs:
         type: bool
         default: false
       gpu_validate_smoke_image:
-        description: That pod's image.
+        description: >-
+          That pod's image. Unset means `nvcr.io/nvidia/k8s/cuda-sample`, with the tag `vectoradd-cuda12.5.0-ubuntu22.04`,
+          or `vectoradd-cuda11.7.1-ubuntu20.04` on a node whose driver is older than 525.
         type: str
-        default: nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda11.7.1-ubuntu20.04
       gpu_validate_smoke_command:
         description: That pod's command. Unset means the image's own.
         type: list

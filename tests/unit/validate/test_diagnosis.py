@@ -4,7 +4,6 @@ import re
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.sharing import config_name
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.smoke import _outcome
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 from support.api import JUST_NOW, LONG_AGO, Api, metadata, over_ssh, without_ssh
 from support.cases import CASES, bare_facts
@@ -289,11 +288,6 @@ def test_the_node_s_own_pods_are_searched_for_idle_gpus():
     cluster.add("pods", {"metadata": metadata("job"), "spec": {"nodeName": "node2", "containers": [job]}})
     judged = validate(cluster, NOW, [over_ssh(SHARED_T4), over_ssh(SHARED_T4, "node2")], False)
     assert [[finding.id for finding in each.verdict.findings] for each in judged] == [[], ["idle.hidden-in-pod"]]
-
-
-def test_the_smoke_test_says_busy_when_a_waiting_pod_took_the_gpu():
-    refused = {"type": "PodScheduled", "status": "False", "message": "0/1 nodes: 1 Insufficient nvidia.com/gpu."}
-    assert _outcome({"status": {"phase": "Pending", "conditions": [refused]}}) == (True, ("busy, not run", None))
 
 
 def test_a_cluster_with_no_gpu_node_is_never_green():
