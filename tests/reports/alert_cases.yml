@@ -39,6 +39,8 @@ tests:
       - series: DCGM_FI_DEV_XID_ERRORS{hostname="a", UUID="GPU-0", gpu="0", err_code="79", err_msg="GPU has fallen off the bus"}
         values: _x10 79x120
       - {series: 'DCGM_FI_DEV_XID_ERRORS{hostname="a", UUID="GPU-1", gpu="1", err_code="31"}', values: 31x130}
+      - series: DCGM_FI_DEV_XID_ERRORS{hostname="a", UUID="GPU-2", gpu="2", err_code="109", err_msg="Context Switch Timeout"}
+        values: _x10 109x120
     alert_rule_test:
       - {eval_time: 5m, alertname: GpuXidError, exp_alerts: []}
       - eval_time: 15m
@@ -46,6 +48,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, hostname: a, UUID: GPU-0, gpu: "0", err_code: "79", err_msg: GPU has fallen off the bus}
             exp_annotations: {summary: "GPU 0 on a had Xid 79: GPU has fallen off the bus."}
+          - exp_labels: {severity: critical, hostname: a, UUID: GPU-2, gpu: "2", err_code: "109", err_msg: Context Switch Timeout}
+            exp_annotations: {summary: "GPU 2 on a had Xid 109: Context Switch Timeout."}
       - {eval_time: 2h, alertname: GpuXidError, exp_alerts: []}
 
   - name: Only a GPU that a pod holds and never uses is idle, however the scrape names the pod

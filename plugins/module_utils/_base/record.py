@@ -6,6 +6,7 @@ from typing import Literal, TypedDict
 
 DriverState = Literal["working", "absent", "not-loaded", "mismatch", "hung", "broken"]
 CudaState = Literal["working", "absent", "hung", "failed", "unknown"]
+FabricHealth = Literal["healthy", "degraded", "unhealthy"]
 FabricKind = Literal["nvswitch", "nvlink5", "imex"]
 SecureBoot = Literal["off", "on", "enrolled"]
 
@@ -60,6 +61,7 @@ class PowerLimits(TypedDict):
 class FabricLink(TypedDict):
     state: str | None
     status: str | None
+    health: FabricHealth | None
 
 
 class EccCounts(TypedDict):
@@ -107,6 +109,7 @@ class Gpu(TypedDict, total=False):
     persistence_mode: bool | None
     compute_mode: str | None
     power: PowerLimits
+    c2c: bool  # joined to the CPU by NVLink-C2C
     fabric: FabricLink
     fabric_cluster_uuid: str
     fabric_clique_id: int | None

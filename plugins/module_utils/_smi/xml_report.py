@@ -6,7 +6,7 @@ import re
 from xml.etree import ElementTree
 
 from .._base.errors import GpuError
-from .._base.record import Gpu, Health, MigDevice, NodeRecord, PowerLimits, Process
+from .._base.record import FabricHealth, Gpu, Health, MigDevice, NodeRecord, PowerLimits, Process
 
 MAX_CHARACTERS = 16_000_000  # eight B200s take 360,000
 ENGINES = {"copy": "copy_engine", "decoder": "decoder", "encoder": "encoder", "jpeg": "jpg", "ofa": "ofa"}
@@ -96,7 +96,12 @@ def _gpu(index: int, gpu: ElementTree.Element) -> Gpu:
         "persistence_mode": _switch(gpu, "persistence_mode"),
         "compute_mode": _text(gpu, "compute_mode"),
         "power": _power(gpu),
-        "fabric": {"state": _text(gpu, "fabric/state"), "status": _text(gpu, "fabric/status")},
+        "c2c": bool(_switch(gpu, "c2c_mode")),
+        "fabric": {
+            "state": _text(gpu, "fabric/state"),
+            "status": _text(gpu, "fabric/status"),
+            "health": _fabric_health(gpu),
+        },
         "virtualization": _text(gpu, "gpu_virtualization_mode/virtualization_mode"),
         "mig_capable": mig_mode is not None,
         "mig_enabled": bool(mig_mode),
@@ -114,6 +119,16 @@ def _gpu(index: int, gpu: ElementTree.Element) -> Gpu:
         record["fabric_cluster_uuid"] = cluster
         record["fabric_clique_id"] = _number(gpu, "fabric/cliqueId")
     return record
+
+
+def _fabric_health(gpu: ElementTree.Element) -> FabricHealth | None:
+    """Older drivers give the details and no summary."""
+    summary, bandwidth = _text(gpu, "fabric/health/summary"), _text(gpu, "fabric/health/bandwidth")
+    if summary == "Unhealthy" or _text(gpu, "fabric/health/route_unhealthy") == "True":
+        return "unhealthy"
+    if summary == "Limited Capacity" or bandwidth == "Degraded":
+        return "degraded"
+    return "healthy" if summary == "Healthy" or bandwidth == "Full" else None
 
 
 def _power(gpu: ElementTree.Element) -> PowerLimits:
@@ -162,8 +177,9 @@ def _health(gpu: ElementTree.Element) -> Health:
 
 def _uncorrectable(gpu: ElementTree.Element, span: str) -> int:
     """Up to Pascal there is a total; later cards count each kind of memory."""
-    counters = [each for each in gpu.findall(f"ecc_errors/{span}/*") if "uncorrectable" in each.tag]
-    return sum(_number(each, ".") or 0 for each in counters or gpu.findall(f"ecc_errors/{span}/double_bit/total"))
+    counters = [counter for counter in gpu.findall(f"ecc_errors/{span}/*") if "uncorrectable" in counter.tag]
+    counters = counters or gpu.findall(f"ecc_errors/{span}/double_bit/total")
+    return sum(_number(counter, ".") or 0 for counter in counters)
 
 
 def _recovery_action(gpu: ElementTree.Element) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from ...module_utils._base.record import NodeRecord, Xid
 
 OFF_THE_BUS = 79
+NEEDS_RESTART = 151  # of the machine: a reset of the card does not clear it
 # The card stays unsound until it is reset.
 FATAL = {
     46: "the GPU timed out and stopped working",
@@ -16,12 +17,14 @@ FATAL = {
     74: "an NVLink failed",
     OFF_THE_BUS: "the card fell off the bus",
     95: "a memory error that reached every job on the card",
+    109: "the GPU timed out while it switched between jobs",  # the device plugin ignores it
     110: "the card's security hardware faulted",
     119: "the card's firmware, GSP, stopped answering",
     120: "the card's firmware, GSP, crashed",
     136: "an NVLink did not come up",
     140: "a memory error that the driver could not recover from",
     143: "the card failed to start",
+    NEEDS_RESTART: "the keys of confidential computing could not be renewed",
     155: "an NVLink went down",
     156: "a part of the chip was taken out of use",
     158: "the GPU timed out beyond recovery",
@@ -39,9 +42,11 @@ NOTABLE = {
     121: "the link between CPU and GPU corrected errors",
     **dict.fromkeys(range(144, 151), "an NVLink reported an error"),
     154: "the driver changed the recovery that it asks for",
+    157: "a part of the chip could not be taken out of use",
+    159: "the link between CPU and GPU refused a request",
 }
-# Jobs cause these, and NVIDIA's device plugin ignores the same ones.
-OF_APPLICATIONS = (13, 31, 43, 45, 68, 109)
+# Jobs cause these, and NVIDIA's device plugin ignores them too.
+OF_APPLICATIONS = (13, 31, 43, 45, 68)
 
 
 def xids_of(record: NodeRecord, bus_id: str | None = None) -> list[Xid]:

@@ -58,7 +58,7 @@ groups:
       - alert: GpuXidError
         expr: |
           max by (Hostname, hostname, UUID, gpu, err_code, err_msg) (
-            DCGM_FI_DEV_XID_ERRORS{err_code!~"13|31|43|45|68|109"} > 0
+            DCGM_FI_DEV_XID_ERRORS{err_code!~"13|31|43|45|68"} > 0
             unless on (UUID, err_code) DCGM_FI_DEV_XID_ERRORS offset 1h
           )
         labels: {severity: critical}

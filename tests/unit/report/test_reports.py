@@ -114,7 +114,7 @@ def test_junit_has_a_case_for_each_host_and_only_errors_fail():
     report = report_of(host("a", findings=[crash("x")]), host("b", findings=[CORDONED]), host("c"))
     suite = ElementTree.fromstring(render_report(report, "junit")).find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("3", "1")
-    assert {case.get("name"): [each.tag for each in case] for case in suite.findall("testcase")} == {
+    assert {case.get("name"): [child.tag for child in case] for case in suite.findall("testcase")} == {
         "a": ["failure"],
         "b": ["system-out"],
         "c": [],

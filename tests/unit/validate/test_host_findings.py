@@ -129,14 +129,16 @@ def test_a_memory_error_with_all_its_signs_is_one_finding():
 @pytest.mark.parametrize(
     ("log", "expected"),
     [
-        ("".join(map(xid, (13, 31, 43, 45, 68, 109))), []),
+        ("".join(map(xid, (13, 31, 43, 45, 68))), []),
+        (xid(109), ["health.xid"]),
+        (xid(151), ["health.xid"]),
         (xid(119) * 500, ["health.xid"]),
         (xid(95, "0000:01:00 GPU-I:05"), ["health.xid"]),
         ("NVRM: Xid (0000:01:00): 62, old form", ["health.xid"]),
         (xid(999), ["health.xid-survived"]),
         (xid(119) + "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  580.95.05", []),
     ],
-    ids=["of jobs", "a flood", "under MIG", "old form", "unknown", "before a reload"],
+    ids=["of jobs", "109", "151", "a flood", "under MIG", "old form", "unknown", "before a reload"],
 )
 def test_xids(log, expected):
     assert [finding.id for finding in host_findings(node(T4, T4, log=log))] == expected
@@ -146,6 +148,12 @@ def test_a_fatal_xid_only_warns_once_the_driver_says_that_the_card_recovered():
     record = node(T4, T4, log=xid(119))
     record["gpus"][1]["health"] = {"recovery_action": "None"}
     assert (only(record).id, only(record).severity) == ("health.xid-survived", "warning")
+
+
+def test_an_xid_that_needs_a_restart_fails_whatever_the_driver_says_of_the_card():
+    record = node(T4, T4, log=xid(119) + xid(151))
+    record["gpus"][1]["health"]["recovery_action"] = "None"
+    assert (only(record).id, only(record).severity) == ("health.xid", "error")
 
 
 def test_the_gap_that_xid_94_leaves_fails_and_the_card_is_named():

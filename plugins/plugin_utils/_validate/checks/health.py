@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ....module_utils._base.record import Gpu, Health, NodeRecord, Xid
-from ..._nvidia.xids import FATAL, describe_xids, xids_of
+from ..._nvidia.xids import FATAL, NEEDS_RESTART, describe_xids, xids_of
 from ..finding import Finding
 
 RESET = "Drain the node and reboot it. If this recurs, have the card replaced."
@@ -16,6 +17,8 @@ SLOWDOWN_CAUSES = {
     "hw_slowdown": "heat or its power supply",
 }
 WORKING_STATES = ("P0", "P1", "P2")
+SUPERCHIP = re.compile(r"\bG[HB]\d+\b")  # joined to its CPU by NVLink-C2C
+ON_BOARD = re.compile(r"SXM|HBM3|\b[HB][23]00\b(?! NVL)")
 # For a card whose record has no counters. The kernel's log may still speak of it.
 UNREAD: Health = {
     "uncorrectable_ecc": {"volatile": 0, "aggregate": 0},
@@ -61,7 +64,7 @@ def _damage(health: Health, xids: list[Xid]) -> Iterator[Finding]:
     if xids:
         message, codes = f"logged {describe_xids(xids)}", [xid["code"] for xid in xids]
         # The log outlives a reset, so a driver that can say that no recovery is needed is believed.
-        if codes[0] in FATAL and action != "None":
+        if NEEDS_RESTART in codes or (codes[0] in FATAL and action != "None"):
             yield Finding("health.xid", message, RESET, [], codes)
         advice = "Watch the card. If the plugin took it out, delete the node's plugin pod to bring it back."
         yield Finding("health.xid-survived", message, advice, [], codes, "warning")
@@ -83,12 +86,35 @@ def _conditions(health: Health) -> Iterator[Finding]:
 def _narrow_link(gpu: Gpu, health: Health, slot_width: int | None) -> Iterator[Finding]:
     widths = health.get("link_width", {})
     lanes, most = widths.get("current"), widths.get("max")
-    if not (lanes and most):
+    if not (lanes and most) or _is_link_made_up(gpu, lanes):
         return
     # Healthy cards show half their lanes in cloud machines, and while they rest.
-    may_halve = gpu.get("virtualization") not in (None, "None") or health["performance_state"] not in WORKING_STATES
+    may_halve = _is_in_vm(gpu) or health["performance_state"] not in WORKING_STATES
     expected = min(most, slot_width or most)
     if lanes < min(expected, most // 2 if may_halve else most):
-        message = f"has a PCIe link of {lanes} lanes, not {expected}"
-        advice = "Reseat the card and its riser, unless the slot is wired that way."
-        yield Finding("health.narrow-link", message, advice, expected, lanes, "warning")
+        message = f"has a PCIe link of {lanes} {'lane' if lanes == 1 else 'lanes'}, not {expected}"
+        yield Finding("health.narrow-link", message, _link_advice(gpu), expected, lanes)
+
+
+def _is_link_made_up(gpu: Gpu, lanes: int) -> bool:
+    """The driver gives a width even where the GPU's data does not cross a PCIe link that this machine can see."""
+    shares_system_memory = "memory_mib" in gpu and gpu["memory_mib"] is None
+    if shares_system_memory or gpu.get("virtualization") == "VGPU":
+        return True
+    return _is_superchip(gpu) and (lanes == 1 or _is_in_vm(gpu))
+
+
+def _link_advice(gpu: Gpu) -> str | None:
+    if _is_in_vm(gpu):
+        return "Check the card's link on the virtual machine's host, or ask the provider for another machine."
+    if _is_superchip(gpu) or ON_BOARD.search(gpu.get("name") or ""):
+        return "This GPU sits in no slot. Drain the node and power it off and on; if that fails, call the vendor."
+    return None
+
+
+def _is_superchip(gpu: Gpu) -> bool:
+    return gpu.get("c2c", False) or SUPERCHIP.search(gpu.get("name") or "") is not None
+
+
+def _is_in_vm(gpu: Gpu) -> bool:
+    return gpu.get("virtualization") in ("Pass-Through", "VGPU")

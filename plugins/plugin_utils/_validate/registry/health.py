@@ -46,7 +46,8 @@ HEALTH = Section(
         ),
         "health.narrow-link": Entry(
             "A card's PCIe link has fewer lanes than the card and its slot allow. Half the lanes is normal in a "
-            "virtual machine or on an idle card, and is not reported.",
+            "virtual machine or on an idle card, and is not reported. Nor is the made-up link of a GB10, a GH200 or a "
+            "vGPU.",
             "Reseat the card and its riser, unless the slot is wired that way.",
             "warning",
         ),
