@@ -1,6 +1,45 @@
 ---
+# The tags choose what is planned. No other task carries one, so that none can skip consent, a drain or a node's validation.
+- name: Read the tags
+  hosts: all:localhost
+  gather_facts: false
+  run_once: true
+  tasks:
+    - name: Select the driver
+      ansible.builtin.set_fact:
+        __gpu_tags: "{{ __gpu_tags | default([]) + ['driver'] }}"
+      tags: driver
+
+    - name: Select the toolkit
+      ansible.builtin.set_fact:
+        __gpu_tags: "{{ __gpu_tags | default([]) + ['toolkit'] }}"
+      tags: toolkit
+
+    - name: Select MIG
+      ansible.builtin.set_fact:
+        __gpu_tags: "{{ __gpu_tags | default([]) + ['mig'] }}"
+      tags: mig
+
+    - name: Select the device plugin
+      ansible.builtin.set_fact:
+        __gpu_tags: "{{ __gpu_tags | default([]) + ['plugin'] }}"
+      tags: plugin
+
+    - name: Select validation
+      ansible.builtin.set_fact:
+        __gpu_tags: "{{ __gpu_tags | default([]) + ['validate'] }}"
+      tags: validate
+
+    - name: Say that no part is selected
+      ansible.builtin.debug:
+        msg: No GPU node is changed or validated. The tags of site.yml are driver, toolkit, mig, plugin and validate.
+      tags: always
+      when: __gpu_tags is undefined
+
 - name: Check the inventory
   ansible.builtin.import_playbook: require_hosts.yml
+  tags: always
+  when: __gpu_tags is defined
 
 - name: Make a cluster of bare machines
   hosts: all
@@ -24,27 +63,47 @@
   hosts: &nodes "gpu_nodes{{ ':!gpufleet_pending' if groups.gpufleet_pending is defined else '' }}"
   become: true
   gather_facts: false
+  tags: always
   tasks:
+    - name: Stop if no part is selected
+      ansible.builtin.meta: end_play
+      when: __gpu_tags is undefined
+
     - name: Plan
       ansible.builtin.import_role:
         name: gpufleet.cluster._common
         tasks_from: plan
       vars:
+        __gpu_site_tags: "{{ __gpu_tags }}"
+        # With the tag validate alone, every part is read and none is changed.
+        __gpu_wanted_parts: "{{ __gpu_all_parts | select('in', __gpu_tags) | list or __gpu_all_parts }}"
         __gpu_tolerates_failure: true
+
+    - name: Stop if there is nothing to change
+      ansible.builtin.meta: end_play
+      when: not __gpu_plan.has_work
 
     - name: Make the changes
       ansible.builtin.include_role:
         name: gpufleet.cluster.gpu_node
         tasks_from: all_at_once
-      when: __gpu_plan.has_work
 
 - name: Roll through the nodes that must go out of service
   hosts: "{{ groups.gpufleet_rolling | default('!all') }}"
   serial: "{{ hostvars[groups.gpufleet_rolling[0]].__gpu_plan.batch if groups.gpufleet_rolling is defined else 1 }}"
-  any_errors_fatal: true
   become: true
   gather_facts: false
+  tags: always
   tasks:
+    # Not any_errors_fatal, which would cut off the batch's other nodes in mid-change, and lets an unreachable host pass.
+    - name: Stop after a batch with a failure
+      ansible.builtin.fail:
+        msg: >-
+          The roll stopped at {{ ansible_play_hosts_all | reject('in', ansible_play_hosts) | join(', ') }},
+          so {{ inventory_hostname }} and the hosts after it were not changed.
+      run_once: true
+      when: ansible_play_hosts | length < ansible_play_hosts_all | length
+
     - name: Change the node
       ansible.builtin.import_role:
         name: gpufleet.cluster.gpu_node
@@ -53,19 +112,24 @@
 - name: Validate
   hosts: *nodes
   gather_facts: false
+  tags: always
   tasks:
+    - name: Stop if no part is selected
+      ansible.builtin.meta: end_play
+      when: __gpu_tags is undefined
+
     - name: Compare each node with what it must offer
       ansible.builtin.import_role:
         name: gpufleet.cluster.gpu_validate
         tasks_from: compare
       # A preview has nothing to validate until its changes are made.
-      when: not (ansible_check_mode and __gpu_plan.has_work)
+      when: not (ansible_check_mode and __gpu_plan.has_work) and 'validate' not in ansible_skip_tags
 
     - name: Tidy the cluster
       ansible.builtin.include_role:
         name: gpufleet.cluster.nvidia_device_plugin
         tasks_from: finish
-      when: __gpu_plan.has_work and not ansible_check_mode
+      when: __gpu_plan.has_work and not ansible_check_mode and 'plugin' in __gpu_tags
 
     - name: Give the verdict
       ansible.builtin.import_role:

@@ -2,68 +2,66 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import ClassVar
 
-from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult
+from ..plugin_utils._ansible import run_end
+from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain
 from ..plugin_utils._ansible.helm_tasks import make_changes
-from ..plugin_utils._cluster.disruption import may_disrupt, plans_reboot
 from ..plugin_utils._cluster.installation import Installation
 from ..plugin_utils._cluster.node_control import NodeControl
-from ..plugin_utils._cluster.node_marks import planned_config, roll_of, runs_plugin
+from ..plugin_utils._cluster.plan import PlannedHost
+from ..plugin_utils._cluster.roll import Roll, turn_of
 from ..plugin_utils._hostplan.sharing import config_name
-from ..plugin_utils._k8s import claim
+
+STATES = ["cordoned", "out", "emptied", "assigned", "in", "stopped"]
+STAYS_OUT = "The node stays cordoned. Fix the cause and run site.yml again, which finishes this node first."
+UNCHANGED = "The node was not changed, and is no longer out of service for this roll."
 
 
 class ActionModule(GpuAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {
-        "state": {"type": "str", "required": True, "choices": ["out", "emptied", "assigned", "in", "stopped"]},
+        "state": {"type": "str", "required": True, "choices": STATES},
         "reason": {"type": "str", "default": ""},
     }
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
+        planned: PlannedHost = plain(self.variables[PLAN]["hosts"][self.variables["inventory_hostname"]])
+        name, state = str(planned["node"]), arguments["state"]
         if self.check_mode:
-            return {"changed": True}
-        planned = self.variables[PLAN]["hosts"][self.variables["inventory_hostname"]]
-        control, name, state = NodeControl(self.kube, self.settings), str(planned["node"]), arguments["state"]
-        if state == "stopped":
-            return self._stop(control, name, arguments["reason"], planned["rolls"])
-        claim.take(self.kube, self.settings["gpu_claim_timeout"])
-        if state == "out":
-            return self._take_out(control, name, planned["rolls"])
-        if state == "emptied":
-            evicted = control.evict(name, everything=True, seconds=self.own_survey["drain_timeout"])
-            return {"changed": bool(evicted), "evicted": evicted}
-        if state == "assigned" and self.own_survey["config"] is not None:
+            return {"changed": planned["rolls"]}
+        run_end.take_claim(self)
+        control = NodeControl(self.kube, self.settings)
+        roll = Roll(control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self))
+        if state == "assigned":
             self._assign(control, name)
+            return {"changed": True}
         if state == "in":
-            control.uncordon(name)
-        return {"changed": True}
+            roll.put_back(name)
+            run_end.forget_node(name)
+            return {"changed": True}
+        if state == "stopped":
+            stays_out = roll.stop(name, arguments["reason"])
+            run_end.forget_node(name)
+            return {"changed": stays_out, "outcome": STAYS_OUT if stays_out else UNCHANGED}
 
-    def _take_out(self, control: NodeControl, name: str, rolls: bool) -> TaskResult:
-        survey, node, evicted = self.own_survey, control.read(name), []
-        if not may_disrupt(survey, node):
-            return {"evicted": []}  # a stopped roll left it out, and it only has to come back
-        if rolls:
-            control.cordon(name, "; ".join(survey["steps"]) or "its plugin config is changing")
-        if rolls and survey["allow_disruption"]:
-            evicted = control.evict(name, everything=plans_reboot(survey), seconds=survey["drain_timeout"])
-        control.pause_plugin([node])
-        control.wait_until_withdrawn(name)
-        return {"changed": rolls or runs_plugin(node), "evicted": evicted}
+        turn = turn_of(self.own_survey, control.read(name))
+        if not planned["rolls"]:
+            roll.require_unused(turn)
+            return {"evicted": []}
+        run_end.note_node(name)
+        if state == "cordoned":
+            roll.cordon(turn)
+            return {"changed": True}
+        evicted = roll.take_out([turn]) if state == "out" else roll.empty(turn)
+        return {"changed": state == "out" or bool(evicted), "evicted": evicted}
 
     def _assign(self, control: NodeControl, name: str) -> None:
+        config = self.own_survey["config"]
+        if config is None:  # the tags leave its config as it is
+            control.resume_plugin(control.read(name))
+            return
         # A card may show only after its change what config it needs.
-        config = planned_config(self.own_survey)
         changes = Installation(self.kube, self.settings).config_changes({config_name(config): config})
         make_changes(list(changes), self.settings, self.kubeconfig, self.check_mode)
         control.assign([(control.read(name), self.own_survey)])
-
-    def _stop(self, control: NodeControl, name: str, reason: str, rolls: bool) -> TaskResult:
-        """The plugin comes back whatever happened, so that a failure does not leave the node without GPUs."""
-        node = control.read(name)
-        if roll_of(node):
-            control.cordon(name, f"stopped: {reason}")
-        resumed = control.resume_plugin(node)
-        if rolls:
-            claim.give_up(self.kube)
-        return {"changed": resumed or bool(roll_of(node))}

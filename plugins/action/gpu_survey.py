@@ -18,7 +18,7 @@ from ..plugin_utils._hostplan.package_plan import PackageJob
 from ..plugin_utils._hostplan.runtime_config import MODULE as RUNTIME_MODULE
 from ..plugin_utils._hostplan.runtime_config import wanted_text
 from ..plugin_utils._hostplan.survey import Survey, Surveyed, Unreachable
-from ..plugin_utils._hostplan.work import PARTS, Part
+from ..plugin_utils._hostplan.work import PARTS
 from ..plugin_utils._intent.intent import Intent
 
 MODULE_UTILS = Path(__file__).parents[1] / "module_utils"
@@ -28,31 +28,32 @@ class ActionModule(IntentAction):
     _requires_connection = True
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "parts": {"type": "list", "elements": "str", "choices": list(PARTS), "default": list(PARTS)},
+        "add_needed_parts": {"type": "bool", "default": False},
         "probe": {"type": "bool", "default": False},
         "tolerate_failure": {"type": "bool", "default": False},
     }
 
     def survey(self, host: str, intent: Intent, arguments: TaskArgs) -> Survey:
         try:
-            return self._read_node(host, intent, arguments["parts"], arguments["probe"])
+            return self._read_node(host, intent, arguments)
         except (AnsibleConnectionFailure, GpuError) as error:
             if not arguments["tolerate_failure"]:
                 raise
             cause = "unreachable" if isinstance(error, AnsibleConnectionFailure) else "its facts cannot be read"
             return Unreachable(kind="unreachable", host=host, reason=f"{cause}: {' '.join(str(error).split())[:400]}")
 
-    def _read_node(self, host: str, intent: Intent, parts: list[Part], probes: bool) -> Surveyed:
-        arguments = {"timeout": self.settings["gpu_smi_timeout"], "files": WATCHED_FILES}
+    def _read_node(self, host: str, intent: Intent, arguments: TaskArgs) -> Surveyed:
+        options = {"timeout": self.settings["gpu_smi_timeout"], "files": WATCHED_FILES}
         result = self._execute_module(
-            module_name="gpufleet.cluster.gpu_facts", module_args=arguments, task_vars=self.variables
+            module_name="gpufleet.cluster.gpu_facts", module_args=options, task_vars=self.variables
         )
         if result.get("failed"):
             raise GpuError(failure_of(result))
         facts = plain(result["record"])
         program = {name: (MODULE_UTILS / f"{name}.py").read_text() for name in PROGRAM_MODULES} if intent.mig else {}
-        survey = survey_node(host, facts, intent, parts, program)
+        survey = survey_node(host, facts, intent, arguments["parts"], program, arguments["add_needed_parts"])
         survey["is_controller"] = facts["system"]["boot_id"] == read_text("/proc/sys/kernel/random/boot_id")
-        if probes:
+        if arguments["probe"]:
             self._try_out(survey)
         return survey
 

@@ -10,13 +10,24 @@ version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:
-  - Fails, before any change, on bad input, on an intent that the hardware cannot meet, on disruption without consent
-    and while another run changes the cluster. In check mode, missing consent is only printed.
+  - Fails, before any change, on bad input, on an intent that the hardware cannot meet, on disruption without consent,
+    on a drain that cannot succeed and while another run changes the cluster. In check mode, missing consent and a
+    drain's obstacles are only printed.
 options:
   cluster:
     description: Whether to consult the cluster. A host role on its own does not.
     type: bool
     default: true
+  tags:
+    description: The tags of C(site.yml) that are selected. With V(validate) alone, nothing is planned.
+    type: list
+    elements: str
+    choices: [driver, toolkit, mig, plugin, validate]
+    default: [driver, toolkit, mig, plugin]
+  return_refusals:
+    description: Return RV(refusals) in place of failing, so that the next task can fail the hosts that they are about.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -42,12 +53,24 @@ rolling:
   description: The hosts that go out of service, in order.
   returned: success
   type: list
+held:
+  description: The hosts that are left as they are, under C(gpu_skip_unconsented).
+  returned: success
+  type: list
+gated:
+  description: The hosts that take no jobs until they have passed validation.
+  returned: success
+  type: list
+refusals:
+  description: For each host that stops the run, the message.
+  returned: with O(return_refusals)
+  type: dict
 cluster:
   description: The changes to the cluster.
   returned: success
   type: list
 batch:
-  description: How many hosts go out of service at a time.
+  description: How many hosts go out of service at a time, beside the nodes that are out already.
   returned: success
   type: int
 """

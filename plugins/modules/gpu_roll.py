@@ -14,13 +14,15 @@ description:
 options:
   state:
     description:
-      - V(out) stops the plugin. On a node that the plan rolls, it first cordons and evicts the GPU pods.
+      - V(cordoned) cordons the node, unless C(gpu_roll_batch) others are out of service.
+      - V(out) stops the plugin. On a node that the plan rolls, it first cordons, and evicts the GPU pods.
+        Without the host's consent, it fails if there is one.
       - V(emptied) evicts all other pods, before a reboot.
       - V(assigned) starts the plugin with the node's config.
       - V(in) uncordons the node, unless someone else had cordoned it.
-      - V(stopped) leaves the node cordoned, with O(reason) on it.
+      - V(stopped) leaves the node cordoned, with O(reason) on it, or uncordons it if its change had not begun.
     type: str
-    choices: [out, emptied, assigned, in, stopped]
+    choices: [cordoned, out, emptied, assigned, in, stopped]
     required: true
   reason:
     description: What stopped the change.

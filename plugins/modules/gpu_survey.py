@@ -19,6 +19,10 @@ options:
     elements: str
     choices: [driver, toolkit, mig, plugin]
     default: [driver, toolkit, mig, plugin]
+  add_needed_parts:
+    description: Also plan MIG and the plugin where the work of another part would undo them.
+    type: bool
+    default: false
   probe:
     description: Where a change is planned, also try its repositories and the edit of the runtime's config.
     type: bool

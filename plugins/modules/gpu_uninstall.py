@@ -19,10 +19,21 @@ options:
     type: str
     choices: [withdrawn, removed]
     required: true
+  return_refusals:
+    description: Return RV(refusals) in place of failing, so that the next task can fail the hosts that they are about.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
 # Do not call gpufleet.cluster.gpu_uninstall yourself. This playbook runs it.
 - name: Remove what the collection added
   ansible.builtin.import_playbook: gpufleet.cluster.uninstall
+"""
+
+RETURN = r"""
+refusals:
+  description: For each host that stops the run, the message.
+  returned: with O(return_refusals)
+  type: dict
 """

@@ -18,6 +18,7 @@ from .._hostplan.survey import Survey, Surveyed, Unreachable
 from .._intent.setting_types import ClusterSettings, Settings
 from .._intent.settings import read_settings
 from .._k8s.client import Kube
+from .._text.printable import printable
 from .internal import FORMER_NAMES, INTENT, KUBECONFIG, advice_if_called_by_hand
 from .internal import MEMBER as MEMBER  # noqa: PLC0414
 from .internal import PLAN as PLAN  # noqa: PLC0414
@@ -36,8 +37,7 @@ def plain(value: object) -> Any:
 
 def show(lines: list[str]) -> None:
     """Print as text, which the default callback would wrap in JSON. Control characters from a node stay harmless."""
-    printable = ("".join(each if each.isprintable() else " " for each in line) for line in lines)
-    Display().display("\n".join(printable))
+    Display().display("\n".join(printable(line).replace("\n", " ") for line in lines))
 
 
 def failure_of(result: TaskResult) -> str:
@@ -76,7 +76,7 @@ class GpuAction(ActionBase):
             _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)  # type: ignore[no-untyped-call]
             return {"changed": False, **self.perform(plain(arguments))}
         except GpuError as error:
-            return {"failed": True, "msg": str(error)}
+            return {"failed": True, "msg": printable(str(error))}
 
     @property
     def check_mode(self) -> bool:

@@ -11,6 +11,7 @@ from .._hostplan.survey import Survey, Surveyed, surveyed
 from .._intent.setting_types import FLEET_WIDE
 from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, name_of
+from .._text.printable import printable
 from .gpu_nodes import match_by_name
 from .matching import match_nodes
 from .node_marks import has_marks, wanted_marks
@@ -23,14 +24,29 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(names[:MAX_HOSTS_NAMED]) + more
 
 
+class Refusal(GpuError):
+    """Problems that stop the whole run. Each is told once, under the first of the hosts that it is about."""
+
+    def __init__(self, problems: Iterable[tuple[str, str]], closing: str) -> None:
+        hosts_by_problem = defaultdict(list)
+        for host, problem in dict.fromkeys(problems):
+            hosts_by_problem[problem].append(host)
+        self._lines = [(hosts, printable(f"{some(hosts)}: {problem}")) for problem, hosts in hosts_by_problem.items()]
+        self._closing = closing
+        super().__init__("\n".join([*(line for _hosts, line in self._lines), closing]))
+
+    def by_host(self, in_play: Sequence[str]) -> dict[str, str]:
+        """A problem with a Node that is no host of the play goes to the first host."""
+        playing, lines_of = set(in_play), defaultdict(list)
+        for hosts, line in self._lines:
+            lines_of[next((host for host in hosts if host in playing), in_play[0])].append(line)
+        return {host: "\n".join([*lines, self._closing]) for host, lines in lines_of.items()}
+
+
 def refuse(problems: Iterable[tuple[str, str]], closing: str = "") -> None:
-    """Raise if there is any (host, problem), naming each problem once."""
-    hosts_by_problem = defaultdict(list)
-    for host, problem in dict.fromkeys(problems):
-        hosts_by_problem[problem].append(host)
-    if hosts_by_problem:
-        lines = [f"{some(hosts)}: {problem}" for problem, hosts in hosts_by_problem.items()]
-        raise GpuError("\n".join([*lines, f"{closing}Nothing was changed."]))
+    """Raise if there is any (host, problem)."""
+    if found := list(problems):
+        raise Refusal(found, f"{closing}Nothing was changed.")
 
 
 def refuse_bad_input(surveys: Sequence[Survey]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import TypedDict
 
 from ...module_utils._base.errors import GpuError
@@ -12,6 +13,7 @@ from .._hostplan.survey import Surveyed
 from .._intent.documents import fingerprint
 from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
 from .._nvidia.plugin_config import ConfigDocument
+from .._text.printable import printable
 
 CONFIG_LABEL = "nvidia.com/device-plugin.config"
 PRESENT_LABEL = "nvidia.com/gpu.present"  # the chart's affinity needs it, or a label of NFD's
@@ -22,6 +24,7 @@ ROLL_ANNOTATION = "gpufleet.cluster/roll"  # there while the node is out of serv
 FOUND_ANNOTATION = "gpufleet.cluster/found"  # labels that were there before, for uninstall.yml
 GATE_TAINT = "gpufleet.cluster/unvalidated"
 FORMAT = 1
+MAX_REASON = 1000
 
 
 def release_for(main_release: str, config: str) -> str:
@@ -38,7 +41,7 @@ def planned_config(survey: Surveyed) -> ConfigDocument:
 def wanted_marks(survey: Surveyed, main_release: str) -> dict[str, dict[str, str]]:
     config, facts = config_name(planned_config(survey)), survey["facts"]
     devices = [
-        (gpu["uuid"], gpu["mig_enabled"], sorted(str(each["profile"]) for each in gpu["mig_devices"]))
+        (gpu["uuid"], gpu["mig_enabled"], sorted(str(device["profile"]) for device in gpu["mig_devices"]))
         for gpu in facts["gpus"]
     ]
     return {
@@ -62,24 +65,26 @@ def is_gated(node: KubeObject) -> bool:
     return any(taint["key"] == GATE_TAINT for taint in node.get("spec", {}).get("taints") or ())
 
 
-class Roll(TypedDict):
+class RollNote(TypedDict):
     cordoned: bool  # the roll cordoned the node, and so may uncordon it
+    changed: bool  # its change may have begun, so it must pass validation before it comes back
     reason: str
 
 
-def roll_of(node: KubeObject) -> Roll | None:
+def roll_of(node: KubeObject) -> RollNote | None:
     text = annotations_of(node).get(ROLL_ANNOTATION)
     if text is None:
         return None
-    try:
-        roll = json.loads(text)
-        if roll["format"] == FORMAT:
-            return {"cordoned": bool(roll["cordoned"]), "reason": str(roll["reason"])}
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise GpuError(
-        f"{name_of(node)}: this release cannot read the annotation {ROLL_ANNOTATION}. Upgrade, or remove it."
-    )
+    with suppress(ValueError, KeyError, TypeError):
+        note = json.loads(text)
+        if note["format"] == FORMAT:
+            reason = " ".join(printable(str(note["reason"])).split())
+            return RollNote(cordoned=bool(note["cordoned"]), changed=bool(note.get("changed", True)), reason=reason)
+    raise _unreadable(node, ROLL_ANNOTATION)
+
+
+def roll_annotation(note: RollNote) -> dict[str, str]:
+    return {ROLL_ANNOTATION: json.dumps({"format": FORMAT, **note, "reason": note["reason"][:MAX_REASON]})}
 
 
 def note_of_found(item: KubeObject, labels: Iterable[str]) -> dict[str, str]:
@@ -89,8 +94,18 @@ def note_of_found(item: KubeObject, labels: Iterable[str]) -> dict[str, str]:
 
 
 def labels_as_found(item: KubeObject) -> dict[str, str | None]:
-    return dict(json.loads(annotations_of(item).get(FOUND_ANNOTATION, "{}")).get("labels", {}))
+    text = annotations_of(item).get(FOUND_ANNOTATION)
+    if text is None:
+        return {}
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        note = json.loads(text)
+        if note["format"] == FORMAT and all(isinstance(value, str | None) for value in note["labels"].values()):
+            return dict(note["labels"])
+    raise _unreadable(item, FOUND_ANNOTATION)
 
 
-def roll_annotation(cordoned: bool, reason: str) -> dict[str, str]:
-    return {ROLL_ANNOTATION: json.dumps({"format": FORMAT, "cordoned": cordoned, "reason": reason[:1000]})}
+def _unreadable(item: KubeObject, annotation: str) -> GpuError:
+    return GpuError(
+        f"{name_of(item)}: this release cannot read the annotation {annotation}. "
+        "Upgrade the collection, or remove the annotation."
+    )

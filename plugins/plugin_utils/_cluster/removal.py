@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
+from ...module_utils._base.errors import GpuError
 from ...module_utils._runtime.runtimes import HANDLER
+from .._hostplan.removal_plan import plan_removal
+from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, Kube
-from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
+from .._k8s.objects import KubeObject, annotations_of, full_name, labels_of, name_of
 from . import node_marks as marks
+from .disruption import evictable, reasons_to_consent
+from .eviction_risks import EvictionRisks
+from .fleet import Fleet
 from .installation import MADE_HERE, NODE_FEATURE_CRD, RUNTIME_CLASSES, Change, Installation
 from .node_control import NodeControl
+from .node_steps import pods_by_node
+from .out_of_service import nodes_out
+from .plan import Plan, host_alone
+from .roll import Roll, Turn
 
 NFD_PREFIX, NFD_LABELS = "feature.node.kubernetes.io/", "nfd.node.kubernetes.io/feature-labels"
 OWN_LABELS = (marks.PRESENT_LABEL, marks.CONFIG_LABEL, marks.RELEASE_LABEL)
+OWN_ANNOTATIONS = "gpufleet.cluster/"
 NAMESPACE_CONTENTS = (
     *(
         f"/api/v1/namespaces/{{}}/{kind}"
@@ -24,16 +35,47 @@ NAMESPACE_CONTENTS = (
 )
 
 
-def release_node(control: NodeControl, node: KubeObject) -> None:
-    name = name_of(node)
-    control.uncordon(name)
+def plan_leaving(fleet: Fleet, kube: Kube, settings: ClusterSettings) -> Plan:
+    plan = Plan(batch=settings["gpu_roll_batch"])
+    served = {host: node for host, node in fleet.node_of.items() if marks.RELEASE_LABEL in labels_of(node)}
+    pods_on, risks = pods_by_node(kube, [name_of(node) for node in served.values()]), EvictionRisks(kube)
+    for survey in fleet.members:
+        host, node = survey["host"], fleet.node(survey)
+        work = plan_removal(survey["facts"], survey["remove_packages"])
+        steps, reasons, evictions = list(work["steps"].values()), list(work["disrupts"]), []
+        if host in served:
+            marks.labels_as_found(node)  # one that cannot be read is refused before any node changes
+            pods = pods_on[name_of(node)]
+            evictions = sorted(evictable(pods, everything=False), key=full_name)
+            evicting = [f"evict {full_name(pod)}" for pod in evictions]
+            steps = [*evicting, "stop the plugin and GFD, and remove the labels", *steps]
+            reasons = [*evicting, *reasons_to_consent([], pods), *reasons]
+        if steps:
+            plan.add_host(survey, host_alone(steps), reasons, risks.warnings(evictions))
+            plan.obstacles += [(host, obstacle) for obstacle in risks.obstacles(evictions)]
+    plan.line_up(served, nodes_out(fleet.nodes))
+    return plan
+
+
+def release_nodes(roll: Roll, control: NodeControl, turns: Sequence[Turn]) -> None:
+    """One batch. A node that has left no longer counts as out of service."""
+    try:
+        roll.take_out(turns)
+    except GpuError as error:
+        for turn in turns:
+            roll.stop(turn.node, str(error))
+        raise
+    for turn in turns:
+        roll.put_back(turn.node)
+        _remove_marks(control, control.read(turn.node))
+
+
+def _remove_marks(control: NodeControl, node: KubeObject) -> None:
     if marks.is_gated(node):
-        control.set_gate(name, closed=False)
-    found = marks.labels_as_found(node)
-    annotations = dict.fromkeys((marks.HARDWARE_ANNOTATION, marks.FOUND_ANNOTATION))
-    control.kube.patch(
-        f"{NODES}/{name}", {"metadata": {"labels": dict.fromkeys(OWN_LABELS) | found, "annotations": annotations}}
-    )
+        control.set_gate(name_of(node), closed=False)
+    labels = dict.fromkeys(OWN_LABELS) | marks.labels_as_found(node)
+    annotations = dict.fromkeys(key for key in annotations_of(node) if key.startswith(OWN_ANNOTATIONS))
+    control.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": labels, "annotations": annotations}})
 
 
 def removals(installation: Installation, nodes: list[KubeObject]) -> Iterator[Change]:

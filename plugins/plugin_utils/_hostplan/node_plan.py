@@ -9,19 +9,26 @@ from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
 from ...module_utils._runtime.toolkit_facts import is_isolating
 from .._intent.intent import Intent
 from .._nvidia.capacity import expected_capacity
+from .._nvidia.labels import expected_labels
 from .._nvidia.plugin_config import parse_config
 from . import driver_plan, mig_plan, toolkit_plan
 from .removal_plan import OWN_FILES, RECORD_FILES
 from .sharing import config_for
 from .survey import Surveyed
-from .work import PARTS, Part, no_work
+from .work import PARTS, HostWork, Part, no_work
 
 WATCHED_FILES = sorted({*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS})
 
 
 def survey_node(
-    host: str, facts: NodeRecord, intent: Intent, parts: Sequence[Part], mig_program: Mapping[str, str]
+    host: str,
+    facts: NodeRecord,
+    intent: Intent,
+    parts: Sequence[Part],
+    mig_program: Mapping[str, str],
+    adds_needed_parts: bool = False,
 ) -> Surveyed:
+    """With `adds_needed_parts`, a part that is not asked for is planned if the work of another would undo it."""
     survey: Surveyed = {
         "kind": "surveyed",
         "host": host,
@@ -43,9 +50,10 @@ def survey_node(
         "needs_idle_gpus": False,
         "config": None,
         "capacity": None,
+        "labels": [],
     }
     if usable_cards(facts):
-        _plan_parts(survey, intent, mig_program)
+        _plan_parts(survey, intent, mig_program, adds_needed_parts)
     for work in (survey["work"]["driver"], survey["work"]["toolkit"], survey["work"]["mig"]):
         survey["steps"] += work["steps"].values()
         survey["disrupts"] += work["disrupts"]
@@ -53,13 +61,16 @@ def survey_node(
     return survey
 
 
-def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]) -> None:
+def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str], adds_needed_parts: bool) -> None:
     """A part that is refused does not stop the planning of the next, so that one run names every refusal."""
     facts, work = survey["facts"], survey["work"]
     gpus: list[Gpu] | None = mig_plan.known_gpus(facts)  # as they will be; None where that is not known
     for part in PARTS:
-        if part not in survey["parts"]:
-            continue
+        is_asked_for = part in survey["parts"]
+        if not is_asked_for:
+            if not (adds_needed_parts and _is_needed(part, work)):
+                continue
+            survey["parts"].append(part)
         try:
             if part == "driver":
                 work["driver"] = driver_plan.plan_driver(facts, intent.driver)
@@ -67,11 +78,27 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
                 work["toolkit"] = toolkit_plan.plan_toolkit(facts, intent.toolkit)
             elif part == "mig":
                 gpus = None
+                if not is_asked_for:
+                    _require_layout_in_place(facts, intent, mig_program)
                 gpus = _plan_mig(survey, intent, mig_program)
             else:
                 _plan_plugin(survey, intent, gpus)
         except GpuError as error:
             survey["refusals"][part] = str(error)
+
+
+def _is_needed(part: Part, work: HostWork) -> bool:
+    """A reload of the driver loses the MIG instances, and the plugin reads the cards only when it starts."""
+    reloads = "reload" in work["driver"]["steps"]
+    if part == "plugin":
+        return reloads or any(other["needs_idle_gpus"] for other in (work["driver"], work["toolkit"], work["mig"]))
+    return part == "mig" and reloads
+
+
+def _require_layout_in_place(facts: NodeRecord, intent: Intent, mig_program: Mapping[str, str]) -> None:
+    work, _gpus = mig_plan.plan_mig(facts, intent.mig, mig_program, False)
+    if step := work["steps"].get("layout"):
+        raise GpuError(f"Reloading the driver would also {step}. Add the tag mig.")
 
 
 def _plan_mig(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]) -> list[Gpu] | None:
@@ -90,13 +117,17 @@ def _plan_plugin(survey: Surveyed, intent: Intent, gpus: list[Gpu] | None) -> No
         raise GpuError(f"The plugin needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
     if gpus is not None:
         record: NodeRecord = {"gpus": gpus}
-        survey["config"] = config = config_for(record, intent.sharing, version, _device_list(facts, intent))
-        survey["capacity"] = expected_capacity(record, parse_config(config, version), version)
+        survey["config"] = config = config_for(record, intent.sharing, version, _device_list(survey, intent))
+        parsed = parse_config(config, version)
+        survey["capacity"] = expected_capacity(record, parsed, version)
+        survey["labels"] = expected_labels(record, parsed, version)
 
 
-def _device_list(facts: NodeRecord, intent: Intent) -> str | None:
+def _device_list(survey: Surveyed, intent: Intent) -> str | None:
     """An isolating toolkit ignores the plugin's usual variable, whoever set it up so."""
     if intent.toolkit.cdi:
         return "cdi-cri"
-    isolates = is_isolating(facts["toolkit"]) if intent.toolkit.isolation is None else intent.toolkit.isolation
+    isolates = intent.toolkit.isolation
+    if isolates is None or "toolkit" not in survey["parts"]:
+        isolates = is_isolating(survey["facts"]["toolkit"])
     return "volume-mounts" if isolates else None

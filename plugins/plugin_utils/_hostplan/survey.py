@@ -79,6 +79,7 @@ class Surveyed(TypedDict):
     needs_idle_gpus: bool
     config: ConfigDocument | None  # the plugin's; None where it cannot be known yet
     capacity: dict[str, int] | None
+    labels: list[dict[str, str]]  # GFD's, once the work is done: one set for each model that it may describe
 
 
 Survey = Surveyed | WithoutSsh | Unreachable | BadInput

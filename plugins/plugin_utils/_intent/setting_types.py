@@ -22,6 +22,7 @@ class ClusterSettings(TypedDict):
     gpu_kubeconfig: str | None
     gpu_kube_context: str | None
     gpu_roll_batch: int
+    gpu_skip_unconsented: bool
     gpu_claim_timeout: int
     gpu_validate_timeout: int
     gpu_validate_report_json: str | None

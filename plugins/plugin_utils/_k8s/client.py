@@ -183,6 +183,14 @@ class Kube:
                 return
             query["continue"] = token
 
+    def rows(self, path: str, **query: object) -> list[dict[str, object]]:
+        """The columns that `kubectl get` prints, by their titles: some 200 bytes for a Node, in place of 10,000."""
+        table = self.call("GET", path, None, True, **query, includeObject="None")
+        if "columnDefinitions" not in table:
+            raise self._no_api_server(path, json.dumps(table))
+        titles = [column["name"] for column in table["columnDefinitions"]]
+        return [dict(zip(titles, row["cells"], strict=False)) for row in table["rows"] or ()]
+
     def active_pods(self, node: str) -> list[KubeObject]:
         return list(self.items(PODS, fieldSelector=f"spec.nodeName={node},{ACTIVE}"))
 

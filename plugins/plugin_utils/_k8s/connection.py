@@ -67,6 +67,8 @@ class Connection:
         credentials = self._logging_in(self._configuration.auth_settings)  # this renews a token that has expired
         headers = {entry["key"]: entry["value"] for entry in credentials.values() if entry["value"]}
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        if "includeObject=" in target:  # an option that only a table has
+            headers["Accept"] = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
         def request() -> Answer:
             response = self._pool.request(
@@ -186,5 +188,8 @@ def _within(seconds: float, action: Callable[[], Result]) -> Result:
         except Exception as error:  # raised again in the caller's thread
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    try:
+        threading.Thread(target=run, daemon=True).start()
+    except RuntimeError:  # Python 3.12 starts no thread in an exit hook, and a run tidies up in one
+        run()
     return outcome.result(seconds)

@@ -11,6 +11,8 @@ STATIC_POD_HASH = "kubernetes.io/config.mirror"
 METADATA = ("name", "namespace", "uid", "labels", "ownerReferences", "deletionTimestamp")
 SPEC = ("nodeName", "runtimeClassName", "resources", "resourceClaims", "overhead", "nodeSelector", "affinity")
 CONTAINER = ("name", "image", "resources", "restartPolicy", "securityContext")
+LOCAL = ("emptyDir", "ephemeral")  # the volumes that end with their pod
+VOLUME = ("name", *LOCAL)
 # Any other variable may hold credentials.
 VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "DEVICE_LIST_STRATEGY")
 CONDITIONS = ("Ready", "PodScheduled")
@@ -21,6 +23,7 @@ def trimmed(pod: KubeObject) -> KubeObject:
     spec, status = only(pod["spec"], *SPEC), pod.get("status") or {}
     for kind in ("initContainers", "containers"):
         spec[kind] = [_container(container) for container in pod["spec"].get(kind) or ()]
+    spec["volumes"] = [only(volume, *VOLUME) for volume in pod["spec"].get("volumes") or () if volume.keys() & LOCAL]
     kept_status = only(status, "phase", "reason", "message")
     kept_status["conditions"] = [entry for entry in status.get("conditions") or () if entry["type"] in CONDITIONS]
     for kind in ("initContainerStatuses", "containerStatuses"):

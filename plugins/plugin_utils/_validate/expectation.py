@@ -63,8 +63,9 @@ def expectation_for(survey: Survey, node: KubeObject, view: ClusterView) -> Expe
             document, findings = wanted, list(_against_inventory(wanted, document, findings, node, view))
     config = None if document is None else parse_config(document, version)
     capacity = None
-    if is_managed and survey["kind"] == "surveyed" and (survey["steps"] or version == view.version):
-        capacity = survey["capacity"]  # as planned, whatever state the cards are in
+    planned = survey if survey["kind"] == "surveyed" and "plugin" in survey["parts"] else None
+    if is_managed and planned and (planned["steps"] or version == view.version):
+        capacity = planned["capacity"]  # as planned, whatever state the cards are in
     elif record and record["gpus"] and config:
         with suppress(GpuError):  # capacity_findings says why
             capacity = expected_capacity(record, config, version)

@@ -6,6 +6,14 @@
 
 - name: Plan the run
   gpufleet.cluster.gpu_plan:
-    cluster: "{{ 'plugin' in __gpu_parts }}"
+    cluster: "{{ __gpu_uses_cluster }}"
+    tags: "{{ __gpu_site_tags | default(omit) }}"
+    return_refusals: true
   run_once: true
   register: __gpu_plan
+
+- name: Refuse the run
+  ansible.builtin.fail:
+    msg: "{{ __gpu_plan.refusals[inventory_hostname] }}"
+  any_errors_fatal: true
+  when: inventory_hostname in __gpu_plan.refusals

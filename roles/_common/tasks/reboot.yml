@@ -5,15 +5,15 @@
   # On a cluster, only a node that the plan rolls may be rebooted.
   when: not __gpu_survey.survey.allow_disruption or not (__gpu_planned.rolls or __gpu_planned.node is none)
 
-- name: Evict the remaining pods
-  gpufleet.cluster.gpu_roll:
-    state: emptied
-  when: __gpu_planned.rolls
-
 - name: Refuse to reboot the controller
   ansible.builtin.fail:
     msg: The change needs a reboot, and this is the machine that runs Ansible. Reboot it yourself, then run again.
   when: __gpu_survey.survey.is_controller
+
+- name: Evict the remaining pods
+  gpufleet.cluster.gpu_roll:
+    state: emptied
+  when: __gpu_planned.rolls
 
 - name: Reboot
   ansible.builtin.reboot:

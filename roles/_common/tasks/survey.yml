@@ -2,10 +2,11 @@
 - name: Read the node's intent and facts
   gpufleet.cluster.gpu_survey:
     parts: "{{ __gpu_parts }}"
+    add_needed_parts: "{{ __gpu_is_site }}"
     probe: "{{ __gpu_probes | default(false) }}"
     tolerate_failure: "{{ __gpu_tolerates_failure | default(false) }}"
   register: __gpu_survey
 
 - name: Find the cluster
   ansible.builtin.import_tasks: kubeconfig.yml
-  when: __gpu_parts == [] or 'plugin' in __gpu_parts
+  when: __gpu_parts == [] or __gpu_uses_cluster

@@ -1,5 +1,9 @@
 ---
-__gpu_parts: "{{ __gpu_wanted_parts | default(['driver', 'toolkit', 'mig', 'plugin']) }}"
+__gpu_all_parts: [driver, toolkit, mig, plugin]
+__gpu_parts: "{{ __gpu_wanted_parts | default(__gpu_all_parts) }}"
+__gpu_is_site: "{{ __gpu_site_tags is defined }}"
+# Whatever its tags, site.yml asks the cluster before it disturbs a node.
+__gpu_uses_cluster: "{{ __gpu_is_site or 'plugin' in __gpu_parts }}"
 __gpu_planned: "{{ __gpu_plan.hosts[inventory_hostname] }}"
 __gpu_proxy: "{{ gpu_proxy | default('', true) | trim }}"
 __gpu_proxies: >-

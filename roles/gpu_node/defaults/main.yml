@@ -20,6 +20,10 @@ gpu_sharing: time-slicing
 # Consent to evict pods, reboot, change a driver in use or destroy MIG instances.
 gpu_allow_disruption: false
 
+# Have `site.yml` do the safe part. A host whose change needs `gpu_allow_disruption`, and lacks it, is left as it is and
+# does not stop the work on the others.
+gpu_skip_unconsented: false
+
 # Keep a pod from seeing GPUs that it did not ask for, in the toolkit and the plugin together. Unset leaves the toolkit
 # as it is, and the plugin follows it.
 # gpu_isolation:
@@ -43,7 +47,8 @@ gpu_cdi: false
 # The host's Node. Unset finds it by boot id or machine id, whatever its name.
 # gpu_node_name:
 
-# How many nodes may be out of service at a time.
+# How many GPU nodes may be out of service at a time. Nodes that an earlier run left out count too, and so do those that
+# are not Ready, unless you have cordoned them.
 gpu_roll_batch: 1
 
 # Seconds that evicting a node's pods may take.

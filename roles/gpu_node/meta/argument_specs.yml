@@ -40,6 +40,12 @@ argument_specs:
         description: Consent to evict pods, reboot, change a driver in use or destroy MIG instances.
         type: bool
         default: false
+      gpu_skip_unconsented:
+        description: >-
+          Have `site.yml` do the safe part. A host whose change needs `gpu_allow_disruption`, and lacks it, is left as it
+          is and does not stop the work on the others.
+        type: bool
+        default: false
       gpu_isolation:
         description: >-
           Keep a pod from seeing GPUs that it did not ask for, in the toolkit and the plugin together. Unset leaves the
@@ -67,7 +73,9 @@ argument_specs:
         description: The host's Node. Unset finds it by boot id or machine id, whatever its name.
         type: str
       gpu_roll_batch:
-        description: How many nodes may be out of service at a time.
+        description: >-
+          How many GPU nodes may be out of service at a time. Nodes that an earlier run left out count too, and so do
+          those that are not Ready, unless you have cordoned them.
         type: int
         default: 1
       gpu_drain_timeout:

@@ -10,6 +10,7 @@
   ansible.builtin.import_role:
     name: gpufleet.cluster.nvidia_device_plugin
     tasks_from: apply
+  when: "'plugin' in __gpu_tags"
 
 - name: Line up the hosts that go out of service
   ansible.builtin.add_host:

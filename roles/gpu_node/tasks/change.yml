@@ -1,6 +1,12 @@
 ---
 - name: Change the node
   block:
+    - name: Cordon the node
+      gpufleet.cluster.gpu_roll:
+        state: cordoned
+      throttle: 1 # two hosts at once could both take the last place that gpu_roll_batch leaves
+      when: __gpu_node_planned.rolls
+
     - name: Free the GPUs
       gpufleet.cluster.gpu_roll:
         state: out
@@ -38,10 +44,12 @@
         - name: Start the plugin
           gpufleet.cluster.gpu_roll:
             state: assigned
+          when: __gpu_node_planned.has_plugin
 
         - name: Validate the node
           gpufleet.cluster.gpu_validate:
             rolling: true
+          when: __gpu_node_planned.has_plugin
 
         - name: Uncordon the node
           gpufleet.cluster.gpu_roll:
@@ -51,8 +59,11 @@
       gpufleet.cluster.gpu_roll:
         state: stopped
         reason: "{{ ansible_failed_task.name }}: {{ ansible_failed_result.msg | default('') }}"
-      when: __gpu_node_planned.node is not none
+      register: __gpu_node_stopped
+      when: __gpu_node_planned.rolls
 
     - name: Stop
       ansible.builtin.fail:
-        msg: "{{ inventory_hostname }}: {{ ansible_failed_task.name }}: {{ ansible_failed_result.msg | default('') }}"
+        msg: >-
+          {{ inventory_hostname }} stopped at the task "{{ ansible_failed_task.name }}", with the error above.
+          {{ __gpu_node_stopped.outcome | default('Fix the cause, and run again.') }}

@@ -10,8 +10,15 @@
 - name: Withdraw the nodes' GPUs from the cluster
   gpufleet.cluster.gpu_uninstall:
     state: withdrawn
+    return_refusals: true
   run_once: true
   register: __gpu_node_withdrawn
+
+- name: Stop the run
+  ansible.builtin.fail:
+    msg: "{{ __gpu_node_withdrawn.refusals[inventory_hostname] }}"
+  any_errors_fatal: true
+  when: inventory_hostname in __gpu_node_withdrawn.refusals | default({})
 
 - name: Remove the releases
   ansible.builtin.import_role:

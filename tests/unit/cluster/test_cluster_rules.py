@@ -91,7 +91,11 @@ def test_the_roll_annotation_s_format():
     def annotated(text):
         return {"metadata": {"name": "a", "annotations": {"gpufleet.cluster/roll": text}}}
 
-    assert roll_of(annotated('{"format": 1, "cordoned": true, "reason": "why"}')) == {"cordoned": True, "reason": "why"}
+    assert roll_of(annotated('{"format": 1, "cordoned": true, "reason": "why"}')) == {
+        "cordoned": True,
+        "changed": True,
+        "reason": "why",
+    }
     with pytest.raises(GpuError, match="cannot read the annotation"):
         roll_of(annotated('{"format": 2}'))
 

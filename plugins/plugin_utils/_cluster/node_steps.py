@@ -1,0 +1,129 @@
+"""Each node's part of a plan: its steps, the pods that they disturb, and its place in the roll."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from .._hostplan.sharing import config_name
+from .._hostplan.survey import Surveyed
+from .._k8s.client import Kube
+from .._k8s.objects import (
+    KubeObject,
+    describe_resources,
+    full_name,
+    gpu_resources,
+    is_node_ready,
+    labels_of,
+    name_of,
+)
+from .._k8s.trimmed_pods import trimmed
+from . import plan_notes
+from .disruption import Disruption, belongs_to_node, disruption_of, may_disrupt, plans_reboot, uses_gpus
+from .eviction_risks import EvictionRisks
+from .fleet import Fleet
+from .node_marks import RELEASE_LABEL, is_gated, roll_of
+from .out_of_service import nodes_out
+from .plan import Plan, PlannedHost
+
+
+def plan_nodes(plan: Plan, fleet: Fleet, kube: Kube, main_release: str, installs_plugin: bool = True) -> None:
+    """Without `installs_plugin`, only a node that runs the plugin already has it restarted."""
+    restarting = {survey["host"] for survey in fleet.configured if fleet.needs_marks(survey, main_release)}
+    changing = [survey for survey in fleet.members if survey["steps"] or survey["host"] in restarting]
+    pods_on = pods_by_node(kube, [name_of(fleet.node(survey)) for survey in changing])
+    risks = EvictionRisks(kube)
+    for survey in fleet.members:
+        node = fleet.node(survey)
+        has_plugin = installs_plugin or RELEASE_LABEL in labels_of(node)
+        _plan_node(plan, survey, node, pods_on[name_of(node)], risks, has_plugin, survey["host"] in restarting)
+
+    # The plugin's own step, which comes before the roll, starts the plugin again where it was left paused.
+    resumed = {
+        name_of(node)
+        for host, node in fleet.node_of.items()
+        if installs_plugin and host in plan.hosts and is_node_ready(node)
+    }
+    staying_out = nodes_out(node for node in fleet.nodes if name_of(node) not in resumed)
+    plan.line_up({host: fleet.node_of[host] for host in plan.hosts if plan.hosts[host]["rolls"]}, staying_out)
+
+
+def pods_by_node(kube: Kube, nodes: Collection[str]) -> dict[str, list[KubeObject]]:
+    """The pods that a change could disturb. Those of a whole cluster may be held at once."""
+    pods: dict[str, list[KubeObject]] = defaultdict(list)
+    for pod in kube.active_pods_on(nodes):
+        if uses_gpus(pod) or not belongs_to_node(pod):
+            pods[pod["spec"]["nodeName"]].append(trimmed(pod))
+    return pods
+
+
+def _plan_node(
+    plan: Plan,
+    survey: Surveyed,
+    node: KubeObject,
+    pods: list[KubeObject],
+    risks: EvictionRisks,
+    has_plugin: bool,
+    needs_marks: bool,
+) -> None:
+    host, disruption = survey["host"], disruption_of(survey, node, pods)
+    steps = list(survey["steps"])
+    gate_step = _gate_step(survey, node) if has_plugin else None
+    if gate_step:
+        steps.append(gate_step)
+    if has_plugin and survey["config"] is not None and (needs_marks or disruption.rolls or survey["needs_idle_gpus"]):
+        verb = "restart" if RELEASE_LABEL in labels_of(node) else "start"
+        steps.append(f"{verb} the plugin and GFD with the config {config_name(survey['config'])}")
+    if disruption.rolls:
+        steps = [_drain_step(survey, node, disruption), *steps, _return_step(node, has_plugin)]
+
+    if missing := plan_notes.missing_cards(survey, node):
+        plan.lines.append(f"{host}: warning: {missing}")
+    if not steps:
+        return
+    before = gpu_resources(node, "allocatable")
+    after = survey["capacity"] if has_plugin and "plugin" in survey["parts"] else before
+    notes = [
+        *risks.warnings(disruption.evictions),
+        *plan_notes.notes_on_labels(survey, node, pods, is_drained=bool(disruption.evictions)),
+        f"resources: {describe_resources(before)} -> {describe_resources(after)}",
+    ]
+    planned = PlannedHost(
+        steps=steps,
+        node=name_of(node),
+        rolls=disruption.rolls,
+        has_plugin=has_plugin,
+        evictions=[full_name(pod) for pod in disruption.evictions],
+        before=before,
+        after=after,
+    )
+    if plan.add_host(survey, planned, disruption.reasons, notes):
+        plan.obstacles += [(host, obstacle) for obstacle in risks.obstacles(disruption.evictions)]
+        if gate_step:
+            plan.gated.append(host)
+
+
+def _gate_step(survey: Surveyed, node: KubeObject) -> str | None:
+    if survey["config"] is None:
+        return None
+    if survey["gate"] and RELEASE_LABEL not in labels_of(node) and not gpu_resources(node, "allocatable"):
+        return "keep jobs off the node until it has passed validation"
+    return "let jobs on the node, if it passes validation" if is_gated(node) else None
+
+
+def _drain_step(survey: Surveyed, node: KubeObject, disruption: Disruption) -> str:
+    if not may_disrupt(survey, node):
+        return "finish a stopped roll, evicting nothing"
+    step = f"cordon, and evict {', '.join(map(full_name, disruption.evictions)) or 'no pod'}"
+    if "reboot" in survey["work"]["driver"]["steps"]:
+        return step if plans_reboot(survey) else f"{step}; stop before the reboot, as this machine runs Ansible"
+    if survey["needs_idle_gpus"] and (survey["allow_disruption"] or disruption.reasons):
+        return f"{step}; reboot only if the GPUs cannot be reset"
+    return f"{step}; no reboot"
+
+
+def _return_step(node: KubeObject, has_plugin: bool) -> str:
+    note = roll_of(node)
+    is_anothers_cordon = node["spec"].get("unschedulable") and not (note and note["cordoned"])
+    step = "leave cordoned as it was" if is_anothers_cordon else "uncordon"
+    return f"validate, and {step}" if has_plugin else step
