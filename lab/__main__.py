@@ -19,6 +19,9 @@ def parse_arguments() -> argparse.Namespace:
     up.add_argument("--fleet", type=Path, default=fleet.DEFAULT_FLEET, help="a file like lab/fleet.yml")
     up.add_argument("--only", nargs="+", metavar="NODE", help="start these nodes; without a control plane, no cluster")
     up.add_argument("--chart", type=Path, help="serve this chart, a folder or an archive, in place of the lab's")
+    up.add_argument(
+        "--programs", type=Path, metavar="DIR", help="run NVIDIA's plugin, GFD and config-manager from this folder"
+    )
     commands.add_parser("down", help="stop the lab and remove its state")
     ssh = commands.add_parser("ssh", help="log in to a node, or run a command on it")
     ssh.add_argument("node")
@@ -39,7 +42,7 @@ def main() -> None:
         case "build":
             build_all(fleet.load(fleet.DEFAULT_FLEET))
         case "up":
-            lifecycle.up(arguments.fleet, arguments.only, arguments.chart)
+            lifecycle.up(arguments.fleet, arguments.only, arguments.chart, arguments.programs)
         case "down":
             lifecycle.down()
         case "ssh":

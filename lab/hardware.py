@@ -57,8 +57,9 @@ def _write_pci_entry(directory: Path, card: dict[str, Any]) -> None:
         "subsystem_vendor": f"{NVIDIA:#06x}",
         "subsystem_device": "0x0000",
         "irq": "0",
+        "numa_node": "0",
         "resource": "0x0 0x0 0x0",
     }.items():
         write(directory / name, f"{value}\n")
     header = struct.pack("<HHII", vendor, device, 0, pci_class << 8 | 0xA1)
-    (directory / "config").write_bytes(header.ljust(64, b"\0"))
+    (directory / "config").write_bytes(header.ljust(256, b"\0"))

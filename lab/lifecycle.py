@@ -9,10 +9,12 @@ from lab.build.web import publish
 from lab.process import in_parallel, step
 
 
-def up(fleet_file: Path, only: list[str] | None = None, chart: Path | None = None) -> None:
+def up(
+    fleet_file: Path, only: list[str] | None = None, chart: Path | None = None, programs: Path | None = None
+) -> None:
     """Start fresh nodes, in place of any that are running."""
     nodes = fleet.load(fleet_file, only)
-    built = build_all(nodes)
+    built = build_all(nodes, programs)
     down()
     layout.STATE.mkdir(0o700, parents=True)
     layout.STATE_LINK.symlink_to(layout.STATE)

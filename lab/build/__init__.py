@@ -40,11 +40,11 @@ def build_system() -> Path:
     return debian.build(DEFAULT_SUITE)
 
 
-def build_all(nodes: list[Node]) -> Built:
+def build_all(nodes: list[Node], programs: Path | None = None) -> Built:
     default = build_system()
     base = default / "root"
     independent: list[Callable[[], Path]] = [
-        lambda: images.build_standin(base, node_layer.build(default, DEFAULT_SUITE)),
+        lambda: images.build_standin(base, node_layer.build(default, DEFAULT_SUITE), programs),
         lambda: images.build_kubernetes(base),
         lambda: debian.unpacked(default, debian.RUNTIME),
     ]

@@ -10,15 +10,17 @@ from typing import Any
 
 from lab import layout
 from lab.build.cache import cached
-from lab.process import run
+from lab.process import LabError, run
 
 Files = dict[str, Path]  # path in the image: file or folder to put there
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
+# NVIDIA's MPS daemon is not among them: it starts a program of the driver's that needs a real card.
+REAL_PROGRAMS = ("nvidia-device-plugin", "gpu-feature-discovery", "config-manager")
 STANDIN_COMMANDS = (
-    *("nvidia-device-plugin", "gpu-feature-discovery", "config-manager", "mps-control-daemon"),
-    *("nfd-master", "nfd-worker", "nfd-gc", "gpu-job"),
+    *REAL_PROGRAMS,
+    *("mps-control-daemon", "dcgm-exporter", "nfd-master", "nfd-worker", "nfd-gc", "gpu-job"),
 )
 UNUSED_PYTHON = re.compile(r"/(config-3[^/]*|lib2to3|pydoc_data|unittest|test)(/|$)")
 
@@ -29,10 +31,22 @@ def build_kubernetes(base: Path) -> Path:
     return cached("kubernetes", "building the Kubernetes images", inputs, lambda layer: _kubernetes(layer, base))
 
 
-def build_standin(base: Path, node_layer: Path) -> Path:
+def real_programs(folder: Path) -> Files:
+    if missing := [name for name in REAL_PROGRAMS if not _is_elf(folder / name)]:
+        raise LabError(
+            f"{folder} has no program named {' or '.join(missing)}. "
+            "Give --programs a folder with the binaries of NVIDIA's k8s-device-plugin."
+        )
+    return {f"/usr/bin/{name}": (folder / name).resolve() for name in REAL_PROGRAMS}
+
+
+def build_standin(base: Path, node_layer: Path, programs: Path | None = None) -> Path:
     """A layer with the pause image, and the image that stands in for NVIDIA's and NFD's."""
-    inputs: list[Path | str] = [Path(__file__), str(node_layer), layout.STANDINS / "image"]
-    return cached("standin", "building the stand-in image", inputs, lambda layer: _standin(layer, base, node_layer))
+    real = real_programs(programs) if programs else {}
+    inputs: list[Path | str] = [Path(__file__), str(node_layer), layout.STANDINS / "image", *real.values()]
+    return cached(
+        "standin", "building the stand-in image", inputs, lambda layer: _standin(layer, base, node_layer, real)
+    )
 
 
 def _kubernetes(layer: Path, base: Path) -> None:
@@ -56,18 +70,20 @@ def _kubernetes(layer: Path, base: Path) -> None:
     )
 
 
-def _standin(layer: Path, base: Path, node_layer: Path) -> None:
+def _standin(layer: Path, base: Path, node_layer: Path, real: Files) -> None:
     folder, compiled = layer / "opt/images/all", node_layer / "usr/local/lib/lab"
     _write_image(folder, "pause", "3.10.1", {"/pause": compiled / "pause"}, Entrypoint=["/pause"])
     packages = (f"/usr/lib/python3/dist-packages/{name}" for name in ("yaml", "grpc"))
     files = _with_libraries(
         base, "/usr/bin/python3.11", "/usr/lib/python3.11", "/usr/bin/dash", "/usr/bin/sleep", *packages
     )
-    for library in ("libpthread.so.0", "libdl.so.2", "librt.so.1"):  # for the nvidia-smi that the runtime adds
+    # For the nvidia-smi that the runtime adds, and for NVIDIA's programs.
+    for library in ("libpthread.so.0", "libdl.so.2", "librt.so.1", "libresolv.so.2"):
         files[f"{LIBRARIES}/{library}"] = base / LIBRARIES[1:] / library
     files["/bin/sh"] = base / "usr/bin/dash"
     files["/usr/lib/python3/dist-packages/image"] = layout.STANDINS / "image"
     files |= {f"/usr/bin/{command}": compiled / "launcher" for command in STANDIN_COMMANDS}
+    files |= real
     environment = ["PATH=/usr/bin:/bin", "NVIDIA_VISIBLE_DEVICES=all"]
     _write_image(folder, "standin", "1", files, Env=environment, Cmd=["gpu-job"])
     # The same layer again, for a chart that refuses to run NFD as root.

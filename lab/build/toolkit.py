@@ -15,11 +15,19 @@ DEPENDS = {
     "nvidia-container-toolkit-base": (),
     "nvidia-container-toolkit": ("libnvidia-container-tools", "nvidia-container-toolkit-base"),
 }
-PACKAGES = [
-    Package(name, version, {"/": layout.STANDINS / "toolkit"} if name.endswith("-base") else {}, depends)
-    for name, depends in DEPENDS.items()
-    for version in VERSIONS
-]
+
+
+def _package(name: str, version: str) -> Package:
+    if name != "nvidia-container-toolkit-base":
+        return Package(name, version, depends=DEPENDS[name])
+    files: dict[str, str | Path] = {
+        "/": layout.STANDINS / "toolkit",
+        "/usr/lib/nvidia-container-toolkit/version": f"{version.partition('-')[0]}\n",
+    }
+    return Package(name, version, files)
+
+
+PACKAGES = [_package(name, version) for name in DEPENDS for version in VERSIONS]
 INPUTS: list[Path | str] = [Path(__file__), Path(repositories.__file__), layout.STANDINS / "toolkit"]
 
 

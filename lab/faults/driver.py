@@ -25,8 +25,11 @@ FAULTS = {
     ),
     "nvidia-smi-hangs": switch("nvml-hangs"),
     "driver-will-not-unload": switch("module-stuck"),
-    "device-file-missing": Fault("mv /dev/nvidia0 /dev/lost-nvidia0", "mv /dev/lost-nvidia0 /dev/nvidia0"),
+    "device-file-missing": together(
+        switch("no-device-files"), Fault("mv /dev/nvidia0 /dev/lost-nvidia0", "mv /dev/lost-nvidia0 /dev/nvidia0")
+    ),
     "uvm-will-not-load": together(
-        switch("uvm-will-not-load"), Fault("rm -rf /sys/module/nvidia_uvm /dev/nvidia-uvm", "modprobe nvidia-uvm")
+        switch("uvm-will-not-load"),
+        Fault("rm -rf /sys/module/nvidia_uvm /dev/nvidia-uvm", "modprobe nvidia-uvm && touch /dev/nvidia-uvm"),
     ),
 }

@@ -17,6 +17,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: places.get(item.path.stem, len(ORDER)))
 
 
+def path_in(variable):
+    return Path(os.environ[variable]) if os.environ.get(variable) else None
+
+
 class Lab:
     """One lab serves all tests, and is started again only when a test needs other or fresh nodes."""
 
@@ -24,8 +28,7 @@ class Lab:
 
     def start(self, fleet_file=fleet.DEFAULT_FLEET, only=None):
         self.is_standard = False
-        chart = os.environ.get("LAB_CHART")
-        lifecycle.up(fleet_file, only, Path(chart) if chart else None)
+        lifecycle.up(fleet_file, only, path_in("LAB_CHART"), path_in("LAB_PROGRAMS"))
 
     def reset(self):
         """Back to what inventory/ describes."""

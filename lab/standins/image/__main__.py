@@ -15,6 +15,7 @@ PROGRAMS = {
     "nfd-master": ("nfd", "master"),
     "nfd-worker": ("nfd", "worker"),
     "nfd-gc": ("nfd", "collector"),
+    "dcgm-exporter": ("exporter", "main"),
     "gpu-job": ("job", "main"),
 }
 

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from .machine import UVM
 from .protobuf import field
 from .resources import Device
 
@@ -26,6 +27,8 @@ def write_specification(devices: list[Device]) -> None:
     cards = {device.id.split("::")[0]: f"/dev/nvidia{device.card['folder'].name[3:]}" for device in devices}
     driver = _mounts("/var/lib/gpu-sim", "/usr/bin/nvidia-smi")
     driver += _mounts("/usr/local/lib/libnvidia-ml.so.1", at="/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1")
+    if UVM.exists():
+        driver += _mounts(str(UVM))
     entries = [{"name": name, "containerEdits": {"mounts": _mounts(path)}} for name, path in cards.items()]
     CDI_FILE.write_text(
         json.dumps({"cdiVersion": "0.5.0", "kind": CDI_KIND, "devices": entries, "containerEdits": {"mounts": driver}})

@@ -8,5 +8,6 @@ from . import machine
 
 def main(arguments: list[str]) -> None:
     machine.hold(machine.read()["gpus"])
+    machine.start_cuda()
     subprocess.run(["nvidia-smi", "-L"], check=True)
     time.sleep(float(arguments[0]) if arguments else 0)

@@ -66,8 +66,10 @@ def _versions(machine: Record) -> Record:
 
 def _resource(name: str, product: str, count: int, config: Config) -> Record:
     replicas = [*config.shares_of(name), 1][0]
+    if replicas > 1 and not config.rename:
+        product += "-SHARED"
     return {
-        f"{name}.product": product + "-SHARED" * (replicas > 1 and not config.rename),
+        f"{name}.product": product,
         f"{name}.count": count,
         f"{name}.replicas": replicas,
         f"{name}.sharing-strategy": config.method if replicas > 1 else "none",

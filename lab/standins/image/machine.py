@@ -8,6 +8,8 @@ from typing import Any
 from . import Refused
 
 SIM = Path("/var/lib/gpu-sim")
+MIG_MONITOR = Path("/dev/nvidia-caps/nvidia-cap2")
+UVM = Path("/dev/nvidia-uvm")
 Record = dict[str, Any]
 
 
@@ -29,6 +31,16 @@ def hold(gpus: list[Record]) -> None:
     """Keep the cards open for the life of the process, as a CUDA or NVML client does."""
     for gpu in gpus:
         fcntl.flock(os.open(_device(gpu["folder"]), os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def may_monitor(gpus: list[Record]) -> bool:
+    """With MIG on, NVML tells a card's memory only to a container that has the monitor device."""
+    return MIG_MONITOR.exists() or not any(gpu["mig_enabled"] for gpu in gpus)
+
+
+def start_cuda() -> None:
+    if not UVM.exists():
+        raise Refused("cuInit: CUDA_ERROR_UNKNOWN (999)")
 
 
 def has_fault(name: str) -> bool:

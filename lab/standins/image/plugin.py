@@ -71,6 +71,8 @@ def main(_arguments: list[str]) -> None:
         raise Refused("the lab was told to crash the plugin")
     if machine.has_fault("plugin-ignores-sharing"):
         settings.shares = []
+    if settings.strategy != "none" and not machine.may_monitor(hardware["gpus"]):
+        raise Refused("error building MIG device map: error getting parent memory info: Insufficient Permissions")
     advertised = resources.advertised(hardware, settings)
     machine.hold(hardware["gpus"])
     while settings.method == "mps" and not mps.is_answering():

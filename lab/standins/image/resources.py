@@ -45,7 +45,8 @@ def advertised(machine: Record, config: Config) -> dict[str, list[Device]]:
     for name, devices in unshared(machine, config).items():
         if shares := config.shares_of(name):
             copies = [Device(f"{device.id}::{n}", device.card) for device in devices for n in range(max(shares))]
-            found[f"nvidia.com/{name}{'.shared' * config.rename}"] = copies
+            suffix = ".shared" if config.rename else ""
+            found[f"nvidia.com/{name}{suffix}"] = copies
         else:
             found[f"nvidia.com/{name}"] = devices
     return found

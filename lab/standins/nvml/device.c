@@ -1,4 +1,5 @@
 /* What a card, or a MIG device on it, says about itself. */
+#include <unistd.h>
 #include "sim.h"
 
 typedef struct { char short_bus_id[16]; unsigned domain, bus, device, id, subsystem_id; char bus_id[32]; } PciInfo;
@@ -33,11 +34,17 @@ int nvmlDeviceGetPciInfo_v3(Handle card, PciInfo *pci) {
 static unsigned long long total_bytes(Handle device) {
     return (IS_INSTANCE(device) ? instance_at(device).profile.memory : atoll(attribute(device, "memory_mib"))) << 20;
 }
+/* The memory of a card with MIG on is told only to those who may monitor all of its instances. */
+static int is_secret(Handle device) {
+    return !IS_INSTANCE(device) && atoi(attribute(device, "mig_current")) && access(MIG_MONITOR, F_OK);
+}
 int nvmlDeviceGetMemoryInfo(Handle device, Memory *memory) {
+    if (is_secret(device)) return NO_PERMISSION;
     *memory = (Memory){total_bytes(device), total_bytes(device), 0};
     return OK;
 }
 int nvmlDeviceGetMemoryInfo_v2(Handle device, Memory2 *memory) {
+    if (is_secret(device)) return NO_PERMISSION;
     *memory = (Memory2){memory->version, total_bytes(device), 0, total_bytes(device), 0};
     return OK;
 }

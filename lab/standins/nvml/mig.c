@@ -1,4 +1,5 @@
 /* MIG: the mode, placement rules, and instances. A compute instance always fills its GPU instance. */
+#include <stddef.h>
 #include "sim.h"
 
 typedef struct { unsigned start, size; } Placement;
@@ -63,6 +64,17 @@ int nvmlDeviceGetGpuInstanceProfileInfoV(Handle card, unsigned number, GpuProfil
     return NOT_SUPPORTED;
 }
 
+/* The first version of each of the two profile structures lacks the version and the name. */
+int nvmlDeviceGetGpuInstanceProfileInfo(Handle card, unsigned number, void *first_version) {
+    GpuProfileInfo info = {0};
+    int result = nvmlDeviceGetGpuInstanceProfileInfoV(card, number, &info);
+    if (result != OK) return result;
+    struct { unsigned counts[10]; unsigned long long memory; } plain = {.memory = info.memory};
+    memcpy(plain.counts, (char *)&info + offsetof(GpuProfileInfo, id), sizeof plain.counts);
+    memcpy(first_version, &plain, sizeof plain);
+    return OK;
+}
+
 int nvmlDeviceGetGpuInstancePossiblePlacements_v2(Handle card, unsigned id, Placement *placements, unsigned *count) {
     Profile profile;
     if (!find_profile(card, id, &profile)) return NOT_SUPPORTED;
@@ -114,6 +126,12 @@ int nvmlDeviceGetGpuInstances(Handle card, unsigned id, Handle *instances, unsig
     return OK;
 }
 
+int nvmlDeviceGetGpuInstanceById(Handle card, unsigned id, Handle *instance) {
+    if (id < 1 || id > MAX_SLOTS) return NOT_FOUND;
+    *instance = INSTANCE(card, id - 1);
+    return instance_at(*instance).exists ? OK : NOT_FOUND;
+}
+
 int nvmlGpuInstanceGetInfo(Handle instance, GpuInstanceInfo *info) {
     Profile profile = instance_at(instance).profile;
     *info = (GpuInstanceInfo){CARD_OF(instance), START(instance) + 1, profile.id, {START(instance), profile.size}};
@@ -143,6 +161,19 @@ int nvmlGpuInstanceGetComputeInstanceProfileInfoV(Handle instance, unsigned numb
     *info = (ComputeProfileInfo){info->version, number, p.slices, 1, p.multiprocessors, p.copy, p.decoder, p.encoder, p.jpeg, p.ofa};
     snprintf(info->name, sizeof info->name, "MIG %s", strtok(p.name, "+"));
     return OK;
+}
+
+int nvmlGpuInstanceGetComputeInstanceProfileInfo(Handle instance, unsigned number, unsigned engines, void *first_version) {
+    ComputeProfileInfo info = {0};
+    size_t start = offsetof(ComputeProfileInfo, id);
+    int result = nvmlGpuInstanceGetComputeInstanceProfileInfoV(instance, number, engines, &info);
+    if (result == OK) memcpy(first_version, (char *)&info + start, offsetof(ComputeProfileInfo, name) - start);
+    return result;
+}
+
+int nvmlGpuInstanceGetComputeInstanceById(Handle instance, unsigned id, Handle *compute) {
+    *compute = instance;
+    return id == 0 && instance_at(instance).has_compute ? OK : NOT_FOUND;
 }
 
 int nvmlGpuInstanceGetComputeInstanceRemainingCapacity(Handle instance, unsigned id, unsigned *count) {

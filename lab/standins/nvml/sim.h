@@ -4,9 +4,10 @@
 #include <string.h>
 
 #define SIM "/var/lib/gpu-sim"
+#define MIG_MONITOR "/dev/nvidia-caps/nvidia-cap2"
 enum { MAX_GPUS = 16, MAX_SLOTS = 8 };
 enum {
-    OK = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9,
+    OK = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NO_PERMISSION = 4, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9,
     TIMEOUT = 10, GPU_IS_LOST = 15, VERSION_MISMATCH = 18, IN_USE = 19, INSUFFICIENT_RESOURCES = 23,
 };
 
@@ -32,6 +33,7 @@ const char *attribute(Handle card, const char *name);
 void set_attribute(Handle card, const char *name, const char *value);
 int is_locked(const char *path);
 int is_held(Handle card);
+void make_device_files(void);
 int load_profiles(Handle card, Profile *profiles);
 void load_instances(Handle card, Instance *slots);
 void save_instances(Handle card, const Instance *slots);

@@ -20,6 +20,7 @@ int nvmlInit_v2(void) {
     /* The packaged library is shadowed by this one, but its version still counts. */
     if (realpath("/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1", library) && strstr(library, "/nvidia/") && !strstr(library, loaded))
         return VERSION_MISMATCH;
+    make_device_files();
     return OK;
 }
 int nvmlInitWithFlags(unsigned flags) { return nvmlInit_v2(); }
@@ -30,6 +31,7 @@ const char *nvmlErrorString(int code) {
     case OK: return "Success";
     case INVALID_ARGUMENT: return "Invalid Argument";
     case NOT_SUPPORTED: return "Not Supported";
+    case NO_PERMISSION: return "Insufficient Permissions";
     case NOT_FOUND: return "Not Found";
     case DRIVER_NOT_LOADED: return "Driver Not Loaded";
     case GPU_IS_LOST: return "GPU is lost";
@@ -53,6 +55,7 @@ int nvmlSystemGetCudaDriverVersion_v2(int *version) {
     *version = atoi(read_file(SIM "/cuda_version"));
     return OK;
 }
+int nvmlSystemGetCudaDriverVersion(int *version) { return nvmlSystemGetCudaDriverVersion_v2(version); }
 
 /* A card is visible where its device file is, which in a container is only where it was granted. */
 static unsigned visible_cards(Handle *cards) {
@@ -75,6 +78,17 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle *card) {
     *card = cards[index];
     return *attribute(*card, "lost") ? GPU_IS_LOST : OK;
 }
+/* A MIG device's UUID is its card's, with its first slot as the last digit. */
+int nvmlDeviceGetHandleByUUID(const char *uuid, Handle *device) {
+    Handle cards[MAX_GPUS];
+    if (strlen(uuid) != 40) return INVALID_ARGUMENT;
+    for (int i = visible_cards(cards) - 1; i >= 0; i--) {
+        if (strncmp(uuid + 4, attribute(cards[i], "uuid"), 35)) continue;
+        *device = *uuid == 'M' ? INSTANCE(cards[i], uuid[39] - '0') : cards[i];
+        return OK;
+    }
+    return NOT_FOUND;
+}
 int nvmlDeviceGetIndex(Handle card, unsigned *index) {
     Handle cards[MAX_GPUS];
     unsigned count = visible_cards(cards);
@@ -83,11 +97,6 @@ int nvmlDeviceGetIndex(Handle card, unsigned *index) {
     return INVALID_ARGUMENT;
 }
 int nvmlGetExcludedDeviceCount(unsigned *count) { *count = 0; return OK; }
-
-/* nvidia-smi gives up unless it can make an event set. */
-int nvmlEventSetCreate(Handle *set) { *set = 1; return OK; }
-int nvmlEventSetFree(Handle set) { return OK; }
-int nvmlEventSetWait_v2(Handle set, void *event, unsigned milliseconds) { return TIMEOUT; }
 
 /* An undocumented table: a size, then functions. nvidia-smi finds cards and processes through it. */
 static int nothing_to_report(Handle first, unsigned *count) {

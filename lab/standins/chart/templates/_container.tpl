@@ -6,6 +6,7 @@ securityContext: {{ toJson . }}
 env:
   - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
   - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+  - {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
   - {name: NODE_LABEL, value: nvidia.com/device-plugin.config}
   - {name: CONFIG_FILE_SRCDIR, value: /available-configs}
   - {name: CONFIG_FILE_DST, value: /config/config.yaml}

@@ -8,7 +8,8 @@ kind: ClusterRole
 metadata:
   name: {{ .Release.Name }}-plugin
 rules:
-  - {apiGroups: [""], resources: [nodes, pods], verbs: [get]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [get, create, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

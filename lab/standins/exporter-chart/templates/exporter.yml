@@ -16,7 +16,7 @@ spec:
       containers:
         - name: exporter
           image: {{ .Values.image.repository }}:{{ .Values.image.tag }}
-          command: [gpu-job, "1000000"]
+          command: [dcgm-exporter]
           securityContext: {{ toJson .Values.securityContext }}
           resources: {{ toJson .Values.resources }}
           volumeMounts: [{name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}]
