@@ -98,6 +98,12 @@ record:
     platform:
       description: What bears on installing a driver, such as C(secure_boot) and a runfile or DGX OS as C(driver_owner).
       type: dict
+    is_virtual_machine:
+      description: Whether the node runs under a hypervisor.
+      type: bool
+    mig_boot_python:
+      description: The Python of the unit that restores MIG at boot. Null unless its program can start.
+      type: str
     mig_at_boot:
       description: The MIG layouts that are restored at boot, by bus id.
       type: dict
@@ -127,6 +133,8 @@ from ..module_utils._facts.fabric import read_fabric
 from ..module_utils._facts.kernel_log import read_kernel_log
 from ..module_utils._facts.node import read_cards, read_gpus
 from ..module_utils._facts.platform import read_kernels, read_platform
+from ..module_utils._facts.virtualization import is_virtual_machine
+from ..module_utils._mig.boot_check import working_interpreter
 from ..module_utils._mig_boot import FORMAT, LAYOUT_FILE
 from ..module_utils._packages.installed import nvidia_packages, package_manager, read_installed
 from ..module_utils._runtime.facts import read_runtime
@@ -163,6 +171,8 @@ def main() -> None:
         "toolkit": read_toolkit(installed),
         "runtime": read_runtime(),
         "mig_at_boot": mig_at_boot,
+        "mig_boot_python": working_interpreter(),
+        "is_virtual_machine": is_virtual_machine(),
         "packages": nvidia_packages(installed),
         "system": system,
         "platform": read_platform(system["next_kernel"]),

@@ -85,6 +85,7 @@ def test_from_off_through_single_and_mixed_and_a_reboot_to_off():
 
     delete_jobs()
     reboot(A100)
+    assert on(A100, "ls /dev/nvidia-uvm") == "/dev/nvidia-uvm"  # before validation, whose probe would make it
     validate().passed()
     assert offers(A100) == BALANCED
     site().passed().changed_nothing()
@@ -100,3 +101,22 @@ def test_mig_goes_on_without_consent_where_no_pod_is_disturbed():
     delete_jobs()
     assert "cordon" not in site().passed().plan
     assert offers(A100) == BALANCED
+
+
+def test_validation_fails_a_node_whose_boot_program_has_gone():
+    on(A100, "rm -r /usr/local/lib/gpufleet/mig")
+    validate("-l", A100).failed("mig.lost-at-boot")
+    assert "cordon" not in site().passed().plan
+
+
+def test_mig_and_cuda_outlast_a_reboot_with_a_toolkit_that_makes_and_hands_over_less():
+    """1.20.0 gives no container MIG's monitor device, and its boot unit makes no /dev/nvidia-uvm."""
+    site(**a100(nvidia_container_toolkit_version="1.20.0")).passed()
+    try:
+        reboot(A100)
+        assert on(A100, "ls /dev/nvidia-uvm") == "/dev/nvidia-uvm"
+        site(dcgm_exporter_enabled=True).passed()
+        assert on(A100, "nvidia-ctk --version").endswith("1.20.0")
+        run_job("job", A100, "mig-3g.20gb")
+    finally:
+        site(dcgm_exporter_enabled=False, **a100(nvidia_container_toolkit_version="1.20.1")).passed()

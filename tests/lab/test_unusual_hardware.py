@@ -56,7 +56,6 @@ def test_hopper_gets_its_mode_and_layout_back_at_boot_before_kubelet(site):
 
 def test_a_pending_mode_is_ended_by_a_reboot_only_with_consent(site):
     before = boot_id("guest")
-    site("-l", "guest").failed("The change needs a reboot")
     site("-l", "guest").failed("guest: the run would reboot, if GPU 0 cannot be reset").changed_nothing()
     assert boot_id("guest") == before
     site("-l", "guest", gpu_allow_disruption=True).passed()

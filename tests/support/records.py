@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.record import Gpu, NodeRecord, PciCard
+from ansible_collections.gpufleet.cluster.plugins.module_utils._base.system_facts import digest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.runtimes import CONTAINERD
 from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_facts import (
     ACCEPTS_MOUNTS,
     ACCEPTS_VARIABLE,
 )
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan import device_files
 
 KERNEL = "6.1.0-40-amd64"
 
@@ -73,6 +75,8 @@ def bare_record(pci_devices: Sequence[str], host: str = "node1") -> NodeRecord:
         "packages": {},
         "files": {},
         "mig_at_boot": {},
+        "mig_boot_python": None,
+        "is_virtual_machine": False,
         "holders": None,
     }
 
@@ -99,7 +103,8 @@ def working_record(pci_devices: Sequence[str], version: str, host: str = "node1"
 
 
 def add_toolkit(record: NodeRecord, version: str = "1.20.1-1") -> None:
-    """With its handler in the runtime."""
+    """With its handler in the runtime, and the unit that makes the device files."""
+    record["files"] |= dict.fromkeys((device_files.UNIT, device_files.UNIT_LINK), digest(device_files.UNIT_TEXT))
     record["toolkit"] |= {"version": version, "runtime": "/usr/bin/nvidia-container-runtime"}
     record["runtime"]["live"] = {"handlers": ["nvidia", "runc"], "default": "runc", "cdi": True}
     record["runtime"]["configured"] = {"handlers": ["nvidia", "runc"], "default": "runc", "cdi": True}

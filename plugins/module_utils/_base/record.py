@@ -272,6 +272,8 @@ class NodeRecord(TypedDict, total=False):
     toolkit: ToolkitFacts
     runtime: RuntimeFacts
     mig_at_boot: dict[str, str | dict[str, int]]  # layouts by bus id
+    mig_boot_python: str | None  # the interpreter of the unit that restores them, if it can load its program
+    is_virtual_machine: bool
     packages: dict[str, Package]
     system: SystemFacts
     platform: PlatformFacts

@@ -25,6 +25,12 @@ def read_os_release() -> dict[str, str]:
     return dict(re.findall(r'^(\w+)="?([^"\n]*)', read_text("/etc/os-release"), re.MULTILINE))
 
 
+def lasting_python(link: str = "/usr/bin/python3") -> str:
+    """For boot units. Ansible prefers names like python3.11, which the next upgrade of the system removes."""
+    version = re.fullmatch(r"python3\.(\d+)", Path(link).resolve().name)
+    return link if version and int(version[1]) >= 9 and os.access(link, os.X_OK) else sys.executable
+
+
 def read_system() -> Identity:
     release = read_os_release()
     return {
@@ -33,7 +39,7 @@ def read_system() -> Identity:
         "release": release.get("VERSION_ID"),
         "architecture": platform.machine(),
         "kernel": platform.release(),
-        "python": sys.executable,
+        "python": lasting_python(),
         "boot_id": read_text("/proc/sys/kernel/random/boot_id"),
         "machine_id": read_text("/etc/machine-id"),
         "system_uuid": read_text("/sys/class/dmi/id/product_uuid"),

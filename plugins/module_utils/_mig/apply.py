@@ -72,7 +72,7 @@ class Card:
         self._require(not enable or bool(state.profiles), "lists no MIG profiles")
         ids = {profile.name: profile.id for profile in state.profiles}
         if create := change_for(state, layout).create:
-            self._order("mig", "-cgi", ",".join(f"{ids[each.profile]}:{each.start}" for each in create), "-C")
+            self._order("mig", "-cgi", ",".join(f"{ids[new.profile]}:{new.start}" for new in create), "-C")
             state = self.read()
         found = describe(Counter(instance.profile for instance in state.instances))
         self._require(not change_for(state, layout).is_needed, f"was left with {found}")

@@ -68,7 +68,9 @@ def place(
     present = Counter(placement.profile for placement in existing)
     if present - wanted or any(count > by_name[name].most for name, count in wanted.items()):
         return None
-    queue = sorted((by_name[name] for name in (wanted - present).elements()), key=lambda each: (-each.size, each.name))
+    queue = sorted(
+        (by_name[name] for name in (wanted - present).elements()), key=lambda profile: (-profile.size, profile.name)
+    )
     found = _search(queue, existing)
     return None if found is None else sorted(found[len(existing) :], key=lambda placement: placement.start)
 
@@ -97,8 +99,8 @@ def _search(queue: list[Profile], placed: list[Placement]) -> list[Placement] | 
     for start in profile.starts:
         if all(start + profile.size <= other.start or other.start + other.size <= start for other in placed):
             # Instances of one profile are alike, so only rising starts need to be tried.
-            later = profile._replace(starts=[each for each in profile.starts if each > start])
-            rest = [later if each.name == profile.name else each for each in queue[1:]]
+            later = profile._replace(starts=[other for other in profile.starts if other > start])
+            rest = [later if waiting.name == profile.name else waiting for waiting in queue[1:]]
             found = _search(rest, [*placed, Placement(profile.name, start, profile.size)])
             if found is not None:
                 return found
@@ -120,7 +122,7 @@ def _choices(profiles: Sequence[Profile]) -> str:
 def _balanced(profiles: Sequence[Profile]) -> Counter[str]:
     smallest_plain = {
         slices(profile.name)[0]: profile.name
-        for profile in sorted(profiles, key=lambda each: -each.size)
+        for profile in sorted(profiles, key=lambda profile: -profile.size)
         if profile.name.endswith("gb")
     }
     shape = BALANCED_BY_SLICES.get(max(smallest_plain, default=0))

@@ -8,16 +8,18 @@ from collections.abc import Mapping, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
+from ...module_utils._base.system_facts import digest
+from ...module_utils._mig.boot_check import ENTRY, WORKING_FOLDER
 from ...module_utils._mig.change import MigState, change_for
 from ...module_utils._mig.intent import MigRule
 from ...module_utils._mig.listings import Instance
 from ...module_utils._mig.solver import DISABLED, Layout, Profile, counts, describe
 from ...module_utils._mig_boot import FORMAT, LAYOUT_FILE
-from .._nvidia.mig_catalogue import find_model, lacks_mig
+from .._nvidia.mig_catalogue import changes_mode_by_reset, find_model, lacks_mig, likely_profiles
 from .boot_units import unit_paths, unit_text
 from .work import MigWork, no_work, want_files
 
-PROGRAM_FOLDER = "/usr/local/lib/gpufleet/mig"
+PROGRAM_FOLDER = f"{WORKING_FOLDER}/mig"
 PROGRAM_MODULES = (
     "_base/errors",
     "_base/holders",
@@ -30,9 +32,13 @@ PROGRAM_MODULES = (
     "_smi/command",
     "_smi/xml_report",
 )
+# The first release kept the whole program in one folder.
+RETIRED_MODULES = ("_errors", "_holders", "_mig_apply", "_mig_change", "_mig_solver", "_smi", "_smi_mig", "_smi_xml")
+PROGRAM_FILES = tuple(f"{PROGRAM_FOLDER}/{name}.py" for name in PROGRAM_MODULES)
+RETIRED_FILES = tuple(f"{PROGRAM_FOLDER}/{name}.py" for name in RETIRED_MODULES)
 UNIT, UNIT_LINK = unit_paths("gpufleet-mig")
 CDI_UNITS = tuple(f"{folder}/systemd/system/nvidia-cdi-refresh.service" for folder in ("/etc", "/lib"))
-PATHS = (LAYOUT_FILE, UNIT, UNIT_LINK, *CDI_UNITS, *(f"{PROGRAM_FOLDER}/{name}.py" for name in PROGRAM_MODULES))
+PATHS = (LAYOUT_FILE, UNIT, UNIT_LINK, *CDI_UNITS, *PROGRAM_FILES, *RETIRED_FILES)
 
 
 def known_gpus(facts: NodeRecord) -> list[Gpu]:
@@ -66,14 +72,14 @@ def plan_mig(
     for gpu in gpus:
         if (layout := layouts.get(gpu["bus_id"])) is None:
             continue
-        state = _state(gpu)
+        state = _state(gpu, layout)
         try:
             change = change_for(state, layout)
         except GpuError as error:
             raise GpuError(f"gpu_mig, on {_title(gpu)}: {error}") from error
         if change.destroy:
             work["disrupts"].append(f"destroy the MIG instances of GPU {gpu['index']}")
-        if change.switch_mode and _may_resist_reset(gpu, layout):
+        if change.switch_mode and _may_resist_reset(facts, gpu, layout):
             work["disrupts"].append(f"reboot, if GPU {gpu['index']} cannot be reset to change its MIG mode")
         if change.is_needed or (driver_restarts and layout != DISABLED):
             changing[gpu["index"]] = layout if isinstance(layout, str) else describe(layout)
@@ -94,8 +100,12 @@ def plan_mig(
     return work, gpus if is_foreseen else None
 
 
-def _may_resist_reset(gpu: Gpu, layout: Layout) -> bool:
+def _may_resist_reset(facts: NodeRecord, gpu: Gpu, layout: Layout) -> bool:
     """Ampere changes mode by a reset, which a virtual machine may not be allowed."""
+    if facts["driver"]["state"] != "working":
+        # Ampere keeps its mode, so a card that has had a layout has MIG on.
+        is_new_to_mig = facts["mig_at_boot"].get(gpu["bus_id"], DISABLED) == DISABLED
+        return facts["is_virtual_machine"] and changes_mode_by_reset(gpu["pci_device"]) and is_new_to_mig
     wants_mig = layout != DISABLED
     is_stuck = gpu["mig_pending"] == wants_mig and gpu["mig_enabled"] != wants_mig
     return bool(is_stuck or (gpu.get("virtualization") == "Pass-Through" and gpu["compute_capability"] == "8.0"))
@@ -128,9 +138,9 @@ def _layouts(gpus: list[Gpu], rules: Sequence[MigRule]) -> dict[str, Layout]:
     return layouts
 
 
-def _state(gpu: Gpu) -> MigState:
-    model = find_model(gpu["name"], gpu["pci_device"])
-    profiles = [Profile(**profile) for profile in gpu.get("mig_profiles", ())] or (model.profiles if model else [])
+def _state(gpu: Gpu, layout: Layout) -> MigState:
+    listed = [Profile(**profile) for profile in gpu.get("mig_profiles", ())]
+    profiles = listed or likely_profiles(gpu["name"], gpu["pci_device"], layout)
     instances = [Instance(**instance) for instance in gpu.get("mig_instances", ())]
     return MigState(gpu["mig_enabled"], gpu["mig_pending"], instances, profiles)
 
@@ -150,12 +160,21 @@ def _plan_boot(work: MigWork, facts: NodeRecord, layouts: Mapping[str, Layout], 
         return
     files = {f"{PROGRAM_FOLDER}/{name}.py": text for name, text in program.items()}
     files[LAYOUT_FILE] = json.dumps({"format": FORMAT, "layouts": layouts}, indent=2, sort_keys=True) + "\n"
-    files[UNIT] = unit_text(
-        "Restore the MIG layout",
-        "WorkingDirectory=/usr/local/lib/gpufleet",
-        f"ExecStart={facts['system']['python']} -Bm mig._mig_boot",
-    )
+    files[UNIT] = _unit(facts["system"]["python"])
     want_files(work, facts, files, "store the MIG layout for boot")
-    if UNIT_LINK not in facts["files"]:
+    if retired := [path for path in RETIRED_FILES if path in facts["files"]]:
+        work["steps"].setdefault("files", "remove an earlier release's boot program")
+        work["details"]["remove"] = retired
+    if not _restores_at_boot(facts):
         work["steps"]["enable"] = "restore MIG at every boot"
         work["details"]["links"] = {UNIT_LINK: UNIT}
+
+
+def _unit(python: str) -> str:
+    return unit_text("Restore the MIG layout", f"WorkingDirectory={WORKING_FOLDER}", f"ExecStart={python} -Bm {ENTRY}")
+
+
+def _restores_at_boot(facts: NodeRecord) -> bool:
+    """Validation fails a node where this is false. An older program, or another Python, is no fault if it starts."""
+    python = facts["mig_boot_python"]
+    return python is not None and UNIT_LINK in facts["files"] and facts["files"].get(UNIT) == digest(_unit(python))

@@ -14,11 +14,12 @@ from ...module_utils._packages.repositories import all_paths
 from ...module_utils._runtime.apply import RECORD as RUNTIME_RECORD
 from ...module_utils._runtime.facts import has_handler
 from ...module_utils._runtime.toolkit_facts import is_isolating
-from . import driver_plan, gpu_settings, mig_plan, toolkit_plan
+from . import device_files, driver_plan, gpu_settings, mig_plan, toolkit_plan
 from .package_plan import COMPONENTS_FILE
 
 OWN_FILES = (
     *(mig_plan.UNIT_LINK, mig_plan.UNIT, LAYOUT_FILE),
+    *(device_files.UNIT_LINK, device_files.UNIT),
     *(gpu_settings.UNIT_LINK, gpu_settings.UNIT),
     *(*all_paths("toolkit", "driver", "dkms"), COMPONENTS_FILE),
     *driver_plan.FILES,

@@ -6,6 +6,7 @@ import json
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Handlers, NodeRecord, RuntimeFacts
+from ...module_utils._base.system_facts import digest
 from ...module_utils._packages.holds import record_of
 from ...module_utils._packages.installed import TOOLKIT, upstream_version
 from ...module_utils._packages.repositories import Repository, all_paths
@@ -13,10 +14,11 @@ from ...module_utils._runtime.facts import has_handler
 from ...module_utils._runtime.runtimes import CONTROL_PLANE_UNITS, DOCKER, RANCHER
 from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
 from .._intent.intent import ToolkitIntent
+from . import device_files
 from .package_plan import package_job
 from .work import ToolkitWork, no_work
 
-DEFAULT_VERSION = "1.20.0"
+DEFAULT_VERSION = "1.20.1"
 KEY = "nvidia_container_toolkit_key_url"
 REPOSITORIES = {
     "apt": Repository("toolkit", "nvidia_container_toolkit_repository", "", KEY),
@@ -36,6 +38,7 @@ def plan_toolkit(facts: NodeRecord, intent: ToolkitIntent) -> ToolkitWork:
         raise GpuError(f"{runtime['message']}. The toolkit needs the container runtime that kubelet uses, running.")
     _plan_settings(work, facts, runtime["live"], intent)
     _plan_handler(work, runtime, runtime["live"], intent)
+    _plan_device_files(work, facts)
     return work
 
 
@@ -55,6 +58,14 @@ def _plan_packages(work: ToolkitWork, facts: NodeRecord, version: str | None) ->
         work["details"]["packages"] = package_job(facts, TOOLKIT, wanted, [REPOSITORIES[manager]])
     if "install" in work["steps"] or (is_own(facts) and not all(package["held"] for package in found)):
         work["steps"]["hold"] = "hold the toolkit's packages"
+
+
+def _plan_device_files(work: ToolkitWork, facts: NodeRecord) -> None:
+    is_written = facts["files"].get(device_files.UNIT) == digest(device_files.UNIT_TEXT)
+    if not is_written or device_files.UNIT_LINK not in facts["files"]:
+        work["steps"]["device-files"] = "make the GPUs' device files at every boot"
+        work["files"] = {device_files.UNIT: device_files.UNIT_TEXT}
+        work["details"]["links"] = {device_files.UNIT_LINK: device_files.UNIT}
 
 
 def _plan_settings(work: ToolkitWork, facts: NodeRecord, live: Handlers, intent: ToolkitIntent) -> None:
@@ -78,7 +89,11 @@ def _plan_handler(work: ToolkitWork, runtime: RuntimeFacts, live: Handlers, inte
     name, wanted = runtime["name"], (runtime["handler"], intent.default_runtime, intent.cdi)
     if intent.cdi and (live["cdi"] is None or (name in RANCHER and not live["cdi"])):
         raise GpuError(f"gpu_cdi is set, and this {name} cannot serve CDI to kubelet. Upgrade it, or unset gpu_cdi.")
-    handler = f"the {runtime['handler']} handler" + " as the default" * intent.default_runtime + " and CDI" * intent.cdi
+    handler = f"the {runtime['handler']} handler"
+    if intent.default_runtime:
+        handler += " as the default"
+    if intent.cdi:
+        handler += " and CDI"
     restart = "reload" if name == DOCKER.name else "restart"
     lacks_cdi = intent.cdi and not live["cdi"]
     if not has_handler(runtime["configured"], *wanted) or lacks_cdi:

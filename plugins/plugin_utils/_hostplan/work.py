@@ -14,7 +14,7 @@ Part = Literal["driver", "toolkit", "mig", "plugin"]
 PARTS: tuple[Part, ...] = ("driver", "toolkit", "mig", "plugin")
 
 DriverStep = Literal["files", "install", "hold", "load", "reload", "reboot", "persistence", "fabric", "settings"]
-ToolkitStep = Literal["install", "hold", "isolation", "low-level", "configure", "restart"]
+ToolkitStep = Literal["install", "hold", "isolation", "low-level", "device-files", "configure", "restart"]
 MigStep = Literal["layout", "files", "enable", "forget"]
 
 ACTIVATIONS: set[DriverStep] = {"load", "reload", "reboot"}  # the steps that start the driver afresh
@@ -52,6 +52,7 @@ class ToolkitDetails(TypedDict, total=False):
     default_runtime: bool
     cdi: bool
     is_control_plane: bool
+    links: dict[str, str]
 
 
 class MigDetails(TypedDict, total=False):

@@ -20,7 +20,7 @@ argument_specs:
               nvidia_container_toolkit_default_runtime: true
     options:
       nvidia_container_toolkit_version:
-        description: The version of all four packages. Unset keeps the one installed, or installs 1.20.0.
+        description: The version of all four packages. Unset keeps the one installed, or installs 1.20.1.
         type: str
       nvidia_container_toolkit_repository:
         description: NVIDIA's apt repository, or a mirror of it.

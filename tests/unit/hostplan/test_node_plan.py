@@ -44,7 +44,8 @@ def test_cards_bound_to_vfio_are_not_counted():
 @pytest.mark.parametrize(
     ("installed", "asked", "wanted"),
     [
-        ([], None, "1.20.0"),
+        ([], None, "1.20.1"),
+        (["1.20.0-1"] * 4, None, None),
         (["1.20.1-1"] * 4, None, None),
         (["1.20.1-1"] * 4, "1.19.1", "1.19.1"),
         (["1.20.1-1", "1.19.1-1"], None, "1.20.1"),
