@@ -56,6 +56,13 @@ int nvmlDeviceGetCudaComputeCapability(Handle card, int *major, int *minor) {
     sscanf(attribute(card, "compute_capability"), "%d.%d", major, minor);
     return OK;
 }
+/* NVIDIA's plugin asks this whenever it chooses among several whole cards. */
+int nvmlDeviceGetTopologyCommonAncestor(Handle card, Handle other, int *level) {
+    enum { ONE_HOST_BRIDGE = 30 };
+    *level = ONE_HOST_BRIDGE;
+    return OK;
+}
+
 int nvmlDeviceGetVirtualizationMode(Handle card, int *mode) { *mode = atoi(attribute(card, "passthrough")); return OK; }
 
 int nvmlDeviceIsMigDeviceHandle(Handle device, unsigned *answer) { *answer = IS_INSTANCE(device); return OK; }

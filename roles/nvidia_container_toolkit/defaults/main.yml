@@ -1,7 +1,7 @@
 ---
 # `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
 
-# The version of all four packages. Unset keeps the one installed, or installs 1.20.0.
+# The version of all four packages. Unset keeps the one installed, or installs 1.20.1.
 # nvidia_container_toolkit_version:
 
 # NVIDIA's apt repository, or a mirror of it.
