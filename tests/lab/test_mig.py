@@ -99,7 +99,7 @@ def test_mig_goes_on_without_consent_where_no_pod_is_disturbed():
     run_job("job", A100)
     site().failed("gpu-a100: the run would evict 1 running pod").changed_nothing()
     delete_jobs()
-    assert "cordon" not in site().passed().plan
+    assert "cordon, and evict no pod; no reboot" in site().passed().plan
     assert offers(A100) == BALANCED
 
 

@@ -1,4 +1,4 @@
-"""docs/operations.md counts the faults that these tests survive."""
+"""Runs that are killed or lose the cluster, and hand edits: a plain rerun finishes each."""
 
 import json
 from subprocess import Popen

@@ -1,3 +1,4 @@
+import signal
 import threading
 import time
 from contextlib import contextmanager
@@ -11,7 +12,6 @@ from support.cluster import (
     boot_id,
     budget,
     cordoned,
-    delete_jobs,
     fault,
     get,
     job_spec,
@@ -21,9 +21,10 @@ from support.cluster import (
     run_job,
     running_jobs,
 )
-from support.playbooks import read_until, site, started, validate
+from support.playbooks import read_until, site, started
 
 from lab.cluster import kubectl
+from lab.process import wait_until
 
 pytestmark = pytest.mark.usefixtures("provisioned")
 
@@ -60,17 +61,13 @@ def sampling(probe):
 
 
 @pytest.mark.core
-def test_a_blocked_eviction_halts_the_roll_and_names_the_pod():
+def test_an_eviction_that_a_budget_forbids_is_refused_before_any_change():
     run_job("precious", T4)
     budget("precious", 1)
-    run = site(*BOTH, nvidia_driver_branch=470, gpu_allow_disruption=True, gpu_drain_timeout=3)
-    run.failed("default/precious (its PodDisruptionBudget allows no eviction now)")
-    assert (cordoned(), running_jobs(), driver(T4), driver(GTX)) == ([T4], ["precious"], "535", "535")
-    assert "default/precious" in get("node", T4)["metadata"]["annotations"]["gpufleet.cluster/roll"]
-    assert validate().failed().errors == {T4: "roll"}
-
-    site().passed()  # with the change taken back, the node returns to service and keeps its pod
-    assert (cordoned(), running_jobs()) == ([], ["precious"])
+    wait_until(lambda: get("pdb", "precious")["status"]["currentHealthy"], "the budget to count its pod")
+    run = site(*BOTH, nvidia_driver_branch=470, gpu_allow_disruption=True)
+    run.failed("default/precious (its PodDisruptionBudget allows no eviction now)").changed_nothing()
+    assert (cordoned(), running_jobs(), driver(T4), driver(GTX)) == ([], ["precious"], "535", "535")
 
 
 def test_a_mismatched_driver_is_reloaded_and_another_s_cordon_stays():
@@ -115,13 +112,12 @@ def test_the_machine_that_runs_ansible_is_never_rebooted():
 
 
 def test_a_second_run_is_refused_while_one_rolls():
-    run_job("precious", T4)
-    budget("precious", 1)
     mismatch_driver(T4)
     with started("site.yml", gpu_allow_disruption=True) as first:
         read_until(first, "PLAY [Roll")
+        first.send_signal(signal.SIGSTOP)
         second = site(gpu_allow_disruption=True)
-        delete_jobs()
+        first.send_signal(signal.SIGCONT)
         first.communicate()
     second.failed(f"Another run is changing this cluster (pid {first.pid} on").changed_nothing()
     assert first.returncode == 0
