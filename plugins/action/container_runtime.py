@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import difflib
-from typing import ClassVar
+from typing import ClassVar, cast
 
-from ..module_utils._runtime.facts import has_handler
+from ..module_utils._runtime.apply import RuntimeState
 from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult
-from ..plugin_utils._hostplan.runtime_config import MODULE, original_text, wanted_text
+from ..plugin_utils._hostplan.runtime_config import MODULE, needs_restart, original_text, wanted_text
 
 
 class ActionModule(GpuAction):
@@ -19,13 +19,14 @@ class ActionModule(GpuAction):
     }
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
-        found, features = self.ask_node(MODULE), (arguments["default"], arguments["cdi"])
+        found = cast(RuntimeState, self.ask_node(MODULE))
+        features = arguments["default"], arguments["cdi"]
         path, text, runtime, original = found["path"], found["text"], found["runtime"], original_text(found)
         if arguments["state"] == "absent":
             wanted, is_due = original, found["record"] is not None
         else:
             wanted = wanted_text(found, *features)
-            is_due = wanted != text or not has_handler(runtime["live"], runtime["handler"], *features)
+            is_due = wanted != text or needs_restart(runtime, *features)
         if is_due and not self.check_mode:
             self.ask_node(MODULE, **arguments, edit={"path": path, "wanted": wanted, "original": original})
         # Without context: the lines around the change may hold a registry's password.

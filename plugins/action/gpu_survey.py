@@ -67,7 +67,7 @@ class ActionModule(IntentAction):
         try:
             details = toolkit["details"]
             if "configure" in toolkit["steps"]:
-                wanted_text(self.ask_node(RUNTIME_MODULE), details["default_runtime"], details["cdi"])
+                wanted_text(plain(self.ask_node(RUNTIME_MODULE)), details["default_runtime"], details["cdi"])
             self._try_packages(details.get("packages"))
         except GpuError as error:
             survey["refusals"]["toolkit"] = str(error)

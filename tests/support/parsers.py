@@ -10,8 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.environmen
 from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.kernel_log import parse_kernel_log
 from ansible_collections.gpufleet.cluster.plugins.module_utils._mig import listings as smi_mig
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import apt_sources
-from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime import facts as runtime_facts
-from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.runtimes import CONTAINERD, DOCKER
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.runtimes import Containerd, Docker, MicroK8s
 from ansible_collections.gpufleet.cluster.plugins.module_utils._smi.command import Answer
 from ansible_collections.gpufleet.cluster.plugins.module_utils._smi.query import query_numbers
 from ansible_collections.gpufleet.cluster.plugins.module_utils._smi.xml_report import parse_report
@@ -112,15 +111,19 @@ def toml_edit(text, _folder):
     return containerd_toml.without_nvidia(containerd_toml.with_nvidia(text, True, cdi=True), text)
 
 
-def runtime(model, **changes):
+def runtime(kind):
     def read(text, folder):
-        return runtime_facts.configured_handlers(model._replace(config=saved(text, folder / "config"), **changes))
+        found = kind()
+        found.config = saved(text, folder / "config")
+        return found.configured()
 
     return read
 
 
 def imports(text, folder):
-    return runtime_facts.file_to_edit(CONTAINERD._replace(config=saved(text, folder / "runtime/config")))
+    found = Containerd()
+    found.config = saved(text, folder / "runtime/config")
+    return found.file_to_edit()
 
 
 def planned(**variables):
@@ -142,9 +145,9 @@ PARSERS = {
     "environment": (environment, ENVIRONMENT),
     "visible devices": (lambda text, _: [hidden_devices(text, 2, {"gpus": [{"uuid": "GPU-1"}]})], "0,GPU-1"),
     "toml edit": (toml_edit, TOML),
-    "toml handlers": (runtime(CONTAINERD, name="microk8s"), TOML),
+    "toml handlers": (runtime(MicroK8s), TOML),
     "toml imports": (imports, TOML),
-    "daemon.json": (runtime(DOCKER), '{"runtimes": {"nvidia": {"path": "a"}}, "default-runtime": "nvidia"}'),
+    "daemon.json": (runtime(Docker), '{"runtimes": {"nvidia": {"path": "a"}}, "default-runtime": "nvidia"}'),
     "join command": (lambda text, _: join_document(settings(), "a", text), JOIN),
     "quantity": (lambda text, _: amounts({"cpu": text}), "1.5e2Gi"),
     "manifest": (manifest, MANIFEST),

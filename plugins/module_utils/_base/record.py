@@ -197,6 +197,7 @@ class _CommonHandlers(TypedDict):
 
 class Handlers(_CommonHandlers, total=False):
     systemd_cgroup: bool  # of a running containerd
+    cgroup_drivers: dict[str, str]  # of a plain containerd: systemd or cgroupfs, by handler
     runtime_path: str | None  # of a running CRI-O
     monitor_path: str | None
 

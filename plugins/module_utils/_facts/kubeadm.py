@@ -11,24 +11,21 @@ from typing import Any
 from .._base.system_facts import digest, read_digests, read_system, read_text
 from .._packages.apt_sources import find_faults, read_sources
 from .._packages.installed import package_manager, read_installed
-from .._runtime.runtimes import DISTRIBUTIONS, detect, find_program
+from .._runtime.detection import detect
+from .._runtime.programs import find_program
+from .._runtime.runtimes import DISTRIBUTIONS, Distribution
 
 CONFIG = "/etc/kubernetes/gpufleet-kubeadm.yml"
 NETWORK_MARK = "/etc/kubernetes/gpufleet-network"  # there once the pod network is applied, which is done only once
 ADMIN = "/etc/kubernetes/admin.conf"
-OTHER_CLUSTERS = {
-    "k3s": "/var/lib/rancher/k3s/agent",
-    "RKE2": "/var/lib/rancher/rke2/agent",
-    "MicroK8s": "/var/snap/microk8s/current/credentials",
-    "k0s": "/var/lib/k0s/pki",
-}
 PROGRAMS = ("containerd", "kubelet", "kubeadm", "kubectl")
 
 
 def read_membership(image_archives: Iterable[str]) -> dict[str, Any]:
     runtime, installed = detect(), read_installed()
-    others = [name for name, path in OTHER_CLUSTERS.items() if Path(path).exists()]
-    others += [runtime.name] if runtime and runtime.name in (each.name for each in DISTRIBUTIONS) else []
+    others = [kind.name for kind in DISTRIBUTIONS if Path(kind.member_folder).exists()]
+    if isinstance(runtime, Distribution):
+        others.append(runtime.name)
     authority = read_text("/etc/kubernetes/pki/ca.crt")
     server = re.search(r"image: \S+:v([\d.]+)", read_text("/etc/kubernetes/manifests/kube-apiserver.yaml"))
     return {

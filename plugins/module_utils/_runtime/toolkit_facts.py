@@ -7,7 +7,7 @@ import re
 from .._base.record import ToolkitFacts
 from .._base.system_facts import read_text
 from .._packages.installed import Packages
-from .runtimes import find_program
+from .programs import find_program
 
 CONFIG = "/etc/nvidia-container-runtime/config.toml"
 ACCEPTS_VARIABLE = "accept-nvidia-visible-devices-envvar-when-unprivileged"

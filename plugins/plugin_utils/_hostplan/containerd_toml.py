@@ -1,42 +1,35 @@
-"""Edits of containerd's config that keep every other setting and comment."""
+"""What NVIDIA's runtime and Kubernetes need in containerd's config."""
 
 from __future__ import annotations
 
-import copy
-import json
 import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Any
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.values import merged
-from ...module_utils._runtime.runtimes import HANDLER
-from .._intent.documents import PAST_LIMITS, check_limits
+from ...module_utils._base.values import Document, merged
+from ...module_utils._runtime.containerd_files import Surroundings, alone
+from ...module_utils._runtime.runtimes import BINARY, HANDLER, RUNC
+from .containerd_tables import (
+    CRI_1,
+    CRI_2,
+    CRI_3,
+    CRI_PLUGINS,
+    IMAGES_3,
+    cri_table,
+    merged_cri,
+    other_files,
+    refuse_overrides,
+)
+from .toml_edit import BOM, Keys, Table, as_spelt, first_that_parses_to, parse, set_values, table_at, value_at
 
-try:
-    import tomlkit
-except ImportError:
-    HAS_TOMLKIT = False
-else:
-    HAS_TOMLKIT = True
-
-Keys = Sequence[str]
-
-CRI_PLUGIN_BY_VERSION = {
-    1: "cri",
-    2: "io.containerd.grpc.v1.cri",
-    3: "io.containerd.cri.v1.runtime",
-    4: "io.containerd.cri.v1.runtime",
-}
-RUNC = "io.containerd.runc.v2"
 RUNC_TYPES = (RUNC, "${RUNTIME_TYPE}")  # the second is in MicroK8s's template
-BINARY = "/usr/bin/nvidia-container-runtime"
 DEFAULT_KEY = "default_runtime_name"
-MAX_CHARACTERS = 1 << 20
-MAX_DOTS = 1000
-BOM = "\ufeff"
+SYSTEMD = ("options", "SystemdCgroup")
+# The settings that version 3 moved to the table for images: from the CRI table, and from its table `containerd`.
+IMAGE_SETTINGS = (
+    *("registry", "image_decryption", "max_concurrent_downloads", "image_pull_progress_timeout"),
+    *("image_pull_with_sync_fs", "stats_collect_period", "pinned_images", "snapshotter"),
+)
+SNAPSHOT_SETTINGS = ("snapshotter", "disable_snapshot_annotations", "discard_unpacked_layers")
 
 
 def with_nvidia(
@@ -45,154 +38,167 @@ def with_nvidia(
     name: str = HANDLER,
     *,
     cdi: bool = False,
-    version: int | None = None,
+    around: Surroundings | None = None,
     systemd_cgroup: bool = False,
 ) -> str:
-    """`version` is that of the config which imports this one. `systemd_cgroup` is for a runc that it lacks."""
-    text = text.removeprefix(BOM)
-    if not _parse(text):
-        text = f"version = {version or 2}\n{text}"
-    config = _parse(text)
-    section = _section(config, version)
-    default_name = _at(config, section).get(DEFAULT_KEY, "runc")
-    if not isinstance(default_name, str):
-        raise GpuError(f"In containerd's config, {DEFAULT_KEY} must be text.")
-    if default_name == "runc" and "runc" not in _at(config, (*section, "runtimes")):
-        # Naming any runtime replaces containerd's built-in list.
+    """`systemd_cgroup` is for a runc that neither this file nor `around` describes."""
+    around = around or alone()
+    text = _with_version(text.removeprefix(BOM), around)
+    _refuse_disabled_cri([parse(text), *other_files(around)])
+    cri = cri_table(parse(text), around)
+    runtimes = (*cri, "containerd", "runtimes")
+    in_file = table_at(parse(text), (*cri, "containerd"))
+    # Naming any runtime replaces the built-in list of containerd 1.
+    if _default_name(in_file) == "runc" and "runc" not in table_at(in_file, ["runtimes"]) and around["release"] < [2]:
         options = {"options": {"SystemdCgroup": True}} if systemd_cgroup else {}
-        text = _set(text, (*section, "runtimes", "runc"), {"runtime_type": RUNC, **options})
-    runtimes = _at(_parse(text), (*section, "runtimes"))
-    models = [_at(runtimes, [each]) for each in (default_name, "runc") if each in runtimes]
-    model = next((each for each in models if each.get("runtime_type", RUNC) in RUNC_TYPES), {})
-    if name in runtimes:
-        inherited = {key: value for key, value in _at(model, ["options"]).items() if key == "SystemdCgroup"}
-        handler = merged({"runtime_type": RUNC, "options": {"BinaryName": BINARY, **inherited}}, _at(runtimes, [name]))
-    else:
-        handler = merged({"runtime_type": RUNC}, merged(model, {"options": {"BinaryName": BINARY}}))
-    text = _set(text, (*section, "runtimes", name), handler)
-    text = _set(text, section[:-1], {"enable_cdi": True}) if cdi else text
-    return _set(text, section, {DEFAULT_KEY: name}) if default else text
+        text = set_values(text, (*runtimes, "runc"), {"runtime_type": RUNC, **options})
+        in_file = table_at(parse(text), (*cri, "containerd"))
+    in_force = table_at(merged_cri(around), ["containerd"]) or in_file
+    handler = _handler(name, in_force, is_printed=bool(around["merged"]))
+    wanted: Table = {"containerd": {"runtimes": {name: handler}}}
+    if cdi:
+        wanted["enable_cdi"] = True
+    if default:
+        wanted["containerd"][DEFAULT_KEY] = name
+    refuse_overrides(text, cri, wanted, around)
+    return set_values(text, cri, wanted)
 
 
-def for_kubernetes(text: str, systemd_cgroup: bool, pause_image: str, settings: Mapping[str, Any]) -> str:
-    """With kubelet's cgroup driver and pause image, and the CNI plugins where Kubernetes's packages put them."""
-    text = text.removeprefix(BOM)
-    text = text if _parse(text) else f"version = 2\n{text}"
-    cri = _section(_parse(text), None)[:-1]
+def for_kubernetes(
+    text: str, systemd_cgroup: bool, pause_image: str, settings: Document, around: Surroundings | None = None
+) -> str:
+    """With CRI on, kubelet's cgroup driver and pause image, and the CNI plugins where Kubernetes puts them."""
+    around = around or alone()
+    _refuse_disabled_cri(other_files(around))
+    text = _with_version(_with_cri_enabled(text.removeprefix(BOM)), around)
+    cri = cri_table(parse(text), around)
     runc = {"runtime_type": RUNC, "options": {"SystemdCgroup": systemd_cgroup}}
-    wanted: dict[str, Any] = {"containerd": {"runtimes": {"runc": runc}}}
-    if "bin_dirs" not in _at(_parse(text), (*cri, "cni")):
+    wanted: Table = {"containerd": {"runtimes": {"runc": runc}}, "sandbox_image": pause_image}
+    if not any(value_at(file, (*cri, "cni", "bin_dirs")) for file in (parse(text), *other_files(around))):
         wanted["cni"] = {"bin_dir": "/opt/cni/bin"}
-    if cri[1] == CRI_PLUGIN_BY_VERSION[3]:
-        text = _set(text, ("plugins", "io.containerd.cri.v1.images", "pinned_images"), {"sandbox": pause_image})
-    else:
-        wanted["sandbox_image"] = pause_image
-    return _set(text, cri, merged(wanted, settings))
+    wanted = merged(wanted, settings)
+    if cri[1] == CRI_3:
+        wanted, for_images = _parted_for_version_3(wanted)
+        text = set_values(text, ("plugins", IMAGES_3), for_images)
+    # An import may name another pause image or CNI folder, and work. Another cgroup driver does not work.
+    refuse_overrides(text, cri, {"containerd": {"runtimes": {"runc": {"options": runc["options"]}}}}, around)
+    return set_values(text, cri, wanted)
 
 
-def without_nvidia(text: str, original: str, name: str = HANDLER, version: int | None = None) -> str:
+def without_nvidia(text: str, original: str, name: str = HANDLER) -> str:
     """Undo with_nvidia in a config that has been edited since. What the original had is kept."""
-    config, before = _parse(text), _parse(original)
-    section, was = _section(config, version), _at(before, _section(before, version))
-    if _at(config, section).get(DEFAULT_KEY) == name:
-        text = _set(text, section, {DEFAULT_KEY: was.get(DEFAULT_KEY, "runc")})
-    if name in _at(was, ["runtimes"]) or name not in _at(config, (*section, "runtimes")):
+    text = text.removeprefix(BOM)
+    # In every version's table, as containerd or its config may have been upgraded since.
+    sections = [("plugins", plugin, "containerd") for plugin in (CRI_1, CRI_2, CRI_3)]
+    originals = [table_at(parse(original), section) for section in sections]
+    default_before = next((_default_name(was) for was in originals if value_at(was, [DEFAULT_KEY])), "runc")
+    for section in sections:
+        if value_at(parse(text), (*section, DEFAULT_KEY)) == name:
+            text = set_values(text, section, {DEFAULT_KEY: default_before})
+    expected = parse(text)
+    removed = [table_at(expected, (*section, "runtimes")).pop(name, None) for section in sections]
+    if all(handler is None for handler in removed) or any(name in table_at(was, ["runtimes"]) for was in originals):
         return text
-    expected = _parse(text)
-    del _at(expected, (*section, "runtimes"))[name]
     # Only headers and settings go: a comment below them may be about what follows.
     kept, is_inside = [], False
-    for line in text.removeprefix(BOM).splitlines(keepends=True):
+    for line in text.splitlines(keepends=True):
         if line.lstrip().startswith("["):
-            is_inside = bool(re.search(rf"""\.runtimes\.["']?{name}["']?[.\]]""", line))
+            is_inside = bool(re.search(rf"""\.(?i:runtimes)\.["']?{name}["']?[.\]]""", line))
         if not is_inside or line.lstrip().startswith("#"):
             kept.append(line)
-    return _first_right(iter(["".join(kept)]), expected)
+    # A table that held only the handler goes with it.
+    result = "".join(kept)
+    is_right = _without_empty_tables(parse(result)) == _without_empty_tables(expected)
+    return result if is_right else first_that_parses_to(expected, [result])
 
 
-def _parse(text: str) -> dict[str, Any]:
-    if len(text) > MAX_CHARACTERS:
-        raise GpuError(f"containerd's config is longer than the limit of {MAX_CHARACTERS} characters.")
-    # tomllib's time grows with the square of a dotted key's length.
-    if any(part.count(".") > MAX_DOTS for part in re.split(r"[\n=,]", text)):
-        raise GpuError(f"containerd's config cannot be read. {PAST_LIMITS}")
-    try:
-        config = tomllib.loads(text.removeprefix(BOM))
-        check_limits(config)
-        repr(config)  # raises on an integer too long to write back
-    except (ValueError, RecursionError) as error:
-        raise GpuError(f"containerd's config is not valid TOML: {error}") from error
-    except GpuError as error:
-        raise GpuError(f"containerd's config cannot be read. {error}") from error
-    return config
+def _handler(name: str, section: Table, is_printed: bool) -> Table:
+    """The values to set. A new handler is a copy of the default one, and any handler gets its cgroup driver."""
+    runtimes = table_at(section, ["runtimes"])
+    candidates = [
+        table_at(section, ("runtimes", other)) for other in (_default_name(section), "runc") if other in runtimes
+    ]
+    model = next((table for table in candidates if (value_at(table, ["runtime_type"]) or RUNC) in RUNC_TYPES), {})
+    on_systemd = value_at(model, SYSTEMD)
+    if name in runtimes:
+        own, handler = table_at(section, ("runtimes", name)), {}
+        if not value_at(own, ["runtime_type"]):
+            handler["runtime_type"] = RUNC
+        options: Table = {} if value_at(own, ("options", "BinaryName")) else {"BinaryName": BINARY}
+        # Only containerd itself can say that the two differ: a file may not have all there is.
+        may_differ = is_printed or value_at(own, SYSTEMD) is None
+        if model and may_differ and bool(value_at(own, SYSTEMD)) != bool(on_systemd):
+            options["SystemdCgroup"] = bool(on_systemd)
+        return {**handler, "options": options}
+    copied = _without_defaults(model) if is_printed else model
+    copied = merged(copied, _nested(as_spelt(copied, ["runtime_type"]), value_at(model, ["runtime_type"]) or RUNC))
+    if on_systemd is not None:
+        copied = merged(copied, _nested(as_spelt(copied, SYSTEMD), on_systemd))
+    return merged(copied, _nested(as_spelt(copied, ("options", "BinaryName")), BINARY))
 
 
-def _section(config: Mapping[str, Any], inherited_version: int | None) -> Keys:
-    version = config.get("version", inherited_version or 1)
-    if not isinstance(version, int) or version not in CRI_PLUGIN_BY_VERSION:
-        raise GpuError(f"containerd's config has version {version!r}, and versions 1 to 4 are known.")
-    if not isinstance(disabled := config.get("disabled_plugins", []), list):
-        raise GpuError("In containerd's config, disabled_plugins must be a list.")
-    if any(name in disabled for name in CRI_PLUGIN_BY_VERSION.values()):
+def _nested(keys: Keys, value: object) -> Table:
+    return {keys[0]: _nested(keys[1:], value) if keys[1:] else value}
+
+
+def _without_defaults(table: Table) -> Table:
+    """containerd prints every setting, and those that no file has are empty or name its own sandbox."""
+    return {
+        key: _without_defaults(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value and value != "podsandbox"
+    }
+
+
+def _without_empty_tables(table: Table) -> Table:
+    pruned = {key: _without_empty_tables(value) if isinstance(value, dict) else value for key, value in table.items()}
+    return {key: value for key, value in pruned.items() if value != {}}
+
+
+def _default_name(section: Table) -> str:
+    name = value_at(section, [DEFAULT_KEY])
+    if not isinstance(name, str | None):
+        raise GpuError(f"In containerd's config, {DEFAULT_KEY} must be text.")
+    return name or "runc"
+
+
+def _with_version(text: str, around: Surroundings) -> str:
+    """containerd 2 ignores the CRI table of a file without a version, so one is stated where that changes nothing."""
+    config = parse(text)
+    if not config:
+        return f"version = {around['version'] or 2}\n{text}"
+    named = [*_plugin_list(config, "disabled_plugins"), *_plugin_list(config, "required_plugins")]
+    has_short_names = any("." not in str(plugin) for plugin in named)
+    if "version" in config or around["version"] or config.get("plugins") or config.get("imports") or has_short_names:
+        return text
+    return ("version = 2\r\n" if "\r\n" in text else "version = 2\n") + text
+
+
+def _plugin_list(config: Table, key: str) -> list[object]:
+    if not isinstance(plugins := config.get(key, []), list):
+        raise GpuError(f"In containerd's config, {key} must be a list.")
+    return plugins
+
+
+def _refuse_disabled_cri(files: list[Table]) -> None:
+    if any(plugin in CRI_PLUGINS for file in files for plugin in _plugin_list(file, "disabled_plugins")):
         raise GpuError(
             "containerd's config disables CRI, so Kubernetes cannot use it. Take it out of disabled_plugins."
         )
-    return ("plugins", CRI_PLUGIN_BY_VERSION[version], "containerd")
 
 
-def _at(config: Mapping[str, Any], keys: Keys) -> dict[str, Any]:
-    table: Any = config
-    for key in keys:
-        table = table.get(key, {})
-        if not isinstance(table, dict):
-            raise GpuError(f"In containerd's config, {key} must be a table.")
-    return table  # type: ignore[no-any-return]
+def _with_cri_enabled(text: str) -> str:
+    """Docker's package of containerd turns it off."""
+    disabled = _plugin_list(parse(text), "disabled_plugins")
+    still_disabled = [plugin for plugin in disabled if plugin not in CRI_PLUGINS]
+    return text if still_disabled == disabled else set_values(text, (), {"disabled_plugins": still_disabled})
 
 
-def _set(text: str, keys: Keys, values: Mapping[str, Any]) -> str:
-    """Whichever way the text is edited, it is accepted only if it parses to exactly what was meant."""
-    config = _parse(text)
-    tables = {key: value for key, value in values.items() if isinstance(value, dict)}
-    changes = {key: value for key, value in values.items() if key not in tables and _at(config, keys).get(key) != value}
-    if changes:
-        expected = copy.deepcopy(config)
-        table = expected
-        for key in keys:
-            table = table.setdefault(key, {})
-        table.update(changes)
-        text = _first_right(_edits(text, keys, changes), expected)
-    for key, table in tables.items():
-        text = _set(text, (*keys, key), table)
-    return text
-
-
-def _edits(text: str, keys: Keys, values: Mapping[str, Any]) -> Iterator[str]:
-    if not HAS_TOMLKIT:
-        raise GpuError("The controller lacks the Python package tomlkit. Run: pip install -r requirements.txt")
-    header = ".".join(key if re.fullmatch(r"[\w-]+", key, re.ASCII) else json.dumps(key) for key in keys)
-    try:
-        settings = "".join(f"  {line}\n" for line in tomlkit.dumps(values).splitlines())
-    except tomlkit.exceptions.ConvertError as error:
-        raise GpuError("TOML has no null. Give each of kubeadm_cluster_containerd_settings a value.") from error
-    block = "\n" * (not text.endswith("\n")) + f"\n[{header}]\n{settings}"
-    yield text + (block.replace("\n", "\r\n") if "\r\n" in text else block)
-    # The table has a header already, or is written inline.
-    with suppress(tomlkit.exceptions.TOMLKitError):
-        document = tomlkit.parse(text)
-        table: Any = document
-        for key in keys:
-            if key not in table:
-                table[key] = tomlkit.inline_table()
-            table = table[key]
-        table.update(values)
-        yield tomlkit.dumps(document)
-
-
-def _first_right(candidates: Iterator[str], expected: Mapping[str, Any]) -> str:
-    for candidate in candidates:
-        with suppress(tomllib.TOMLDecodeError):
-            if tomllib.loads(candidate) == expected:
-                return candidate
-    raise GpuError(
-        "containerd's config is laid out in a way that cannot be edited safely. Edit its nvidia handler by hand."
-    )
+def _parted_for_version_3(settings: Table) -> tuple[Table, Table]:
+    """Those for the runtime's table, and those for the table of images."""
+    for_runtime = {key: value for key, value in settings.items() if key not in (*IMAGE_SETTINGS, "sandbox_image")}
+    for_images = {key: value for key, value in settings.items() if key in IMAGE_SETTINGS}
+    section = table_at(settings, ["containerd"])
+    for_runtime["containerd"] = {key: value for key, value in section.items() if key not in SNAPSHOT_SETTINGS}
+    for_images.update({key: value for key, value in section.items() if key in SNAPSHOT_SETTINGS})
+    return for_runtime, merged({"pinned_images": {"sandbox": settings["sandbox_image"]}}, for_images)

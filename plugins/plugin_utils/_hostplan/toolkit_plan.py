@@ -5,17 +5,16 @@ from __future__ import annotations
 import json
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.record import Handlers, NodeRecord, RuntimeFacts
+from ...module_utils._base.record import Handlers, NodeRecord
 from ...module_utils._base.system_facts import digest
 from ...module_utils._packages.holds import record_of
 from ...module_utils._packages.installed import TOOLKIT, upstream_version
 from ...module_utils._packages.repositories import Repository, all_paths
-from ...module_utils._runtime.facts import has_handler
-from ...module_utils._runtime.runtimes import CONTROL_PLANE_UNITS, DOCKER, RANCHER
 from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
 from .._intent.intent import ToolkitIntent
 from . import device_files
 from .package_plan import package_job
+from .runtime_config import plan_handler
 from .work import ToolkitWork, no_work
 
 DEFAULT_VERSION = "1.20.1"
@@ -37,7 +36,7 @@ def plan_toolkit(facts: NodeRecord, intent: ToolkitIntent) -> ToolkitWork:
     if runtime["live"] is None or runtime["configured"] is None:
         raise GpuError(f"{runtime['message']}. The toolkit needs the container runtime that kubelet uses, running.")
     _plan_settings(work, facts, runtime["live"], intent)
-    _plan_handler(work, runtime, runtime["live"], intent)
+    plan_handler(work, runtime, runtime["live"], intent)
     _plan_device_files(work, facts)
     return work
 
@@ -83,22 +82,3 @@ def _plan_settings(work: ToolkitWork, facts: NodeRecord, live: Handlers, intent:
         wanted[LOW_LEVEL] = json.dumps([low_level, "runc", "crun"])
         work["steps"]["low-level"] = f"have the toolkit start containers with {low_level}"
     work["details"].update({"config": CONFIG, "settings": wanted})
-
-
-def _plan_handler(work: ToolkitWork, runtime: RuntimeFacts, live: Handlers, intent: ToolkitIntent) -> None:
-    name, wanted = runtime["name"], (runtime["handler"], intent.default_runtime, intent.cdi)
-    if intent.cdi and (live["cdi"] is None or (name in RANCHER and not live["cdi"])):
-        raise GpuError(f"gpu_cdi is set, and this {name} cannot serve CDI to kubelet. Upgrade it, or unset gpu_cdi.")
-    handler = f"the {runtime['handler']} handler"
-    if intent.default_runtime:
-        handler += " as the default"
-    if intent.cdi:
-        handler += " and CDI"
-    restart = "reload" if name == DOCKER.name else "restart"
-    lacks_cdi = intent.cdi and not live["cdi"]
-    if not has_handler(runtime["configured"], *wanted) or lacks_cdi:
-        work["steps"]["configure"] = f"add {handler} to {name} and {restart} it (pods keep running)"
-    elif not has_handler(runtime["live"], *wanted):
-        work["steps"]["restart"] = f"{restart} {name}, which runs without {handler} (pods keep running)"
-    work["details"].update({"default_runtime": intent.default_runtime, "cdi": intent.cdi})
-    work["details"]["is_control_plane"] = runtime["units"][0] in CONTROL_PLANE_UNITS

@@ -52,6 +52,12 @@ CONFIGS = {
         True,
     ),
     "version 3": (f"version = 3\n[plugins.'{V3}'.containerd.runtimes.runc.options]\nSystemdCgroup = true\n", V3, True),
+    "newer tables": (
+        f"version = 2\n[plugins.'{V3}'.containerd.runtimes.runc.options]\nSystemdCgroup = true\n",
+        V3,
+        True,
+    ),
+    "docker's": ("disabled_plugins = []\n", V2, None),
     "version 4": ("version = 4\n", V3, None),
     "no version": ("[plugins.cri.containerd.runtimes.runc.options]\nSystemdCgroup = true\n", "cri", True),
     "kata by default": (
@@ -93,6 +99,22 @@ def test_a_handler_of_the_user_s_own_only_gains_the_cgroup_driver():
     text = f'{NESTED}\n[plugins."{V2}".containerd.runtimes.nvidia.options]\nBinaryName = "/opt/nvidia"\n'
     handler = tomllib.loads(containerd_with_nvidia(text))["plugins"][V2]["containerd"]["runtimes"]["nvidia"]
     assert handler == {"runtime_type": RUNC, "options": {"BinaryName": "/opt/nvidia", "SystemdCgroup": True}}
+
+
+@pytest.mark.parametrize("spell", [str.lower, str.upper, lambda key: key[0].swapcase() + key[1:]])
+def test_a_setting_is_known_in_any_letter_case(spell):
+    runc = f'[plugins."{V3}".containerd.{spell("runtimes")}.runc.{spell("options")}]'
+    text = f'version = 3\n{runc}\n{spell("SystemdCgroup")} = true\n{spell("BinaryName")} = "/opt/bin/runc"\n'
+    result = containerd_with_nvidia(text)
+    found = [(path[-1].lower(), value) for path, value in leaves(tomllib.loads(result)) if "nvidia" in path]
+    assert sorted(found) == [
+        ("binaryname", "'/usr/bin/nvidia-container-runtime'"),
+        ("runtime_type", repr(RUNC)),
+        ("systemdcgroup", "True"),
+    ]
+    assert list(tomllib.loads(result)["plugins"][V3]["containerd"]) == [spell("runtimes")]
+    assert containerd_with_nvidia(result) == result
+    assert tomllib.loads(without_nvidia(result, text)) == tomllib.loads(text)
 
 
 def test_taking_it_out_keeps_later_edits():

@@ -7,8 +7,8 @@ import tomllib
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime import cri
-from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime import facts as runtime_facts
-from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.runtimes import CONTAINERD, DOCKER
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.runtimes import Docker
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toml_text import config_version
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.containerd_toml import for_kubernetes
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -124,9 +124,8 @@ def test_a_null_among_containerd_s_settings_is_named():
         for_kubernetes(TOML, True, "pause", {"a": [None]})
 
 
-def test_only_the_version_at_the_top_is_the_config_s(tmp_path, monkeypatch):
-    monkeypatch.setattr(runtime_facts, "K0S_CONFIG", saved('[plugins.a]\nversion = "v1"', tmp_path / "main.toml"))
-    assert runtime_facts.file_to_edit(CONTAINERD._replace(name="k0s", config="part.toml")) == ("part.toml", 2)
+def test_only_the_version_at_the_top_is_the_config_s():
+    assert config_version("[plugins.a]\nversion = 3") is None
 
 
 def test_an_answer_that_is_cut_short_is_named(monkeypatch):
@@ -140,6 +139,6 @@ def test_an_answer_that_is_cut_short_is_named(monkeypatch):
 
 
 def test_a_docker_that_answers_with_an_error_is_named(monkeypatch):
-    monkeypatch.setattr(runtime_facts, "_get", lambda *_arguments: '{"message": "starting"}')
+    monkeypatch.setattr(Docker, "_get", lambda *_arguments: '{"message": "starting"}')
     with pytest.raises(GpuError, match="lists no runtimes"):
-        runtime_facts.live_handlers(DOCKER)
+        Docker().live()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ....module_utils._base.record import NodeRecord, PlatformFacts, RuntimeFacts, SystemFacts, ToolkitFacts
 from ....module_utils._packages.installed import upstream_version
 from ....module_utils._packages.versions import version_order
-from ....module_utils._runtime.facts import has_handler
+from ....module_utils._runtime.facts import differing_cgroup_drivers, has_handler
 from ....module_utils._runtime.runtimes import CONTAINERD, HANDLER
 from ..advice import RUN_SITE
 from ..finding import Finding
@@ -71,3 +71,6 @@ def _runtime_findings(runtime: RuntimeFacts) -> Iterator[Finding]:
     elif not has_handler(runtime["configured"], handler):
         message = f"{name}'s config has no {handler} handler, so the next restart loses it"
         yield Finding("runtime.handler-not-saved", message, RUN_SITE, handler, runtime["configured"]["handlers"])
+    elif drivers := differing_cgroup_drivers(runtime["live"], handler):
+        message = f"{name}'s {handler} handler has the cgroup driver {drivers[0]}, and its default one {drivers[1]}"
+        yield Finding("runtime.cgroup-driver-differs", message, RUN_SITE, drivers[1], drivers[0])

@@ -30,6 +30,11 @@ RUNTIME = Section(
             "The container runtime's config has no handler for NVIDIA's runtime, so the next restart loses it.",
             RUN_SITE,
         ),
+        "runtime.cgroup-driver-differs": Entry(
+            "containerd's handler for NVIDIA's runtime has another cgroup driver (`SystemdCgroup`) than its default "
+            "handler. GPU pods then fail to start, or run outside the cgroups that kubelet made for them.",
+            RUN_SITE,
+        ),
         "runtime.class-missing": Entry(
             "The RuntimeClass that the device plugin needs does not exist.",
             "Create the RuntimeClass, with the handler of NVIDIA's runtime.",
