@@ -1,5 +1,5 @@
 ---
-# All that validate.yml needs, without its smoke test. It can change nothing, and read no Secret.
+# All that validate.yml and fit.yml need, without the smoke test. It can change nothing, and read no Secret.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -14,8 +14,12 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [nodes, pods, events], verbs: [list]}
   - {apiGroups: [""], resources: [configmaps, pods/log], verbs: [get]}
-  - {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [list]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments, controllerrevisions], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
+  # Only for fit.yml.
+  - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -8,7 +8,7 @@ from typing import ClassVar
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
 from ..plugin_utils._cluster.fleet import refuse_bad_input
 from ..plugin_utils._hostplan.survey import Survey
 from ..plugin_utils._k8s.client import ACTIVE, PODS
@@ -29,7 +29,7 @@ class ActionModule(GpuAction):
         rolling = arguments["rolling"]
         surveys: list[Survey] = [self.own_survey] if rolling else self.surveys
         refuse_bad_input(surveys)
-        judged = validate(self.kube, self.settings, surveys, rolling)
+        judged = validate(self.kube, self.settings, surveys, rolling, lifts_gates=PLAN in self.variables)
         result = summarise(judged, {} if rolling else self._smoke_test(judged))
         rows, findings, errors = result["nodes"], result["findings"], result["errors"]
         show(render(rows, findings))
@@ -38,7 +38,7 @@ class ActionModule(GpuAction):
         if not (paths := report_paths(self.settings)):
             return dict(result)
         pods = self._gpu_pods() if paths.keys() & SHOW_USE else None
-        nodes = [node_entry(row, each, pods) for row, each in zip(rows, judged, strict=True)]
+        nodes = [node_entry(row, host, pods) for row, host in zip(rows, judged, strict=True)]
         report = fleet_report(nodes, findings, datetime.now(UTC))
         return {**result, **write_reports(report, paths, self.check_mode)}
 
@@ -52,5 +52,5 @@ class ActionModule(GpuAction):
     def _smoke_test(self, judged: list[Judged]) -> dict[str, Outcome]:
         if self.check_mode or not self.settings["gpu_validate_smoke_test"]:
             return {}
-        sound = [each.node for each in judged if each.node and not has_error(each.verdict.findings)]
+        sound = [host.node for host in judged if host.node and not has_error(host.verdict.findings)]
         return smoke_test(self.kube, self.settings, sound)

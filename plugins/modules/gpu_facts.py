@@ -78,6 +78,9 @@ record:
         - C(state) is working, absent, hung, failed or unknown, with cuInit's C(code) and a C(message).
         - Null where the driver is in a container or has no GPU, or a GPU has MIG on and no instances.
       type: dict
+    kubelet:
+      description: Whether kubelet C(is_running), and when that was C(checked_at).
+      type: dict
     kernel_log:
       description: From this boot, the C(xids) of each card, and the cards that the driver could not start.
       type: dict
@@ -131,6 +134,7 @@ from ..module_utils._base.system_facts import read_digests, read_system, read_te
 from ..module_utils._facts.environment import read_environment
 from ..module_utils._facts.fabric import read_fabric
 from ..module_utils._facts.kernel_log import read_kernel_log
+from ..module_utils._facts.kubelet import read_kubelet
 from ..module_utils._facts.node import read_cards, read_gpus
 from ..module_utils._facts.platform import read_kernels, read_platform
 from ..module_utils._facts.virtualization import is_virtual_machine
@@ -170,6 +174,7 @@ def main() -> None:
         "fabric": read_fabric(),
         "toolkit": read_toolkit(installed),
         "runtime": read_runtime(),
+        "kubelet": read_kubelet(),
         "mig_at_boot": mig_at_boot,
         "mig_boot_python": working_interpreter(),
         "is_virtual_machine": is_virtual_machine(),

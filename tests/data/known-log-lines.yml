@@ -141,6 +141,7 @@ faulty:
   volume-source-missing: ['MountVolume.SetUp failed for volume "available-configs" : configmap "time-slicing" not found']
   host-path-missing: ['MountVolume.SetUp failed for volume "driver-root" : hostPath type check failed: /run/nvidia/driver is not a directory']
   no-pod-network: ['Failed to create pod sandbox: failed to setup network for sandbox "ab": plugin type="calico" failed (add)']
+  google-installs-no-driver: ["GPU driver auto installation is disabled."]
   google-waits-for-driver: ["nvidiaGPUManager.CheckDevicePaths() failed: stat /dev/nvidiactl: no such file or directory"]
   google-partitions-differ:
     - "failed to start mig device manager: Number of partitions (2) for GPU 0 does not match expected partition count (7)"

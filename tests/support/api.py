@@ -13,6 +13,7 @@ from support.records import add_toolkit, working_record
 NAMESPACE = "gpu"
 LONG_AGO, JUST_NOW = "2026-01-01T11:00:00Z", "2026-01-01T11:59:58Z"
 KINDS = ("nodes", "pods", "daemonsets", "deployments", "events", "configmaps", "runtimeclasses")
+KINDS += ("resourceslices", "controllerrevisions")
 
 
 class Api(Kube):
@@ -23,6 +24,7 @@ class Api(Kube):
         self.objects = {kind: [] for kind in KINDS}
         self.objects["runtimeclasses"].append({"metadata": {"name": "nvidia"}, "handler": "nvidia"})
         self.log, self.refusals, self.requests = "", {}, []
+        self.logs = {}  # by pod, container and whether it is the previous run's; any other is `log`
 
     def _send(self, method, target, body):
         assert method == "GET"
@@ -32,7 +34,7 @@ class Api(Kube):
         if last in self.refusals:
             return self.refusals[last], json.dumps({"message": "refused"})
         if last == "log":
-            return 200, self.log
+            return 200, self.logs.get((parent, query["container"], query["previous"] == "true"), self.log)
         if last not in KINDS:
             found = [each for each in self.objects[parent] if each["metadata"]["name"] == last]
             return (200, json.dumps(found[0])) if found else (404, "{}")

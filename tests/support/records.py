@@ -72,6 +72,7 @@ def bare_record(pci_devices: Sequence[str], host: str = "node1") -> NodeRecord:
             "configured": {"handlers": ["runc"], "default": "runc", "cdi": True},
             "message": "",
         },
+        "kubelet": {"is_running": True, "checked_at": "2026-01-01T12:00:00Z"},
         "packages": {},
         "files": {},
         "mig_at_boot": {},

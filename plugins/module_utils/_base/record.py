@@ -219,6 +219,11 @@ class RuntimeFacts(_AnyRuntime, total=False):
     kubelet_root: str
 
 
+class KubeletFacts(TypedDict):
+    is_running: bool
+    checked_at: str  # by the node's clock, written as Kubernetes writes a time
+
+
 class Package(TypedDict):
     version: str
     source: str
@@ -272,6 +277,7 @@ class NodeRecord(TypedDict, total=False):
     fabric: FabricFacts
     toolkit: ToolkitFacts
     runtime: RuntimeFacts
+    kubelet: KubeletFacts
     mig_at_boot: dict[str, str | dict[str, int]]  # layouts by bus id
     mig_boot_python: str | None  # the interpreter of the unit that restores them, if it can load its program
     is_virtual_machine: bool

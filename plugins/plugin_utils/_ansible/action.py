@@ -106,16 +106,16 @@ class GpuAction(ActionBase):
     def surveys(self) -> list[Survey]:
         """Of every host in the play. One that has dropped out counts as unreachable: its facts are stale."""
         still_in, found = set(self.variables["ansible_play_hosts"]), []
+        in_other_batches = still_in - set(self.variables["ansible_play_batch"])
         for host in self.variables["ansible_play_hosts_all"]:
             registered = self.variables["hostvars"][host] if host in still_in else {}
             results = (registered.get(name, {}) for name in (SURVEY, INTENT, FORMER_NAMES[SURVEY]))
             survey = next((result["survey"] for result in results if "survey" in result), None)
             if survey:
                 found.append(plain(survey))
-            else:
-                found.append(
-                    Unreachable(kind="unreachable", host=host, reason="a task failed on this host, as shown above")
-                )
+            elif host not in in_other_batches:  # under `serial`, such a host's turn has not come
+                reason = "a task failed on this host, as shown above"
+                found.append(Unreachable(kind="unreachable", host=host, cause="task", reason=reason))
         return found
 
     def _value_of(self, name: str) -> Any:

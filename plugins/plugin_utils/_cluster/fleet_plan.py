@@ -44,7 +44,7 @@ def plan_fleet(surveys: Sequence[Survey], kube: Kube, settings: ClusterSettings,
             f"{some(reached)}: no Node of the cluster in {kube.source} is one of these hosts. "
             "Point it at their cluster, or join them first. Nothing was changed."
         )
-    refuse(rival_installs(fleet.members, fleet.node_of, installation.foreign_daemonsets))
+    refuse(rival_installs(fleet.members, fleet.node_of, installation.foreign_daemonsets, kube))
     _refuse_unfit(fleet.members)
     plan = Plan(settings["gpu_skip_unconsented"], settings["gpu_roll_batch"], list(_left_out(surveys, fleet)))
     plan_nodes(plan, fleet, kube, installation.main_release, installs_plugin)

@@ -2,38 +2,65 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from ...module_utils._base.record import Gpu, MigDevice, NodeRecord
 from .._hostplan.survey import WithoutSsh
-from .._k8s.objects import GPU_RESOURCE, KubeObject, gpu_resources, labels_of, name_of
-from .._nvidia.plugin_config import GPU, PREFIX
+from .._k8s.objects import GPU_RESOURCE, KubeObject, annotations_of, gpu_resources, labels_of, name_of
+from .._k8s.scheduling import read_constraints
+from .._nvidia.gfd_labels import GfdLabels
+from .._nvidia.hami import REGISTER_ANNOTATION
+from .._nvidia.plugin_config import GPU
+from .cloud_labels import cloud_shows_card, system_with_plugin
 from .node_marks import RELEASE_LABEL
+from .nvidia_workloads import Workload
+from .offerings import OTHER_GPU_RESOURCE
 
 PRESENCE_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(030[02]_)?10de\.present")
-MIG_COUNT_LABEL = re.compile(r"nvidia\.com/mig-((\d{1,2}c\.)?\d{1,2}g\..*)\.count")
-MAX_DEVICES = 1024  # a label may say anything
+ABOUT_GPUS = re.compile(r"gpu|nvidia|accelerator|cuda")
 
 
 def is_gpu_node(node: KubeObject) -> bool:
-    labels = labels_of(node)
-    if labels.get(f"{GPU}.workload.config", "").startswith("vm-"):  # the GPU Operator gives its cards to VMs
+    labels, resources = labels_of(node), node.get("status", {}).get("capacity") or ()
+    if _is_for_virtual_machines(node):
         return False
     return (
         RELEASE_LABEL in labels
         or f"{GPU}.count" in labels
-        or any(map(GPU_RESOURCE.fullmatch, node.get("status", {}).get("capacity") or ()))
+        or REGISTER_ANNOTATION in annotations_of(node)
+        or any(GPU_RESOURCE.fullmatch(name) or OTHER_GPU_RESOURCE.fullmatch(name) for name in resources)
         or any(value == "true" and PRESENCE_LABEL.fullmatch(key) for key, value in labels.items())
+        or cloud_shows_card(node)
+        or system_with_plugin(node) == "Bottlerocket"  # only its variants for NVIDIA's cards
     )
+
+
+def is_picked_for_gpus(node: KubeObject, plugins: Iterable[Workload]) -> bool:
+    """Whether a plugin selects the Node by a label of the site's own that speaks of GPUs, such as gpu=on."""
+    for plugin in plugins:
+        constraints = read_constraints(plugin.spec)
+        if _is_for_virtual_machines(node) or constraints.unmet_labels(node):
+            continue
+        for requirement in itertools.chain(constraints.selector, *constraints.terms or ()):
+            is_there = requirement.operator in ("In", "Exists") and requirement.holds(node)
+            if is_there and ABOUT_GPUS.search(f"{requirement.key}={labels_of(node).get(requirement.key)}"):
+                return True
+    return False
+
+
+def _is_for_virtual_machines(node: KubeObject) -> bool:
+    """The GPU Operator passes such a node's cards through."""
+    return labels_of(node).get(f"{GPU}.workload.config", "").startswith("vm-")
 
 
 def match_by_name(surveys: Iterable[WithoutSsh], nodes: Iterable[KubeObject]) -> dict[str, KubeObject]:
     """By host. With no facts there is no boot id to go by."""
     index: dict[str, list[KubeObject]] = defaultdict(list)
     for node in nodes:
-        addresses = (each["address"] for each in node.get("status", {}).get("addresses") or ())
+        addresses = (entry["address"] for entry in node.get("status", {}).get("addresses") or ())
         for name in {name_of(node), name_of(node).split(".")[0], *addresses}:
             index[name].append(node)
     matched = {}
@@ -45,44 +72,29 @@ def match_by_name(surveys: Iterable[WithoutSsh], nodes: Iterable[KubeObject]) ->
     return matched
 
 
-def labelled_cards(node: KubeObject) -> int | None:
-    """Under the single strategy GFD counts instances, not cards."""
-    is_single = "-MIG-" in labels_of(node).get(f"{GPU}.product", "")
-    return None if is_single else _number(node, f"{GPU}.count") or None
-
-
 def record_from_labels(node: KubeObject) -> NodeRecord | None:
     """Enough to predict resources from. Labels do not say which card has which instance, so one card gets all."""
-    labels, count = labels_of(node), _number(node, f"{GPU}.count")
-    if not count:
+    labels = GfdLabels(labels_of(node))
+    gpu = labels.device()
+    if not gpu.count:
         return None
-    model, __, single = labels.get(f"{GPU}.product", "").removesuffix("-SHARED").partition("-MIG-")
-    major, minor = (_number(node, f"{GPU}.compute.{part}") for part in ("major", "minor"))
-    card: Gpu = {"name": model or None, "compute_capability": f"{major}.{minor}" if major else None}
-    instances: list[MigDevice] = [
-        {"profile": match[1]}
-        for match in filter(None, map(MIG_COUNT_LABEL.fullmatch, labels))
-        for __ in range(_number(node, match[0]))
-    ]
-    if single:
-        instances, whole = [MigDevice(profile=single)] * count, 0
-    elif labels.get(f"{GPU}.replicas") == "0":
+    card: Gpu = {"name": gpu.model, "compute_capability": labels.compute_capability}
+    devices = [gpu] if gpu.profile else [labels.device(name) for name in labels.mig_names]
+    instances = [MigDevice(profile=device.profile) for device in devices for __ in range(device.count)]
+    if gpu.profile or gpu.replicas == 0:
         whole = 0
     elif instances:
         # No label says how many cards are left whole, only that some are.
-        offered = gpu_resources(node, "capacity")
-        shares = offered.get(f"{GPU}.shared" if f"{GPU}.shared" in gpu_resources(node, "allocatable") else GPU, 0)
-        whole = max(1, min(count, shares // (_number(node, f"{GPU}.replicas") or 1)))
+        resource = f"{GPU}.shared" if f"{GPU}.shared" in gpu_resources(node, "allocatable") else GPU
+        shares = gpu_resources(node, "capacity").get(resource, 0)
+        whole = max(1, min(gpu.count, shares // (gpu.replicas or 1)))
     else:
-        whole = count
-    partitioned: list[Gpu] = [{**card, "mig_enabled": True, "mig_devices": instances}] if instances else []
-    if not instances and not whole:
-        is_blind = f"{PREFIX}mig.strategy" not in labels  # under the strategy none, GFD lists no instances
-        partitioned = [{**card, "mig_enabled": True, "mig_devices": [{}] if is_blind else []}] * count
-    whole_card: Gpu = {**card, "mig_enabled": False}
-    return {"gpus": [whole_card] * whole + partitioned}
-
-
-def _number(node: KubeObject, label: str) -> int:
-    value = labels_of(node).get(label, "")
-    return min(int(value), MAX_DEVICES) if value.isdecimal() else 0
+        whole = gpu.count
+    gpus: list[Gpu] = [{**card, "mig_enabled": False} for __ in range(whole)]
+    if instances:
+        gpus.append({**card, "mig_enabled": True, "mig_devices": instances})
+    elif not whole:
+        # Under the strategy none, GFD lists no instances, though there may be some.
+        unlisted: list[MigDevice] = [{}] if labels.mig_strategy == "none" else []
+        gpus = [{**card, "mig_enabled": True, "mig_devices": unlisted} for __ in range(gpu.count)]
+    return {"gpus": gpus}

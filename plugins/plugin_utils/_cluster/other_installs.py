@@ -3,35 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 from ...module_utils._base.record import usable_cards
 from .._hostplan.survey import Surveyed
-from .._k8s.daemon_placement import unmet_labels, untolerated_taints
-from .._k8s.objects import KubeObject, full_name, labels_of
+from .._k8s.client import Kube
+from .._k8s.objects import KubeObject, describe_resources, full_name, labels_of
 from .node_marks import PRESENT_LABEL
-from .nvidia_workloads import DRIVER, PLUGIN, TOOLKIT, workload_of
-
-OPERATOR_LABELS = "nvidia.com/gpu.deploy."
+from .nvidia_workloads import ALLOCATORS, DRA, DRIVER, TOOLKIT, Workload, workload_of
+from .offerings import Dra, DraDevices, Operator, ProviderPlugin, is_marked, offering_by, offering_of, would_run
+from .resource_slices import read_dra_devices
 
 
 def rival_installs(
-    surveys: Iterable[Surveyed], node_of: Mapping[str, KubeObject], daemonsets: Iterable[KubeObject]
+    surveys: Iterable[Surveyed], node_of: Mapping[str, KubeObject], foreign: Iterable[KubeObject], kube: Kube
 ) -> Iterator[tuple[str, str]]:
-    """Each host with the reason to refuse it."""
-    rivals = [each for each in map(workload_of, daemonsets) if each and each.program in (PLUGIN, DRIVER, TOOLKIT)]
-    for survey in (each for each in surveys if rivals and usable_cards(each["facts"])):
+    """Each host with the reason to refuse it. `foreign` are the DaemonSets that the run will not own."""
+    workloads = filter(None, map(workload_of, foreign))
+    rivals = [workload for workload in workloads if workload.program in (*ALLOCATORS, DRIVER, TOOLKIT)]
+    dra_devices = cache(lambda: read_dra_devices(kube))
+    # These take in a release that the run takes over, whose nodes offer GPUs and have no marks yet.
+    all_daemonsets = cache(lambda: list(filter(None, map(workload_of, kube.items("/apis/apps/v1/daemonsets")))))
+    for survey in surveys:
+        if not usable_cards(survey["facts"]):
+            continue
         node = node_of[survey["host"]]
-        # The label that the collection adds would also draw in a chart that has so far had no pod here.
-        node = {**node, "metadata": {**node["metadata"], "labels": {**labels_of(node), PRESENT_LABEL: "true"}}}
-        here = [
-            each for each in rivals if not unmet_labels(each.spec, node) and not untolerated_taints(each.spec, node)
-        ]
-        if any(label.startswith(OPERATOR_LABELS) for each in here for label in each.spec.get("nodeSelector", ())):
-            advice = "Label the Node nvidia.com/gpu.deploy.operands=false, or use only validate.yml on it."
-            yield survey["host"], f"the GPU Operator manages this node. {advice}"
-        elif here:
-            advice = "Remove it, keep it off this node, or use only validate.yml on it."
-            yield (
-                survey["host"],
-                f"the DaemonSet {full_name(here[0].item)} runs another {here[0].program} here. {advice}",
-            )
+        if reason := _rival_daemonset(node, rivals, dra_devices):
+            yield survey["host"], reason
+        elif not is_marked(node):
+            offering = offering_of(node, all_daemonsets(), lambda _daemonset: False, dra_devices)
+            if isinstance(offering, (Dra, ProviderPlugin)) and offering.offered():
+                offers = describe_resources(offering.offered())
+                yield survey["host"], f"the Node already offers {offers}, from {offering.title}. {offering.withdrawal}"
+
+
+def _rival_daemonset(node: KubeObject, rivals: list[Workload], dra_devices: DraDevices) -> str | None:
+    # The label that the collection adds would also draw in a chart that has so far had no pod here.
+    labelled = {**node, "metadata": {**node["metadata"], "labels": {**labels_of(node), PRESENT_LABEL: "true"}}}
+    here = [rival for rival in rivals if would_run(rival, labelled)]
+    if any(rival.is_operand for rival in here):
+        return f"the GPU Operator manages this node. {Operator(node).withdrawal}"
+    if not here:
+        return None
+    rival = here[0]
+    program = f"NVIDIA's {rival.program}" if rival.program == DRA else f"another {rival.program}"
+    withdrawal = offering_by(rival, node, dra_devices).withdrawal
+    return f"the DaemonSet {full_name(rival.item)} runs {program} here. {withdrawal}"

@@ -6,11 +6,13 @@ There are four kinds, told apart by `kind`.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from ...module_utils._base.record import NodeRecord
 from .._nvidia.plugin_config import ConfigDocument
 from .work import HostWork, Part
+
+FailureCause = Literal["connection", "facts", "task"]
 
 
 class BadInput(TypedDict):
@@ -26,6 +28,7 @@ class Unreachable(TypedDict):
 
     kind: Literal["unreachable"]
     host: str
+    cause: NotRequired[FailureCause]
     reason: str
 
 

@@ -33,7 +33,7 @@ def trimmed(pod: KubeObject) -> KubeObject:
 
 def name_only(pod: KubeObject) -> KubeObject:
     """For the many pods that hold no GPU: enough to say whose a process is."""
-    return {"metadata": _metadata(pod, "name", "namespace", "uid"), "spec": {"containers": []}}
+    return {"metadata": _metadata(pod, "name", "namespace", "uid"), "spec": {"containers": []}, "status": {}}
 
 
 def _metadata(pod: KubeObject, *keys: str) -> KubeObject:

@@ -8,9 +8,10 @@ from collections import Counter
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, MigDevice, NodeRecord, empty_gpus
 from ...module_utils._mig.solver import dotted, slices
-from .devices import compute_gpus, mig_devices
+from .devices import FIRST_TO_ALLOW_NO_MEMORY, compute_gpus, has_card_without_memory_size, mig_devices
 from .plugin_config import FIRST_WITH_MPS, GPU, PREFIX, PluginConfig, Version
 
+FIRST_TO_READ_MEMORY = (0, 15, 0)
 FIRST_TO_ALLOW_EMPTY_GPUS = (0, 16, 0)
 FIRST_WITH_EXACT_PROFILES = (0, 20, 0)
 MIG_ATTRIBUTES = ("memory_mib", "multiprocessors", "slices_gi", "slices_ci", "engines")
@@ -20,6 +21,11 @@ def expected_capacity(record: NodeRecord, config: PluginConfig, version: Version
     """Raise where the plugin would not register."""
     _check_flags(config, version)
     gpus = compute_gpus(record)
+    if FIRST_TO_READ_MEMORY <= version < FIRST_TO_ALLOW_NO_MEMORY and has_card_without_memory_size(gpus):
+        raise GpuError(
+            "From 0.15.0 to 0.17.3 the plugin exits on a GPU that reports no memory size, as a GB10 does. "
+            "Use 0.17.4 or later."
+        )
     if config.sharing.method == "mps":
         _check_mps(gpus, config)
     capacity = {}

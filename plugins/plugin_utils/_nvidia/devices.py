@@ -9,6 +9,7 @@ from ...module_utils._base.record import Gpu, MigDevice, NodeRecord
 from .plugin_config import FIRST_WITH_MPS, Version
 
 DISPLAY_CARDS = ("NVIDIA DGX Display", "DGX Display")
+FIRST_TO_ALLOW_NO_MEMORY = (0, 17, 4)
 SUFFIXES_UNKNOWN_TO_0_14 = ("+gfx", "+me.all", "-me")
 
 
@@ -16,6 +17,11 @@ def compute_gpus(record: NodeRecord) -> list[Gpu]:
     if not isinstance(record, Mapping) or not isinstance(record.get("gpus"), list):
         raise GpuError("A node record is a mapping with a list of gpus, as gpu_facts and from_nvidia_smi return it.")
     return [gpu for gpu in record["gpus"] if gpu.get("name") not in DISPLAY_CARDS]
+
+
+def has_card_without_memory_size(gpus: list[Gpu]) -> bool:
+    """Such a card shares the system's memory."""
+    return any("memory_mib" in gpu and gpu["memory_mib"] is None for gpu in gpus)
 
 
 def mig_devices(gpus: list[Gpu], version: Version) -> list[tuple[Gpu, MigDevice]]:

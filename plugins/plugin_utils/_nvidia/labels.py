@@ -9,14 +9,13 @@ from typing import Any
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, MigDevice, NodeRecord, empty_gpus
 from ...module_utils._mig.solver import dotted
-from .devices import compute_gpus, mig_devices
+from .devices import FIRST_TO_ALLOW_NO_MEMORY, compute_gpus, has_card_without_memory_size, mig_devices
 from .plugin_config import FIRST_WITH_MPS, PREFIX, PluginConfig, Version
 
 Labels = dict[str, Any]  # keys without their prefix; None where unknown
 
 INVALID = "MIG-INVALID"
 FIRST_TO_CLEAN_NAMES = (0, 16, 0)
-FIRST_TO_ALLOW_NO_MEMORY = (0, 17, 4)
 MODE_BY_CLASS = {0x030200: "compute", 0x030000: "graphics"}
 # Family: the compute capabilities that it covers, and the first version that knows it. The first match counts.
 FAMILIES = (
@@ -49,7 +48,7 @@ def expected_labels(record: NodeRecord, config: PluginConfig, version: Version) 
         return [_published({"vgpu.present": False}, version)]
     if config.sharing.method == "mps" and any(gpu.get("mig_enabled") for gpu in gpus):
         raise GpuError("GFD exits under MPS on a node with MIG on.")
-    if version < FIRST_TO_ALLOW_NO_MEMORY and any(gpu.get("memory_mib", 0) is None for gpu in gpus):
+    if version < FIRST_TO_ALLOW_NO_MEMORY and has_card_without_memory_size(gpus):
         raise GpuError("Before version 0.17.4, GFD exits on a GPU that reports no memory size.")
     gfd = _Gfd(gpus, config, version)
     choices = []

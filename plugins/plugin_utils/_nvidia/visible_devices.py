@@ -1,4 +1,4 @@
-"""How CUDA reads CUDA_VISIBLE_DEVICES."""
+"""How CUDA reads CUDA_VISIBLE_DEVICES, and how the container toolkit reads NVIDIA_VISIBLE_DEVICES."""
 
 from __future__ import annotations
 
@@ -24,3 +24,23 @@ def hidden_devices(value: str, count: int, record: NodeRecord, wants_all: bool =
 
 def device_count(record: NodeRecord) -> int:
     return sum(len(gpu.get("mig_devices") or ()) or 1 for gpu in record["gpus"])
+
+
+def listed_devices(value: str) -> list[str] | None:
+    """The entries of NVIDIA_VISIBLE_DEVICES, or None if it limits nothing.
+
+    With none or void the toolkit stays out, and a plugin that works all the same has the whole driver from elsewhere.
+    """
+    entries = list(dict.fromkeys(entry.strip().rpartition("=")[2] for entry in value.split(",") if entry.strip()))
+    return None if not entries or {"all", "none", "void"} & set(entries) else entries
+
+
+def listed_cards(entries: list[str], record: NodeRecord) -> NodeRecord | None:
+    """The record with only the cards that are listed. None where the list cannot be followed."""
+    gpus = record["gpus"]
+    if not all(re.fullmatch(r"[0-9]{1,6}|GPU-\S+", entry) for entry in entries):  # MIG instances
+        return None
+    if all("index" in gpu for gpu in gpus):
+        return {**record, "gpus": [gpu for gpu in gpus if str(gpu["index"]) in entries or gpu.get("uuid") in entries]}
+    # Labels do not say which card is which, and so tell enough only if all are alike.
+    return None if any(gpu.get("mig_enabled") for gpu in gpus) else {**record, "gpus": gpus[: len(entries)]}

@@ -3,58 +3,66 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any
 
 from ...module_utils._base.errors import GpuError
 from .._cluster.installation import RUNTIME_CLASSES
-from .._cluster.nvidia_workloads import Workload, workload_of
+from .._cluster.nvidia_workloads import VALIDATOR, Workload, workload_of
+from .._cluster.resource_slices import read_dra_devices
 from .._intent.documents import load_yaml
 from .._intent.intent import plugin_version
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import ApiError, Kube
-from .._k8s.objects import KubeObject, name_of, only, owner
-from .cluster_view import ClusterView
+from .._k8s.objects import KubeObject, labels_of, name_of, owner
+from .._k8s.trimmed_pods import trimmed
+from .cluster_view import CUDA_TEST, PLUGIN_TEST, ClusterView
 
 COMBINED = "(combined from similar events): "
-MAX_LOGS = 50
+REVISION_LABEL = "controller-revision-hash"
+MAX_LOGS = 100
+MAX_SILENT_NODES = 2  # each costs a wait
 LOG_LIMITS = {"tailLines": 100, "limitBytes": 1 << 16}
-KEPT_OF_A_CONTAINER = ("name", "ready", "state", "lastState")
+LOG_REFUSED = "its log needs the permission to get pods/log"
 
 
 def read_view(kube: Kube, settings: ClusterSettings, listed: Iterable[KubeObject] | None) -> ClusterView:
     """Without logs, which a poll has no use for. With no pods `listed`, it asks for those of the DaemonSets."""
     daemonsets = _workloads(kube, "daemonsets")
-    owners = {each.item["metadata"]["uid"] for each in daemonsets}
-    pods = defaultdict(list)
-    for pod in _pods_of(kube, daemonsets) if listed is None else listed:
-        if (uid := owner(pod).get("uid", "")) in owners and not pod["metadata"].get("deletionTimestamp"):
-            pods[_node_name(pod), uid].append(_essentials(pod))
+    pods = _by_node_and_owner(_pods_of(kube, daemonsets) if listed is None else listed, daemonsets)
 
     @cache
-    def configs(namespace: str, name: str) -> dict[str, Any] | None:
+    def configs(namespace: str, name: str) -> dict[str, object] | None:
         found = kube.get(f"/api/v1/namespaces/{namespace}/configmaps/{name}")
         return None if found is None else {key: _document(text) for key, text in found.get("data", {}).items()}
 
     @cache
     def warnings(namespace: str) -> dict[str, str]:
+        """By the object's uid, or by its name where the event gives no uid."""
         events = kube.items(f"/api/v1/namespaces/{namespace}/events", fieldSelector="type=Warning")
-        in_order = sorted(events, key=lambda event: event.get("lastTimestamp") or "")
-        return {
-            event["involvedObject"].get("uid"): event.get("message", "").removeprefix(COMBINED) for event in in_order
-        }
+        latest = {}
+        for event in sorted(events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or ""):
+            subject = event["involvedObject"]
+            latest[subject.get("uid") or subject.get("name")] = event.get("message", "").removeprefix(COMBINED)
+        return latest
 
+    def warning(item: KubeObject) -> str:
+        latest = warnings(item["metadata"]["namespace"])
+        return latest.get(item["metadata"]["uid"]) or latest.get(name_of(item), "")
+
+    revisions = cache(lambda namespace: _current_revisions(kube, namespace))
     return ClusterView(
         release=settings["nvidia_device_plugin_release"],
         version=plugin_version(settings),
-        handlers={name_of(each): each["handler"] for each in kube.items(RUNTIME_CLASSES)},
+        handlers={name_of(runtime_class): runtime_class["handler"] for runtime_class in kube.items(RUNTIME_CLASSES)},
         now=kube.now,
         daemonsets=daemonsets,
         pods=pods,
         configs=configs,
-        warning=lambda item: warnings(item["metadata"]["namespace"]).get(item["metadata"]["uid"], ""),
+        warning=warning,
         deployments=cache(lambda: _workloads(kube, "deployments")),
+        current_revision=lambda daemonset: revisions(daemonset.namespace).get(daemonset.item["metadata"]["uid"]),
+        dra_devices=cache(lambda: read_dra_devices(kube)),
         log=lambda _pod, _container, _previous: "",
         wants_exporter=bool(settings["dcgm_exporter_enabled"]),
     )
@@ -64,36 +72,43 @@ class LogReader:
     """A log only adds to a finding, so one that cannot be had stops nothing."""
 
     def __init__(self, kube: Kube) -> None:
-        self.kube, self.left = kube, MAX_LOGS
+        self.kube = kube
+        self.logs: dict[tuple[str, str, bool], str] = {}
+        self.silent_nodes: set[str] = set()  # whose kubelets the API server cannot reach
 
     def __call__(self, pod: KubeObject, container: str, is_previous: bool) -> str:
+        key, node = (pod["metadata"]["uid"], container, is_previous), _node_name(pod)
+        is_worth_asking = node not in self.silent_nodes and len(self.silent_nodes) < MAX_SILENT_NODES
+        if key not in self.logs and len(self.logs) < MAX_LOGS and is_worth_asking:
+            self.logs[key] = self._read(pod, container, is_previous)
+        return self.logs.get(key, "")
+
+    def _read(self, pod: KubeObject, container: str, is_previous: bool) -> str:
         path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{name_of(pod)}/log"
-        # The container may have started or ended again since the pod was read.
-        for previous in (is_previous, not is_previous):
-            if self.left <= 0:
-                break
-            self.left -= 1
-            try:
-                text = self.kube.text("GET", path, None, False, container=container, previous=previous, **LOG_LIMITS)
-            except GpuError as error:
-                status = error.status if isinstance(error, ApiError) else 0
-                if status in (401, 403):
-                    return "its log needs the permission to get pods/log"
-                if status not in (400, 404):
-                    self.left = 0  # kubelets are out of reach, and each try would wait
-            else:
-                if text.strip() and not text.startswith("unable to retrieve container logs"):
-                    return text
-        return ""
+        previous = "true" if is_previous else "false"
+        try:
+            text = self.kube.text("GET", path, None, False, container=container, previous=previous, **LOG_LIMITS)
+        except GpuError as error:
+            status = error.status if isinstance(error, ApiError) else 0
+            if status in (401, 403):
+                return LOG_REFUSED
+            if status not in (400, 404):
+                self.silent_nodes.add(_node_name(pod))
+            return ""
+        return "" if text.startswith("unable to retrieve container logs") else text
 
 
 def _workloads(kube: Kube, kind: str) -> list[Workload]:
     return list(filter(None, map(workload_of, kube.items(f"/apis/apps/v1/{kind}"))))
 
 
-def _pods_of(kube: Kube, daemonsets: Iterable[Workload]) -> Iterator[KubeObject]:
+def _pods_of(kube: Kube, daemonsets: Sequence[Workload]) -> Iterator[KubeObject]:
+    queries = {(daemonset.namespace, _selector(daemonset.item)) for daemonset in daemonsets}
+    for daemonset in daemonsets:
+        if daemonset.program == VALIDATOR:
+            queries |= {(daemonset.namespace, f"app={test}") for test in (CUDA_TEST, PLUGIN_TEST)}
     seen = set()
-    for namespace, selector in sorted({(each.namespace, _selector(each.item)) for each in daemonsets}):
+    for namespace, selector in sorted(queries):
         for pod in kube.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=selector):
             if pod["metadata"]["uid"] not in seen:
                 seen.add(pod["metadata"]["uid"])
@@ -104,6 +119,36 @@ def _selector(daemonset: KubeObject) -> str:
     return ",".join(f"{key}={value}" for key, value in daemonset["spec"]["selector"].get("matchLabels", {}).items())
 
 
+def _by_node_and_owner(
+    pods: Iterable[KubeObject], daemonsets: Sequence[Workload]
+) -> dict[tuple[str, str], list[KubeObject]]:
+    uids = {daemonset.item["metadata"]["uid"] for daemonset in daemonsets}
+    namespaces = {daemonset.namespace for daemonset in daemonsets}
+    found = defaultdict(list)
+    for pod in pods:
+        if pod["metadata"].get("namespace") not in namespaces or pod["metadata"].get("deletionTimestamp"):
+            continue
+        if owner(pod).get("uid") in uids:
+            found[_node_name(pod), owner(pod)["uid"]].append(trimmed(pod))
+        elif (test := labels_of(pod).get("app")) in (CUDA_TEST, PLUGIN_TEST):
+            found[_node_name(pod), test].append(trimmed(pod))
+        elif adopter := next((daemonset for daemonset in daemonsets if _would_adopt(daemonset, pod)), None):
+            found[_node_name(pod), adopter.item["metadata"]["uid"]].append(trimmed(pod))
+    return found
+
+
+def _would_adopt(daemonset: Workload, pod: KubeObject) -> bool:
+    """A pod has no owner for a while after `kubectl delete --cascade=orphan`, or a restore from a backup."""
+    selector = daemonset.item["spec"]["selector"].get("matchLabels")
+    return (
+        not owner(pod)
+        and pod["metadata"]["namespace"] == daemonset.namespace
+        and bool(selector)
+        and selector.items() <= labels_of(pod).items()
+        and any(container["name"] == daemonset.container["name"] for container in pod["spec"]["containers"])
+    )
+
+
 def _node_name(pod: KubeObject) -> str:
     """Until it is scheduled, a DaemonSet's pod names its node only in its affinity."""
     affinity = pod["spec"].get("affinity", {}).get("nodeAffinity", {})
@@ -112,27 +157,19 @@ def _node_name(pod: KubeObject) -> str:
     return str(pod["spec"].get("nodeName") or next(names, ""))
 
 
-def _essentials(pod: KubeObject) -> KubeObject:
-    """Whole, the pods of 5,000 nodes would take gigabytes."""
-    status = pod.get("status", {})
-    return {
-        "metadata": only(pod["metadata"], "name", "namespace", "uid", "labels"),
-        "spec": {
-            kind: [only(each, "name", "image") for each in pod["spec"].get(kind, ())]
-            for kind in ("initContainers", "containers")
-        },
-        "status": {
-            **only(status, "phase"),
-            "conditions": [each for each in status.get("conditions", ()) if each["type"] in ("Ready", "PodScheduled")],
-            **{
-                kind: [only(each, *KEPT_OF_A_CONTAINER) for each in status.get(kind, ())]
-                for kind in ("initContainerStatuses", "containerStatuses")
-            },
-        },
-    }
+def _current_revisions(kube: Kube, namespace: str) -> dict[str, str]:
+    """By DaemonSet uid. Going back to an earlier template gives its revision the highest number again."""
+    try:
+        revisions = list(kube.items(f"/apis/apps/v1/namespaces/{namespace}/controllerrevisions"))
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return {}
+    revisions.sort(key=lambda revision: revision["revision"])
+    return {owner(revision).get("uid", ""): labels_of(revision).get(REVISION_LABEL, "") for revision in revisions}
 
 
-def _document(text: str) -> Any:
+def _document(text: str) -> object:
     try:
         return load_yaml(text)
     except GpuError as error:

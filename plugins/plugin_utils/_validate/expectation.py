@@ -4,89 +4,165 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import NodeRecord, usable_cards
 from ...module_utils._runtime.runtimes import HANDLER
+from .._cluster.cloud_labels import counted_cards
 from .._cluster.gpu_nodes import record_from_labels
-from .._cluster.node_marks import HARDWARE_ANNOTATION, RELEASE_LABEL
-from .._cluster.nvidia_workloads import DRIVER, PLUGIN, Workload
+from .._cluster.nvidia_workloads import DRIVER, PLUGIN, TOOLKIT, Workload
+from .._cluster.offerings import DevicePlugin, Offering, OwnPlugin, ProviderPlugin, Unserved
 from .._hostplan.sharing import config_for, config_name, device_list_of
 from .._hostplan.survey import Survey, facts_of, stated_count
 from .._intent.intent import SharingIntent
-from .._k8s.objects import KubeObject, annotations_of, labels_of
-from .._nvidia.capacity import expected_capacity
+from .._k8s.objects import KubeObject, gpu_resources, labels_of
+from .._nvidia.gfd_labels import GfdLabels
 from .._nvidia.plugin_config import OLDEST_VERSION, ConfigDocument, PluginConfig, Version, parse_config
+from .._nvidia.visible_devices import listed_cards, listed_devices
 from .advice import RUN_SITE
 from .checks.plugin import daemonset_for, selection_findings, serves
 from .cluster_view import ClusterView
 from .finding import Finding
 from .live_config import HiddenConfig, InvalidConfig, NoSuchConfig, live_config
 
+VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
+
 
 class Expectation(NamedTuple):
-    is_managed: bool
+    offering: Offering
     is_from_labels: bool  # the host's own nvidia-smi could not be asked
     record: NodeRecord | None
-    cards: int | None  # known from elsewhere than the labels
-    plugin: Workload | None
-    runtime_class: str | None
+    offered_record: NodeRecord | None  # with only the cards that the plugin is given; None if those are not known
+    cards: int | None  # known from elsewhere than GFD's labels
     version: Version
     document: ConfigDocument | None
     config: PluginConfig | None
     capacity: Mapping[str, int] | None
     findings: list[Finding]  # about the config and its choice
 
+    @property
+    def is_managed(self) -> bool:
+        return isinstance(self.offering, OwnPlugin)
+
+    @property
+    def plugin(self) -> Workload | None:
+        return self.offering.daemonset
+
+    @property
+    def runtime_class(self) -> str | None:
+        if self.is_managed:
+            return HANDLER
+        return self.plugin.spec.get("runtimeClassName") if self.plugin else None
+
+    @property
+    def hides_cards(self) -> bool:
+        return bool(self.plugin and not self.is_managed and _listed_devices(self.plugin))
+
+    @property
+    def labelled_cards(self) -> int | None:
+        return GfdLabels(labels_of(self.offering.node)).cards
+
 
 def expectation_for(survey: Survey, node: KubeObject, view: ClusterView) -> Expectation:
     facts = facts_of(survey)
-    has_marks = RELEASE_LABEL in labels_of(node) or HARDWARE_ANNOTATION in annotations_of(node)
-    owners = {each.is_own for each in view.running(PLUGIN)}
-    has_driver_pod = serves(DRIVER, node, view)
-    # Where nothing else could serve it, a node without marks is one that site.yml has still to provision.
-    is_managed = has_marks or (all(owners) and not has_driver_pod and bool(facts or owners))
-    is_from_labels = not facts or (has_driver_pod and facts["driver"]["state"] == "absent")
+    offering = _offering(node, view, has_facts=bool(facts))
+    is_managed = isinstance(offering, OwnPlugin)
+    driver_is_elsewhere = serves(DRIVER, node, view) or (isinstance(offering, ProviderPlugin) and offering.offered())
+    is_from_labels = not facts or (bool(driver_is_elsewhere) and facts["driver"]["state"] == "absent")
     record = record_from_labels(node) if is_from_labels else facts
-    plugin = daemonset_for(PLUGIN, node, view, is_managed)
+    plugin = offering.daemonset if isinstance(offering, DevicePlugin) else None
     version = max((plugin and plugin.version) or view.version, OLDEST_VERSION)
     document, findings = _live(plugin, node, view, version)
     if is_managed:
         try:
             wanted = _inventory_config(survey, record, version, document)
         except GpuError as error:
-            wanted, findings = (
-                None,
-                [Finding("sharing.inventory-refused", "the inventory does not fit the node", str(error))],
-            )
-        if wanted is not None:
-            document, findings = wanted, list(_against_inventory(wanted, document, findings, node, view))
+            findings = [Finding("sharing.inventory-refused", "the inventory does not fit the node", str(error))]
+        else:
+            if wanted is not None:
+                document, findings = wanted, list(_against_inventory(wanted, document, findings, node, view))
     config = None if document is None else parse_config(document, version)
-    capacity = None
+    offered_record = record
+    if plugin and record and not is_managed:
+        offered_record = _cards_offered_by(plugin, record, node, config, version)
+    capacity: Mapping[str, int] | None
     planned = survey if survey["kind"] == "surveyed" and "plugin" in survey["parts"] else None
     if is_managed and planned and (planned["steps"] or version == view.version):
         capacity = planned["capacity"]  # as planned, whatever state the cards are in
-    elif record and record["gpus"] and config:
-        with suppress(GpuError):  # capacity_findings says why
-            capacity = expected_capacity(record, config, version)
+    else:
+        capacity = _predicted(offering, offered_record, config, version)
     if plugin and not is_managed:
-        findings = [*_unmanaged_warnings(survey, plugin, version, capacity), *findings]
+        hidden = _hidden_cards_warnings(plugin, record, offered_record)
+        findings = [*_unmanaged_warnings(survey, plugin, version, capacity), *hidden, *findings]
+    cards = len(usable_cards(facts)) if facts else stated_count(survey) or counted_cards(node)
     return Expectation(
-        is_managed=is_managed,
-        is_from_labels=is_from_labels,
-        record=record,
-        cards=len(usable_cards(facts)) if facts else stated_count(survey),
-        plugin=plugin,
-        runtime_class=HANDLER if is_managed else plugin.spec.get("runtimeClassName") if plugin else None,
-        version=version,
-        document=document,
-        config=config,
-        capacity=capacity,
-        findings=findings,
+        offering, is_from_labels, record, offered_record, cards, version, document, config, capacity, findings
     )
 
 
-def _live(plugin: Workload | None, node: KubeObject, view: ClusterView, version: Version) -> tuple[Any, list[Finding]]:
+def cards_given_to(daemonset: Workload, record: NodeRecord) -> NodeRecord | None:
+    """None if that cannot be told. A privileged container may see the cards that its list leaves out."""
+    entries = _listed_devices(daemonset)
+    if entries is None:
+        return record
+    return None if _is_privileged(daemonset) else listed_cards(entries, record)
+
+
+def _offering(node: KubeObject, view: ClusterView, has_facts: bool) -> Offering:
+    offering = view.offering(node)
+    if isinstance(offering, Unserved) and not serves(DRIVER, node, view) and not serves(TOOLKIT, node, view):
+        # Where nothing else could serve it, this is a node that site.yml has still to provision.
+        offering = OwnPlugin(node) if has_facts or view.running(PLUGIN) else offering
+    if isinstance(offering, OwnPlugin):
+        return OwnPlugin(node, daemonset_for(PLUGIN, node, view, is_own=True))
+    return offering
+
+
+def _predicted(
+    offering: Offering, record: NodeRecord | None, config: PluginConfig | None, version: Version
+) -> dict[str, int] | None:
+    with suppress(GpuError):  # capacity_findings says why
+        return offering.expected(record, config, version)
+    return None
+
+
+def _listed_devices(daemonset: Workload) -> list[str] | None:
+    values = {variable["name"]: variable.get("value", "") for variable in daemonset.container.get("env") or ()}
+    return listed_devices(values.get(VISIBLE_DEVICES, ""))
+
+
+def _is_privileged(daemonset: Workload) -> bool:
+    return bool((daemonset.container.get("securityContext") or {}).get("privileged"))
+
+
+def _cards_offered_by(
+    plugin: Workload, record: NodeRecord, node: KubeObject, config: PluginConfig | None, version: Version
+) -> NodeRecord | None:
+    entries = _listed_devices(plugin)
+    if entries is None:
+        return record
+    of_all_cards = _predicted(DevicePlugin(node), record, config, version)
+    if _is_privileged(plugin) and gpu_resources(node, "allocatable") == of_all_cards:
+        return record
+    return listed_cards(entries, record)
+
+
+def _hidden_cards_warnings(
+    plugin: Workload, record: NodeRecord | None, offered_record: NodeRecord | None
+) -> Iterator[Finding]:
+    if record and offered_record != record:
+        setting = f"the plugin's {VISIBLE_DEVICES} is {','.join(_listed_devices(plugin) or ())[:100]}"
+        if offered_record:
+            effect = f"it offers {len(offered_record['gpus'])} of the node's {len(record['gpus'])} cards"
+        else:
+            effect = "the counts were not predicted"
+        yield Finding("plugin.cards-hidden", f"{setting}, so {effect}")
+
+
+def _live(
+    plugin: Workload | None, node: KubeObject, view: ClusterView, version: Version
+) -> tuple[ConfigDocument | None, list[Finding]]:
     if plugin is None:
         return None, []
     try:
@@ -99,7 +175,9 @@ def _live(plugin: Workload | None, node: KubeObject, view: ClusterView, version:
         return None, [Finding("sharing.config-hidden", message, "Keep the config in a ConfigMap.", severity="warning")]
     except InvalidConfig as error:
         return None, [
-            Finding("sharing.config-invalid", f"the plugin's config is invalid: {error}", "Mend it in its ConfigMap.")
+            Finding(
+                "sharing.config-invalid", f"the plugin's config is invalid: {error}", "Correct it in its ConfigMap."
+            )
         ]
 
 
@@ -113,7 +191,7 @@ def _inventory_config(
 
 
 def _against_inventory(
-    wanted: ConfigDocument, live: Any, about_live: list[Finding], node: KubeObject, view: ClusterView
+    wanted: ConfigDocument, live: ConfigDocument | None, about_live: list[Finding], node: KubeObject, view: ClusterView
 ) -> Iterator[Finding]:
     selection = list(selection_findings(node, config_name(wanted), view.release))
     yield from (finding for finding in selection[:1] if finding.found is None)

@@ -76,13 +76,13 @@ def _chosen(manager: KubeObject, label: str, value: str | None, source: str, fil
 
 def _mount(container: KubeObject, path: str) -> Mapping[str, str]:
     mounts = container.get("volumeMounts", ())
-    return next((each for each in mounts if normpath(join("/", each["mountPath"])) == normpath(path)), {})
+    return next((mount for mount in mounts if normpath(join("/", mount["mountPath"])) == normpath(path)), {})
 
 
 def _mounted(plugin: Workload, container: KubeObject, path: str, view: ClusterView) -> tuple[str, Mapping[str, Any]]:
     """The ConfigMap at that path, and its documents by file name."""
     name = _mount(container, path).get("name")
-    volume = next((each.get("configMap") for each in plugin.spec.get("volumes", ()) if each["name"] == name), None)
+    volume = next((entry.get("configMap") for entry in plugin.spec.get("volumes", ()) if entry["name"] == name), None)
     if not volume:
         raise HiddenConfig(f"the plugin's config is in {path}, which is no ConfigMap")
     source, files = f"{plugin.namespace}/{volume['name']}", view.configs(plugin.namespace, volume["name"])
@@ -99,7 +99,7 @@ def _flag(container: KubeObject, name: str) -> str | None:
 
 
 def _variable(container: KubeObject, name: str) -> str | None:
-    entry: Mapping[str, str] = {each["name"]: each for each in container.get("env") or ()}.get(name, {})
+    entry: Mapping[str, str] = {entry["name"]: entry for entry in container.get("env") or ()}.get(name, {})
     if "valueFrom" in entry:
         raise HiddenConfig(f"the plugin takes {name} from another object")
     return entry.get("value")

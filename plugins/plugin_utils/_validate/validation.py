@@ -4,85 +4,117 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ...module_utils._base.errors import GpuError
 from .._cluster.fleet import Fleet
-from .._cluster.gpu_nodes import is_gpu_node
+from .._cluster.gpu_nodes import is_gpu_node, is_picked_for_gpus
+from .._cluster.nvidia_workloads import ALLOCATORS
 from .._hostplan.survey import Survey
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, PODS, Kube, poll
 from .._k8s.gc_pause import uncollected
-from .._k8s.objects import KubeObject, annotations_of, gpu_counts, is_active, name_of, only
-from .checks.idle import STATIC_POD_HASH
+from .._k8s.objects import KubeObject, gpu_counts, is_active, name_of
+from .._k8s.trimmed_pods import name_only, trimmed
 from .cluster_reader import LogReader, read_view
 from .cluster_view import ClusterView
-from .verdict import Judged, judge, with_idle_findings
-
-Hosts = list[tuple[Survey, KubeObject | None]]
-Jobs = dict[str, list[KubeObject]]  # by Node name
+from .verdict import Judged, judge, with_warnings
 
 
-def validate(kube: Kube, settings: ClusterSettings, surveys: Sequence[Survey], is_rolling: bool) -> list[Judged]:
+class Look(NamedTuple):
+    view: ClusterView
+    judged: list[Judged]
+
+
+def validate(
+    kube: Kube, settings: ClusterSettings, surveys: Sequence[Survey], is_rolling: bool, lifts_gates: bool = False
+) -> list[Judged]:
+    """`lifts_gates` says that the run goes on to let jobs on the nodes that pass."""
     first = surveys[0]
     only_node = first["node_name"] if is_rolling and first["kind"] == "surveyed" else None
-    jobs: Jobs = defaultdict(list)
-    # The checks for idle GPUs need every pod, so the first look takes the DaemonSets' pods from that list.
-    lists_all = not is_rolling and sum(map(_has_gpus, surveys)) > 1
-    first_list = [_noting(jobs, kube.items(PODS))] * lists_all
+    pods = _PodLists(kube, only_node, notes_jobs=not is_rolling and (len(surveys) > 1 or _is_every_node(first)))
 
     @uncollected()
-    def look() -> tuple[ClusterView, Hosts, list[Judged]]:
-        pods = first_list.pop() if first_list else kube.active_pods_on([only_node]) if only_node else None
+    def look() -> Look:
         # Pods first: a Node read after its pod was seen ready is at least as new.
-        view, hosts = read_view(kube, settings, pods), _with_nodes(kube, surveys, only_node)
-        return view, hosts, [judge(survey, node, view, is_rolling) for survey, node in hosts]
+        view = read_view(kube, settings, pods.for_next_look())
+        hosts = _with_nodes(kube, surveys, only_node, view)
+        return Look(view, [judge(survey, node, view, is_rolling) for survey, node in hosts])
 
-    view, hosts, judged = poll(
-        look, lambda seen: not any(each.verdict.may_heal for each in seen[2]), settings["gpu_validate_timeout"]
-    )
+    def is_settled(seen: Look) -> bool:
+        return not any(host.verdict.may_heal for host in seen.judged)
+
+    view, judged = poll(look, is_settled, settings["gpu_validate_timeout"])
     with_logs = view._replace(log=LogReader(kube))
     judged = [
-        judge(survey, node, with_logs, is_rolling) if each.verdict.may_heal else each
-        for (survey, node), each in zip(hosts, judged, strict=True)
+        judge(host.survey, host.node, with_logs, is_rolling) if host.verdict.may_heal else host for host in judged
     ]
     if is_rolling:
         return judged
-
-    def jobs_on(node: KubeObject) -> list[KubeObject]:
-        return jobs[name_of(node)] if lists_all else kube.active_pods(name_of(node))
-
-    return [
-        with_idle_findings(each, jobs_on(each.node)) if each.node and _has_gpus(each.survey) else each
-        for each in judged
-    ]
+    return [with_warnings(host, pods.jobs_on(host.node), view, lifts_gates) if host.node else host for host in judged]
 
 
-def _has_gpus(survey: Survey) -> bool:
-    return survey["kind"] == "surveyed" and bool(survey["facts"]["gpus"])
+class _PodLists:
+    """The checks of users' pods need every pod, so the first look takes the DaemonSets' pods from that same list."""
+
+    def __init__(self, kube: Kube, only_node: str | None, notes_jobs: bool) -> None:
+        self.kube, self.only_node, self.notes_jobs = kube, only_node, notes_jobs
+        self.jobs: dict[str, list[KubeObject]] | None = None  # by Node name
+
+    def for_next_look(self) -> Iterable[KubeObject] | None:
+        if self.only_node:
+            return self.kube.items(PODS, fieldSelector=f"spec.nodeName={self.only_node}")
+        if self.notes_jobs and self.jobs is None:
+            self.jobs = defaultdict(list)
+            return self._noting(self.jobs)
+        return None
+
+    def jobs_on(self, node: KubeObject) -> list[KubeObject]:
+        if self.jobs is None:
+            return list(map(_job, self.kube.active_pods(name_of(node))))
+        return self.jobs[name_of(node)]
+
+    def _noting(self, jobs: dict[str, list[KubeObject]]) -> Iterator[KubeObject]:
+        for pod in self.kube.items(PODS):
+            if is_active(pod) and (node := pod["spec"].get("nodeName")):
+                jobs[node].append(_job(pod))
+            yield pod
 
 
-def _with_nodes(kube: Kube, surveys: Sequence[Survey], only_node: str | None) -> Hosts:
+def _job(pod: KubeObject) -> KubeObject:
+    containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
+    holds_gpu = any(gpu_counts(container.get("resources", {}).get("limits")) for container in containers)
+    return trimmed(pod) if holds_gpu else name_only(pod)
+
+
+def _is_every_node(survey: Survey) -> bool:
+    return survey["kind"] == "without-ssh" and survey["every_gpu_node"]
+
+
+def _with_nodes(
+    kube: Kube, surveys: Sequence[Survey], only_node: str | None, view: ClusterView
+) -> list[tuple[Survey, KubeObject | None]]:
     first = surveys[0]
     if first["kind"] == "without-ssh" and first["every_gpu_node"]:
-        found: Hosts = [(first | {"host": name_of(node)}, node) for node in kube.items(NODES) if is_gpu_node(node)]
-        if not found:
-            raise GpuError(
-                f"No Node of the cluster in {kube.source} has a GPU resource, or a label of NFD's or GFD's that shows "
-                "an NVIDIA card. If some have one, list them in the group gpu_nodes of an inventory, and pass -i."
-            )
-        return found
+        return [(first | {"host": name_of(node)}, node) for node in _gpu_nodes(kube, view)]
     nodes = list(kube.items(NODES, fieldSelector=f"metadata.name={only_node}")) if only_node else None
     node_of = Fleet(kube, surveys, nodes).node_of
     return [(survey, node_of.get(survey["host"])) for survey in surveys]
 
 
-def _noting(jobs: Jobs, pods: Iterable[KubeObject]) -> Iterator[KubeObject]:
-    """Pass the pods on, and keep of the active ones what the checks for idle GPUs read."""
-    for pod in pods:
-        if is_active(pod) and (node := pod["spec"].get("nodeName")):
-            metadata = only(pod["metadata"], "name", "namespace", "uid")
-            metadata["annotations"] = only(annotations_of(pod), STATIC_POD_HASH)
-            containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
-            with_gpus = [each for each in containers if gpu_counts(each.get("resources", {}).get("limits"))]
-            jobs[node].append({"metadata": metadata, "spec": {"containers": with_gpus}})
-        yield pod
+def _gpu_nodes(kube: Kube, view: ClusterView) -> list[KubeObject]:
+    allocators = [daemonset for daemonset in view.daemonsets if daemonset.program in ALLOCATORS]
+    dra_devices = view.dra_devices() or {}
+    evident, with_plugin = [], []
+    for node in kube.items(NODES):
+        if is_gpu_node(node) or dra_devices.get(name_of(node)) or is_picked_for_gpus(node, allocators):
+            evident.append(node)
+        elif not evident and any(view.pods_of(daemonset, node) for daemonset in allocators):
+            with_plugin.append(node)
+    # NVIDIA's static manifest runs on every node, so its pod is no sign of a card. But it was meant for some node.
+    if found := evident or with_plugin:
+        return found
+    raise GpuError(
+        f"No Node of the cluster in {kube.source} has a GPU resource, a device plugin's pod, or a label or taint that "
+        "shows an NVIDIA card. If some have one, list them in the group gpu_nodes of an inventory, and pass -i."
+    )

@@ -7,26 +7,28 @@ from typing import NamedTuple
 
 from ...module_utils._base.record import RuntimeFacts, empty_gpus
 from ...module_utils._mig_boot import LAYOUT_FILE
-from ...module_utils._runtime.runtimes import HANDLER
-from .._cluster.node_marks import roll_of
-from .._cluster.nvidia_workloads import DRIVER, EXPORTER, GFD, MPS, NFD_WORKER, PLUGIN, TOOLKIT
-from .._hostplan.survey import Survey, Surveyed, facts_of
+from .._cluster.nvidia_workloads import GFD, TOOLKIT
+from .._cluster.offerings import DevicePlugin, Dra, Offering, OfferingKind, ProviderPlugin
+from .._hostplan.survey import FailureCause, Survey, Surveyed, facts_of
 from .._hostplan.work import Part
-from .._k8s.objects import KubeObject, gpu_resources, labels_of
-from .._nvidia.plugin_config import OLDEST_VERSION, PREFIX, ConfigDocument, Version, parse_config
+from .._k8s.objects import KubeObject
+from .._nvidia.plugin_config import ConfigDocument, Version, parse_config
 from .advice import RUN_SITE
+from .checks.gpu_operator import (
+    cuda_test_findings,
+    findings_before_plugin,
+    operator_state_findings,
+    plugin_test_findings,
+)
 from .checks.host import host_findings
 from .checks.idle import idle_findings
-from .checks.node import (
-    capacity_findings,
-    invalid_layout_findings,
-    kubelet_findings,
-    label_findings,
-    labelled_findings,
-    registration_findings,
-)
-from .checks.plugin import daemonset_for, nfd_findings, program_findings, second_plugin_findings, serves
-from .checks.pod import recent_crashes
+from .checks.node import invalid_layout_findings, kubelet_findings
+from .checks.nvidia_plugin import nvidia_plugin_findings
+from .checks.other_offerings import other_offering_findings
+from .checks.plugin import program_findings, second_plugin_findings, serves
+from .checks.pod import SIDECAR_RESTARTING
+from .checks.runtime_class import pods_without_class_findings, runtime_class_findings
+from .checks.service import closed_to_jobs_warnings, stopped_kubelet_findings, unfinished_roll_findings
 from .checks.setup import HostScope
 from .cluster_view import ClusterView
 from .expectation import Expectation, expectation_for
@@ -38,13 +40,21 @@ REFUSAL_IDS: dict[Part, str] = {
     "mig": "mig.inventory-refused",
     "plugin": "sharing.inventory-refused",
 }
-PLUGIN_FLOOR = (0, 17, 3)  # mends CVE-2025-23266
-MIG_MANAGER_STATE = f"{PREFIX}mig.config.state"
+FAILURE_IDS: dict[FailureCause, str] = {
+    "connection": "host.unreachable",
+    "facts": "host.unreadable",
+    "task": "host.task-failed",
+}
 
 
 class Verdict(NamedTuple):
     findings: list[Finding]
     may_heal: bool = False  # the facts are fixed, but the cluster may only be late
+
+
+class ServedBy(NamedTuple):
+    kind: OfferingKind
+    title: str
 
 
 class Judged(NamedTuple):
@@ -55,6 +65,11 @@ class Judged(NamedTuple):
     plugin_version: Version
     config: ConfigDocument | None
     capacity: Mapping[str, int] | None
+    offering: Offering | None = None  # None for a host that is no Node
+
+    @property
+    def served_by(self) -> ServedBy | None:
+        return ServedBy(self.offering.kind, self.offering.title) if self.offering else None
 
 
 def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling: bool = False) -> Judged:
@@ -66,30 +81,38 @@ def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling
     expected = expectation_for(survey, node, view)
     findings = up_to_first_break(
         _on_host(survey, node, expected, view),
-        () if is_rolling else _unfinished_roll(node),
-        _runtime_class(survey, expected, view),
+        # In a roll, the facts may be from the first seconds after a boot, so kubelet is waited for.
+        () if is_rolling else _stopped_kubelet(survey, node),
+        () if is_rolling else unfinished_roll_findings(node),
+        runtime_class_findings(expected, _runtime(survey), view),
         expected.findings,
     )
     may_heal = False
     if not has_error(findings):
-        findings += up_to_first_break(_in_cluster(survey, node, expected, view))
-        may_heal = has_error(findings)
-    return Judged(survey, node, Verdict(findings, may_heal), expected.version, expected.document, expected.capacity)
+        findings += up_to_first_break(_stopped_kubelet(survey, node), _in_cluster(survey, node, expected, view))
+        may_heal = has_error(findings) or any(finding.id == SIDECAR_RESTARTING for finding in findings)
+    verdict = Verdict(findings, may_heal)
+    return Judged(survey, node, verdict, expected.version, expected.document, expected.capacity, expected.offering)
 
 
-def with_idle_findings(judged: Judged, active_pods: Sequence[KubeObject]) -> Judged:
-    facts, verdict = facts_of(judged.survey), judged.verdict
-    if facts is None:
+def with_warnings(judged: Judged, active_pods: Sequence[KubeObject], view: ClusterView, lifts_gates: bool) -> Judged:
+    """Add what is worth knowing of a Node, whether or not it has an error."""
+    if judged.offering is None:
         return judged
-    config = None if judged.config is None else parse_config(judged.config, judged.plugin_version)
-    findings = [*verdict.findings, *idle_findings(facts, active_pods, config)]
-    return judged._replace(verdict=verdict._replace(findings=findings))
+    node, facts, findings = judged.offering.node, facts_of(judged.survey), list(judged.verdict.findings)
+    if not any(finding.id == "roll.unfinished" for finding in findings):
+        findings += [finding._replace(severity="warning") for finding in unfinished_roll_findings(node)]
+    findings += closed_to_jobs_warnings(node, gate_is_lifted=lifts_gates and not has_error(findings))
+    findings += pods_without_class_findings(judged.offering, judged.config, _runtime(judged.survey), active_pods, view)
+    if facts and facts["gpus"]:
+        config = None if judged.config is None else parse_config(judged.config, judged.plugin_version)
+        findings += idle_findings(facts, active_pods, config)
+    return judged._replace(verdict=judged.verdict._replace(findings=findings))
 
 
 def _no_node(survey: Survey) -> Iterator[Finding]:
     if survey["kind"] == "unreachable":
-        advice = "Mend that, then run again. For the checks that need no SSH, set gpu_validate_ssh=false."
-        yield Finding("host.unreachable", survey["reason"], advice, "facts", None)
+        yield Finding(FAILURE_IDS[survey.get("cause", "connection")], survey["reason"], None, "facts", None)
     if survey["kind"] == "surveyed":
         yield from _bus(survey)
     advice = "Join it to the cluster, or set gpu_node_name if it is there."
@@ -116,7 +139,9 @@ def _on_host(survey: Survey, node: KubeObject, expected: Expectation, view: Clus
         yield from _unmet_inventory(survey)
     else:
         # Another install may need no handler, and may keep its toolkit and driver in pods.
-        scope = HostScope(runtime=False, toolkit=not serves(TOOLKIT, node, view))
+        # Google's plugin and the DRA driver need no toolkit at all.
+        needs_toolkit = not isinstance(expected.offering, (ProviderPlugin, Dra)) and not serves(TOOLKIT, node, view)
+        scope = HostScope(runtime=False, toolkit=needs_toolkit)
         yield from host_findings(survey["facts"], survey["count"], scope)
 
 
@@ -145,102 +170,28 @@ def _unmet_inventory(survey: Surveyed) -> Iterator[Finding]:
             yield Finding("mig.no-instances", message, "Set gpu_mig to a layout, or to all-disabled.")
 
 
-def _unfinished_roll(node: KubeObject) -> Iterator[Finding]:
-    if roll := roll_of(node):
-        message = f"a roll took the node out of service: {roll['reason']}"
-        yield Finding("roll.unfinished", message, "Run site.yml again.")
+def _stopped_kubelet(survey: Survey, node: KubeObject) -> Iterator[Finding]:
+    if survey["kind"] == "surveyed":
+        yield from stopped_kubelet_findings(survey["facts"]["kubelet"], node)
 
 
 def _runtime(survey: Survey) -> RuntimeFacts | None:
     return survey["facts"]["runtime"] if survey["kind"] == "surveyed" else None
 
 
-def _runtime_class(survey: Survey, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
-    name = expected.runtime_class
-    if name and name not in view.handlers:
-        advice = RUN_SITE if expected.is_managed else "Create it, with the handler of NVIDIA's runtime."
-        yield Finding("runtime.class-missing", f"the cluster has no RuntimeClass {name}", advice, name, None)
-    elif name and expected.is_managed and (runtime := _runtime(survey)):
-        wanted, found = runtime["handler"], view.handlers[name]
-        if found != wanted:
-            message = f"the RuntimeClass {name} has the handler {found}, and the node's is {wanted}"
-            yield Finding("runtime.class-handler", message, "Delete the RuntimeClass, and run site.yml.", wanted, found)
-
-
 def _in_cluster(survey: Survey, node: KubeObject, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
-    is_own = expected.is_managed
     yield from kubelet_findings(facts_of(survey) or {}, node)
-    for program in (DRIVER, TOOLKIT):
-        if serves(program, node, view):
-            yield from program_findings(program, node, view, None)
-    if not is_own and (state := labels_of(node).get(MIG_MANAGER_STATE, "success")) != "success":
-        advice = "Read the log of the node's nvidia-mig-manager pod."
-        yield Finding("mig.manager", f"the GPU Operator's MIG manager says {state}", advice, "success", state)
-    if expected.is_from_labels or not is_own:
-        yield from invalid_layout_findings(node)
+    yield from findings_before_plugin(node, view)
+    if not expected.is_managed:
+        yield from operator_state_findings(node, view)
     yield from second_plugin_findings(node, view)
-    for finding in program_findings(PLUGIN, node, view, is_own):
-        yield from _with_cause(finding, survey, node, expected, view)
-    has_gfd = is_own or serves(GFD, node, view)
-    if has_gfd:
-        yield from program_findings(GFD, node, view, is_own)
-    if expected.config and expected.config.sharing.method == "mps":
-        yield from program_findings(MPS, node, view, is_own)
-    for finding in _offers(node, expected, view, has_gfd):
-        yield from _with_cause(finding, survey, node, expected, view)
-    if is_own and view.wants_exporter:
-        yield from program_findings(EXPORTER, node, view, None)
-    if expected.plugin and expected.version < PLUGIN_FLOOR:
-        found, floor = (".".join(map(str, each)) for each in (expected.version, PLUGIN_FLOOR))
-        message = f"device plugin {found} has a known flaw that lets a container reach the host"
-        yield Finding("plugin.insecure", message, f"Upgrade it to {floor} or later.", floor, found, "warning")
-    if has_gfd and view.on_node(NFD_WORKER, node):
-        yield from (each._replace(severity="warning") for each in program_findings(NFD_WORKER, node, view, None))
-    if node.get("spec", {}).get("unschedulable") and not roll_of(node):
-        advice = "Uncordon it when it may take jobs."
-        yield Finding("kubelet.cordoned", "the Node is cordoned", advice, severity="warning")
-
-
-def _offers(node: KubeObject, expected: Expectation, view: ClusterView, has_gfd: bool) -> Iterator[Finding]:
-    record, config, version = expected.record, expected.config, expected.version
-    if expected.is_from_labels:
-        yield from labelled_findings(record, node, config, version, expected.cards, has_gfd)
-    elif record and config:
-        yield from capacity_findings(record, node, config, version, plugin_runs=True)
-        if gfd := has_gfd and daemonset_for(GFD, node, view, expected.is_managed):
-            # Before 0.15, GFD had version numbers of its own.
-            yield from label_findings(record, node, config, max(gfd.version or version, OLDEST_VERSION))
+    if isinstance(expected.offering, DevicePlugin):
+        if expected.is_from_labels or not expected.is_managed:
+            yield from invalid_layout_findings(node)
+        yield from nvidia_plugin_findings(expected, _runtime(survey), view)
     else:
-        yield from registration_findings(node)
-
-
-def _with_cause(
-    finding: Finding, survey: Survey, node: KubeObject, expected: Expectation, view: ClusterView
-) -> Iterator[Finding]:
-    """What lies behind a symptom comes before it, and so is the error that is reported."""
-    offers_nothing = not gpu_resources(node, "allocatable")
-    if finding.id in ("plugin.crashing", "plugin.not-registered", "plugin.sandbox"):
-        yield from _wrong_runtime(finding, survey, expected, view)
-    if finding.id in ("health.unhealthy", "plugin.not-registered") and offers_nothing and expected.plugin:
-        yield from recent_crashes(expected.plugin, node, view)
-    if finding.id in ("gfd.labels-missing", "gfd.labels-differ"):
-        yield from nfd_findings(node, view)
-        if finding.id == "gfd.labels-missing" and not view.running(NFD_WORKER) and not view.deployments():
-            message = f"{finding.message}: the cluster has no NFD, which puts them on the Node"
-            yield finding._replace(id="gfd.nfd-missing", message=message, next="Install Node Feature Discovery.")
-    yield finding
-
-
-def _wrong_runtime(symptom: Finding, survey: Survey, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
-    runtime, name = _runtime(survey), expected.runtime_class
-    if not runtime or not (live := runtime["live"]):
-        return
-    if name and (handler := view.handlers[name]) not in live["handlers"]:
-        message = f"the plugin's RuntimeClass {name} needs the handler {handler}, which the node's runtime lacks"
-        yield Finding("runtime.class-handler", message, "Add it to the runtime's config.", handler, live["handlers"])
-    elif not name and HANDLER not in (live["default"] or "") and symptom.id != "plugin.sandbox":
-        message = (
-            f"the plugin's pod has no RuntimeClass, and the default runtime is {live['default']}; {symptom.message}"
-        )
-        advice = "Set runtimeClassName on the plugin's DaemonSet, or make NVIDIA's runtime the default."
-        yield Finding("runtime.not-default", message, advice, runtime["handler"], live["default"])
+        yield from other_offering_findings(expected, view)
+        yield from cuda_test_findings(node, view)
+        if serves(GFD, node, view):
+            yield from program_findings(GFD, node, view, None)
+    yield from plugin_test_findings(node, view)

@@ -72,7 +72,7 @@ def test_a_plugin_on_the_wrong_runtime_is_told_from_one_that_crashes_otherwise()
     assert "the default runtime is runc" in error.message
     error = cluster.error(without_ssh())
     assert error.id == "plugin.crashing"
-    assert error.message.endswith("exits with 1: Incompatible platform detected")
+    assert error.message.endswith("was given no driver. It says: Incompatible platform detected")
 
 
 @pytest.mark.parametrize("survey", [None, without_ssh()])

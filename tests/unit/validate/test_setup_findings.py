@@ -5,6 +5,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._smi.xml_report i
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.exporter import exporter_values
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.other_installs import rival_installs
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.setup import setup_findings
+from support.api import Api
 from support.cases import bare_facts, settings, working_facts
 from support.records import add_toolkit
 
@@ -87,7 +88,7 @@ def test_another_install_counts_only_where_it_would_run(placement, refusal):
     spec = {"containers": [{"name": "nvidia-device-plugin-ctr"}], **placement}
     daemonset = {"metadata": {"namespace": "theirs", "name": "plugin"}, "spec": {"template": {"spec": spec}}}
     node = {"metadata": {"name": "a", "labels": {"nvidia.com/gpu.deploy.device-plugin": "true"}}}
-    found = dict(rival_installs([{"host": "a", "facts": bare_facts("1eb8")}], {"a": node}, [daemonset]))
+    found = dict(rival_installs([{"host": "a", "facts": bare_facts("1eb8")}], {"a": node}, [daemonset], Api()))
     assert refusal in found["a"] if refusal else not found
 
 

@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from ....module_utils._base.record import Gpu, NodeRecord
 from ..._k8s.objects import KubeObject, annotations_of, full_name, gpu_counts
+from ..._k8s.trimmed_pods import STATIC_POD_HASH
 from ..._nvidia.devices import compute_gpus
 from ..._nvidia.plugin_config import GPU, PluginConfig
 from ..._nvidia.visible_devices import device_count, hidden_devices
 from ..finding import Finding
-
-STATIC_POD_HASH = "kubernetes.io/config.mirror"
 
 
 def idle_findings(record: NodeRecord, pods: Sequence[KubeObject], config: PluginConfig | None) -> Iterator[Finding]:
@@ -30,7 +29,7 @@ def _named(gpus: Sequence[Gpu]) -> str:
 def _hidden_in_pod(pod: KubeObject, record: NodeRecord, config: PluginConfig | None) -> Iterator[Finding]:
     for container in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]):
         granted = gpu_counts(container.get("resources", {}).get("limits"))
-        setting = {each["name"]: each for each in container.get("env") or ()}.get("CUDA_VISIBLE_DEVICES")
+        setting = {entry["name"]: entry for entry in container.get("env") or ()}.get("CUDA_VISIBLE_DEVICES")
         if not granted or not setting or "valueFrom" in setting or "$(" in (value := setting.get("value", "")):
             continue
         # A privileged container sees every device of the node, and two shares may be one device.

@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 
 from ....module_utils._base.errors import GpuError
 from ....module_utils._base.record import Gpu, NodeRecord, empty_gpus
-from ..._cluster.gpu_nodes import MIG_COUNT_LABEL, labelled_cards
-from ..._k8s.objects import KubeObject, describe_resources, gpu_resources, is_node_ready, labels_of
+from ..._k8s.objects import KubeObject, describe_resources, gpu_resources, is_node_ready, labels_of, only_gpus
 from ..._nvidia.capacity import expected_capacity, unshared_capacity
 from ..._nvidia.devices import compute_gpus
+from ..._nvidia.gfd_labels import MIG_COUNT_LABEL, GfdLabels
 from ..._nvidia.labels import INVALID, expected_labels
 from ..._nvidia.plugin_config import GPU, PREFIX, PluginConfig, Version
 from ..finding import Finding, up_to_first_break
 from .host import host_findings
 
 VALID_LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?")
+# Without privileges or a mount, GFD cannot read these, and leaves them out or says unknown.
+BEST_EFFORT_LABELS = (f"{PREFIX}vgpu.present", f"{PREFIX}gpu.mode", f"{PREFIX}gpu.machine")
 READ_PLUGIN_LOG = "Read the log of the plugin's container in this node's plugin pod."
 LOOK_FOR_XID = "Look for Xid errors in `dmesg`. Once the card is sound, delete the node's plugin pod."
 READ_GFD_LOG = "Read the logs of this node's gpu-feature-discovery pod, and of NFD's master."
@@ -124,8 +125,8 @@ def label_findings(record: NodeRecord, node: KubeObject, config: PluginConfig, v
         yield Finding(
             "gfd.mixed-models", message, "Do not select this node by product, memory or count.", severity="warning"
         )
-    expected, wrong = min(((each, _differences(each, found)) for each in choices), key=lambda pair: len(pair[1]))
-    yield from _wrong_labels(wrong, found)
+    expected = min(choices, key=lambda choice: len(_differences(choice, found)))
+    yield from _wrong_labels(_differences(expected, found), found)
     for key, value in expected.items():
         if not VALID_LABEL_VALUE.fullmatch(value):
             message = f"Kubernetes cannot hold {value!r} as a label, so NFD drops {key}"
@@ -138,9 +139,8 @@ def invalid_layout_findings(node: KubeObject) -> Iterator[Finding]:
         yield Finding("gfd.mig-invalid", f"GFD labels the node {product}", advice, "a valid product", product)
 
 
-def registration_findings(node: KubeObject) -> Iterator[Finding]:
+def registration_findings(allocatable: Mapping[str, int], capacity: Mapping[str, int]) -> Iterator[Finding]:
     """All that can be said when the cards or the config are unknown."""
-    allocatable, capacity = gpu_resources(node, "allocatable"), gpu_resources(node, "capacity")
     counts = f"capacity {describe_resources(capacity)}, allocatable {describe_resources(allocatable)}"
     if not allocatable:
         message = f"{counts}: the plugin is not registered, or marked every device unhealthy"
@@ -148,6 +148,14 @@ def registration_findings(node: KubeObject) -> Iterator[Finding]:
     elif missing := sum(capacity.get(name, count) - count for name, count in allocatable.items()):
         message = f"{counts}: the plugin marked {missing} unhealthy"
         yield Finding("health.unhealthy", message, LOOK_FOR_XID, capacity, allocatable)
+
+
+def too_few_findings(allocatable: Mapping[str, int], cards: int | None) -> Iterator[Finding]:
+    """However a plugin divides them, each card gives at least one device."""
+    if cards and 0 < sum(only_gpus(allocatable).values()) < cards:
+        message = f"the node has {cards} cards, and offers only {describe_resources(allocatable)}"
+        advice = "Run nvidia-smi and `dmesg | grep NVRM` on the node. If it has every card, restart its device plugin."
+        yield Finding("plugin.count-differs", message, advice, cards, allocatable)
 
 
 def labelled_findings(
@@ -159,8 +167,10 @@ def labelled_findings(
     has_gfd: bool,
 ) -> Iterator[Finding]:
     """For a record that was made from GFD's labels, which can only be held against the config and the resources."""
+    allocatable, capacity = gpu_resources(node, "allocatable"), gpu_resources(node, "capacity")
     if record is None or config is None or not has_gfd:
-        yield from registration_findings(node)
+        yield from registration_findings(allocatable, capacity)
+        yield from too_few_findings(allocatable, cards)
         if record is None and has_gfd:
             yield Finding("gfd.labels-missing", "GFD's labels are missing", READ_GFD_LOG, "a count of GPUs", None)
         elif not has_gfd:
@@ -179,13 +189,13 @@ def labelled_findings(
         if not _may_mix_models(finding, config):
             yield finding
             continue
-        yield from registration_findings(node)
+        yield from registration_findings(allocatable, capacity)
         message = (
             f"the node offers {describe_resources(finding.found)}, more than its labels imply, so it may mix models"
         )
         yield Finding("gfd.mixed-models", message, "Validate it over SSH.", finding.expected, finding.found, "warning")
         return
-    if cards and (labelled := labelled_cards(node)) not in (None, cards):
+    if cards and (labelled := GfdLabels(found).cards) not in (None, cards):
         message = f"the node must have {cards} cards, and GFD counts {labelled}"
         yield Finding("bus.labelled-count", message, "Check `lspci -d 10de:` on the node.", cards, labelled)
 
@@ -199,7 +209,7 @@ def _may_mix_models(finding: Finding, config: PluginConfig) -> bool:
     return whole > 0 and not whole % max(config.sharing.replicas(GPU), default=1) and not any(extra.values())
 
 
-def _wrong_labels(wrong: Mapping[str, Any], found: Mapping[str, str]) -> Iterator[Finding]:
+def _wrong_labels(wrong: Mapping[str, str | None], found: Mapping[str, str]) -> Iterator[Finding]:
     shown = {key: found.get(key) for key in wrong}
     if wrong.keys() & found.keys():
         listed = [
@@ -213,10 +223,11 @@ def _wrong_labels(wrong: Mapping[str, Any], found: Mapping[str, str]) -> Iterato
         yield Finding("gfd.labels-missing", message, READ_GFD_LOG, wrong, shown)
 
 
-def _differences(expected: Mapping[str, str], found: Mapping[str, str]) -> dict[str, Any]:
+def _differences(expected: Mapping[str, str], found: Mapping[str, str]) -> dict[str, str | None]:
     """The right value of each label that is wrong, product first; None for one that must not be there."""
-    keys = (key for key, value in expected.items() if found.get(key) != value and VALID_LABEL_VALUE.fullmatch(value))
-    wrong: dict[str, Any] = {
-        key: expected[key] for key in sorted(keys, key=lambda key: (not key.endswith(".product"), key))
+    keys = [key for key, value in expected.items() if found.get(key) != value and VALID_LABEL_VALUE.fullmatch(value)]
+    keys.sort(key=lambda key: (not key.endswith(".product"), key))
+    wrong: dict[str, str | None] = {
+        key: expected[key] for key in keys if key not in BEST_EFFORT_LABELS or found.get(key, "unknown") != "unknown"
     }
     return wrong | {key: None for key in found if MIG_COUNT_LABEL.fullmatch(key) and key not in expected}

@@ -6,6 +6,12 @@ from .entry import KnownLine
 
 LINES = (
     KnownLine(
+        "google-installs-no-driver",
+        r"GPU driver auto installation is disabled",
+        "the node pool was made with no driver, and Google's plugin waits for one",
+        "Give the node pool a gpu-driver-version of default or latest, or apply Google's driver installer DaemonSet.",
+    ),
+    KnownLine(
         "google-waits-for-driver",
         r"CheckDevicePaths\(\) failed",
         "Google's plugin waits for the driver's device files, so the driver is not installed",

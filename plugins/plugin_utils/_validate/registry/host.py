@@ -11,6 +11,14 @@ HOST = Section(
             "Ansible could not connect to the host.",
             "Restore SSH to the host, then run again. For the checks that need no SSH, set `gpu_validate_ssh=false`.",
         ),
+        "host.unreadable": Entry(
+            "Ansible reached the host and could not read its facts, as when one of the collection's files is damaged.",
+            "Fix the cause that the finding names, then run again.",
+        ),
+        "host.task-failed": Entry(
+            "The host dropped out earlier in the run, so it was not validated.",
+            "Find the host's first error further up in the output. Fix that, then run again.",
+        ),
         "host.not-checked": Entry(
             "The host was not read over SSH, or its driver is in a container. The finding lists the checks that were "
             "left out.",
@@ -42,12 +50,22 @@ HOST = Section(
             CORRECT,
         ),
         "roll.unfinished": Entry(
-            "A roll took the node out of service, and stopped before it gave the node back.",
-            "Run site.yml again.",
+            "A roll took the node out of service, and stopped before it gave the node back. This is a warning beside "
+            "an error that comes earlier in the chain.",
+            "Fix what stopped the roll, and run site.yml again.",
         ),
         "kubelet.not-a-node": Entry(
             "The host is not a Node of this cluster.",
             "Join the host to the cluster. If it is there under another name, set `gpu_node_name`.",
+        ),
+        "kubelet.stopped": Entry(
+            "kubelet is not running on the host. The Node shows as Ready for about a minute more.",
+            "Start kubelet, or the distribution's service that holds it. Read its journal if it stops again.",
+        ),
+        "kubelet.gated": Entry(
+            "The Node still has the taint `gpufleet.cluster/unvalidated`, so it takes no jobs.",
+            "Run site.yml, which lifts the taint from a node that passes.",
+            "warning",
         ),
         "kubelet.not-ready": Entry(
             "The Node is not Ready.",

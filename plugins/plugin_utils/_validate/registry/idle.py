@@ -16,6 +16,12 @@ IDLE = Section(
             "Remove the variable from the pod's spec: a container sees only its own GPUs, numbered from 0.",
             "warning",
         ),
+        "idle.no-runtime-class": Entry(
+            "A running pod holds a GPU and names no RuntimeClass, on a node whose device plugin needs one. Unless "
+            "NVIDIA's runtime is the node's default, the pod sees no GPU.",
+            "Add the plugin's `runtimeClassName` to the pod's spec, and start the pod again.",
+            "warning",
+        ),
         "idle.cuda-missing": Entry(
             "`CUDA_HOME` or `LD_LIBRARY_PATH` names a CUDA that is not installed.",
             "Point the variable at a CUDA that is installed, or remove it.",

@@ -7,12 +7,12 @@ LABELS = Section(
     {
         "gfd.pod-down": Entry(
             "The pod of GPU Feature Discovery (GFD) is absent from the node, or failing.",
-            "Mend the cause that the finding names. If it names none, describe the pod and read its log.",
+            "Fix the cause that the finding names. If it names none, describe the pod and read its log.",
         ),
         "gfd.nfd-worker-down": Entry(
             "The worker pod of Node Feature Discovery (NFD) is absent from the node, or failing. This is only a "
             "warning while the Node's labels are right.",
-            "Mend the cause that the finding names. If it names none, describe the pod and read its log.",
+            "Fix the cause that the finding names. If it names none, describe the pod and read its log.",
         ),
         "gfd.nfd-master-down": Entry(
             "A label is missing or wrong, and NFD's master, which writes the labels, has no ready pod.",

@@ -53,10 +53,10 @@ POD = Section(
     {
         "plugin.no-daemonset": Entry(
             "Nothing offers the node's GPUs, and no DaemonSet runs a device plugin.",
-            "Run site.yml, or install NVIDIA's chart.",
+            "If the node's system runs a device plugin as a service, restart that. Otherwise run site.yml.",
         ),
         "plugin.duplicate": Entry(
-            "Two device plugins run on the node, and the last to register wins.",
+            "Two device plugins, or a device plugin and the DRA driver, hand out the node's cards.",
             "Remove all but one of the plugins, or keep them to different nodes.",
         ),
         "plugin.not-selected": Entry(
@@ -95,23 +95,29 @@ POD = Section(
             "The plugin's pod is on the node and is not Ready, though none of its containers has crashed.",
             "Describe the node's plugin pod.",
         ),
+        "plugin.sidecar-restarting": Entry(
+            "The config sidecar of the plugin's or GFD's pod has just exited, as it often does once when the pod "
+            "starts. A sidecar that has restarted more than twice is an error.",
+            "Validate again in a minute.",
+            "warning",
+        ),
         "plugin.out-of-date": Entry(
             "The plugin's pod was made from an older template of its DaemonSet. This is only a warning on a node of "
             "another install.",
             "Wait for the DaemonSet to roll out, or raise `gpu_validate_timeout`.",
         ),
         "plugin.insecure": Entry(
-            "The device plugin is below 0.17.3, the first release that mends CVE-2025-23266.",
+            "The device plugin is below 0.17.3, the first release that fixes CVE-2025-23266.",
             "Upgrade the device plugin to 0.17.3 or later.",
             "warning",
         ),
         "plugin.mps-daemon-down": Entry(
             "The plugin's config asks for MPS, and the MPS control daemon's pod is absent from the node, or failing.",
-            "Mend the cause that the finding names. If it names none, describe the pod and read its log.",
+            "Fix the cause that the finding names. If it names none, describe the pod and read its log.",
         ),
         "exporter.pod-down": Entry(
             "`dcgm_exporter_enabled` is true, and the exporter's pod is absent from the node, or failing.",
-            "Mend the cause that the finding names. If it names none, describe the pod and read its log.",
+            "Fix the cause that the finding names. If it names none, describe the pod and read its log.",
         ),
     },
 )
@@ -136,6 +142,11 @@ OFFERS = Section(
             "The Node offers other GPU resources or counts than its cards and the plugin's config imply.",
             "Check which config the node's plugin reads, and that no second plugin runs there. Then delete its pod, "
             "since the plugin reads cards and config only when it starts.",
+        ),
+        "plugin.cards-hidden": Entry(
+            "The plugin is told to offer only some of the node's cards, so the node was held to those.",
+            "If every card should be offered, set NVIDIA_VISIBLE_DEVICES to all in the plugin's DaemonSet.",
+            "warning",
         ),
         "plugin.capacity-differs": Entry(
             "The Node's allocatable GPUs are right, and its capacity is not.",

@@ -10,7 +10,7 @@ RUNTIME = Section(
             RUN_SITE,
         ),
         "toolkit.insecure": Entry(
-            "The container toolkit is below 1.19.1, the first release that mends CVE-2026-24260.",
+            "The container toolkit is below 1.19.1, the first release that fixes CVE-2026-24260.",
             "Set `nvidia_container_toolkit_version` to 1.19.1 or later.",
             "warning",
         ),

@@ -7,8 +7,9 @@ from .host import HOST
 from .idle import IDLE
 from .labels import LABELS
 from .mig import MIG
+from .other_offerings import OTHER_OFFERINGS
 from .plugin import CONFIG, OFFERS, POD
 from .runtime import RUNTIME
 
-SECTIONS = (HOST, DRIVER, FABRIC, HEALTH, RUNTIME, MIG, OPERATOR, CONFIG, POD, OFFERS, LABELS, IDLE)
+SECTIONS = (HOST, DRIVER, FABRIC, HEALTH, RUNTIME, MIG, OPERATOR, CONFIG, POD, OFFERS, OTHER_OFFERINGS, LABELS, IDLE)
 ENTRIES = {finding_id: entry for section in SECTIONS for finding_id, entry in section.entries.items()}

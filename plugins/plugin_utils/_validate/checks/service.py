@@ -1,0 +1,36 @@
+"""Whether a Node takes jobs: its kubelet, a cordon, a roll that stopped, and the gate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._base.record import KubeletFacts
+from ..._cluster.node_marks import GATE_TAINT, is_gated, roll_of
+from ..._k8s.objects import KubeObject, condition
+from ..._text.printable import printable
+from ..finding import Finding
+
+
+def stopped_kubelet_findings(kubelet: KubeletFacts, node: KubeObject) -> Iterator[Finding]:
+    """The Node stays Ready for a minute after kubelet stops. Both times are by the node's own clock."""
+    has_started_since = (condition(node, "Ready").get("lastHeartbeatTime") or "") > kubelet["checked_at"]
+    if not kubelet["is_running"] and not has_started_since:
+        yield Finding("kubelet.stopped", "kubelet is not running on the host", None, "running", "stopped")
+
+
+def unfinished_roll_findings(node: KubeObject) -> Iterator[Finding]:
+    if roll := roll_of(node):
+        state = "is cordoned" if _is_cordoned(node) else "is still marked as out of service"
+        reason = printable(" ".join(roll["reason"].split()))
+        yield Finding("roll.unfinished", f"the Node {state}, because a roll took it out and stopped: {reason}")
+
+
+def closed_to_jobs_warnings(node: KubeObject, gate_is_lifted: bool) -> Iterator[Finding]:
+    if _is_cordoned(node) and not roll_of(node):
+        yield Finding("kubelet.cordoned", "the Node is cordoned", "Uncordon it when it may take jobs.")
+    if is_gated(node) and not gate_is_lifted:
+        yield Finding("kubelet.gated", f"the Node still has the taint {GATE_TAINT}, so it takes no jobs")
+
+
+def _is_cordoned(node: KubeObject) -> bool:
+    return bool(node.get("spec", {}).get("unschedulable"))
