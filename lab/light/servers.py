@@ -23,6 +23,7 @@ CONTROLLERS = (
     "namespace",
     "node-lifecycle",
     "replicaset",
+    "resourcequota",
     "serviceaccount",
     "statefulset",
 )

@@ -1,14 +1,17 @@
-"""List the free GPUs, and say whether a manifest fits."""
+"""List the free GPUs, and say whether a manifest fits, or what is wrong with a pod."""
 
 from __future__ import annotations
 
 from ..module_utils._base.errors import GpuError
 from ..plugin_utils._ansible.action import GpuAction, TaskArgs, TaskResult, show
-from ..plugin_utils._fit.manifest import Workload, parse_manifest
-from ..plugin_utils._fit.nodes import read_cluster
-from ..plugin_utils._fit.report import free_rows, largest_pods, render_free, render_verdict
+from ..plugin_utils._fit.cluster_reader import ClusterEvidence, find_pod, parse_pod_name, read_cluster_policies
+from ..plugin_utils._fit.live_pod import explain_pod
+from ..plugin_utils._fit.manifest import load_manifest, parse_manifest
+from ..plugin_utils._fit.nodes import Cluster, read_cluster
+from ..plugin_utils._fit.report import free_rows, largest_pods, render_free, render_pod, render_verdict
+from ..plugin_utils._fit.results import FitResult, PodVerdict, Verdict
 from ..plugin_utils._fit.verdict import judge
-from ..plugin_utils._intent.documents import load_documents, read_file
+from ..plugin_utils._intent.documents import read_file
 from ..plugin_utils._intent.settings import near_misses
 from ..plugin_utils._k8s.client import ACTIVE, NODES, PODS
 
@@ -17,19 +20,37 @@ class ActionModule(GpuAction):
     def perform(self, arguments: TaskArgs) -> TaskResult:
         for warning in near_misses(self.variables):
             self._display.warning(warning)
-        workloads = self._workloads()
-        nodes = self.kube.items(NODES)
-        pods = self.kube.items(PODS, fieldSelector=ACTIVE)
-        verdict, cluster = judge(workloads, nodes, pods) if workloads else ({}, read_cluster(nodes, pods))
-        rows = free_rows(cluster.nodes)
-        show(render_free(rows) + (["", *render_verdict(verdict)] if verdict else []))
-        is_refused = bool(verdict) and not verdict["fits"] and self.settings["gpu_fit_required"]
-        return {**verdict, "free": rows, "largest": largest_pods(rows), "is_refused": is_refused}
+        path, pod = self.settings["gpu_fit_manifest"], self.settings["gpu_fit_pod"]
+        if path and pod:
+            raise GpuError("gpu_fit_manifest and gpu_fit_pod are both set. Keep one.")
+        if path:
+            return self._judge_manifest(path)
+        if pod:
+            return self._explain_pod(pod)
+        return self._answer(read_cluster(self.kube.items(NODES), self.kube.items(PODS, fieldSelector=ACTIVE)), None, [])
 
-    def _workloads(self) -> list[Workload]:
-        if not (path := self.settings["gpu_fit_manifest"]):
-            return []
+    def _judge_manifest(self, path: str) -> TaskResult:
         try:
-            return parse_manifest(load_documents(read_file(path)))
+            manifest = parse_manifest(load_manifest(read_file(path)))
         except GpuError as error:
             raise GpuError(f"gpu_fit_manifest: {error}") from error
+        nodes = list(self.kube.items(NODES))  # first, so that bad credentials fail the run at once
+        policies = read_cluster_policies(self.kube, {workload.namespace for workload in manifest.workloads})
+        verdict, cluster = judge(manifest, nodes, self.kube.items(PODS, fieldSelector=ACTIVE), policies)
+        return self._answer(cluster, verdict, render_verdict(verdict))
+
+    def _explain_pod(self, given: str) -> TaskResult:
+        namespace, name = parse_pod_name(given)
+        pod = find_pod(self.kube, namespace, name)
+        nodes, pods = self.kube.items(NODES), self.kube.items(PODS, fieldSelector=ACTIVE)
+        explanation, cluster = explain_pod(pod, nodes, pods, ClusterEvidence(self.kube))
+        causes = "; also ".join(cause["cause"] for cause in explanation["causes"])
+        verdict: PodVerdict = {"fits": not causes, "reason": causes or explanation["summary"], "pod": explanation}
+        return self._answer(cluster, verdict, render_pod(explanation))
+
+    def _answer(self, cluster: Cluster, verdict: Verdict | PodVerdict | None, lines: list[str]) -> TaskResult:
+        rows = free_rows(cluster.nodes, cluster.adds_tolerations)
+        show([*render_free(rows), "", *lines] if lines else render_free(rows))
+        is_refused = verdict is not None and not verdict["fits"] and self.settings["gpu_fit_required"]
+        result: FitResult = {"free": rows, "largest": largest_pods(rows), "is_refused": is_refused}
+        return {**(verdict or {}), **result}

@@ -6,13 +6,14 @@ DOCUMENTATION:
   author: gpufleet.cluster maintainers
   description:
     - Counts GPUs, other resources and running pods, and minds taints, selectors, node affinity and cordons.
+    - A manifest whose GPU request, replicas or selector lies where Kubernetes would not read it is an error.
     - Several workloads are judged together.
   positional: nodes, pods
   options:
     _input:
       description:
-        - A Pod, Deployment, StatefulSet, ReplicaSet, Job, CronJob, PyTorchJob, TFJob or MPIJob; a list or List of
-          objects; or the text of a manifest. The limit is 1 MiB.
+        - A workload, such as a Pod, Deployment, Job, PyTorchJob, Volcano Job, RayCluster, LeaderWorkerSet or
+          InferenceService; a list or List of objects; or the text of a manifest. The limit is 1 MiB.
       type: raw
       required: true
     nodes:
@@ -25,6 +26,12 @@ DOCUMENTATION:
       type: list
       elements: dict
       default: []
+    policies:
+      description:
+        - The ResourceQuota, LimitRange and RuntimeClass objects, each with its C(kind). Without them, only those in
+          the manifest are checked.
+      type: list
+      elements: dict
 EXAMPLES: |
   - name: Require room for the job
     ansible.builtin.assert:
@@ -70,7 +77,17 @@ RETURN:
         description: On a yes, one way to place it. Each entry has C(workload), C(role), and C(nodes) with their pod counts.
         type: list
         elements: dict
+      rolling_updates:
+        description:
+          - On a manifest with room, what an update of each workload asks for beyond its replicas. Each entry has
+            C(workload), C(needs), C(can_finish) and C(reason).
+        type: list
+        elements: dict
       warnings:
-        description: Shares asked for as cards, renamed resources, and what was not checked.
+        description: Shares asked for as cards, renamed resources and labels, updates that would hang, and the like.
+        type: list
+        elements: str
+      not_checked:
+        description: All that was not checked, and could change the answer.
         type: list
         elements: str

@@ -12,6 +12,7 @@ extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:
   - Lists Nodes and pods, prints what is free, and changes nothing.
   - With C(gpu_fit_manifest) it also prints and returns the verdict of P(gpufleet.cluster.gpu_fit#filter).
+  - With C(gpu_fit_pod) it says why that pod is Pending, or why it sees no GPU.
 """
 
 EXAMPLES = r"""
@@ -33,11 +34,19 @@ largest:
   returned: success
   type: list
 fits:
-  description: Whether the manifest fits now. The filter's other keys come with it.
-  returned: when there is a manifest
+  description:
+    - Whether the manifest fits now. The filter's other keys come with it.
+    - For a pod, whether nothing was found wrong with it. C(reason) comes with it.
+  returned: when there is a manifest or a pod
   type: bool
+pod:
+  description:
+    - Its C(name), C(state), C(node), C(summary), C(warnings) and C(not_checked).
+    - Its C(causes), each with a C(cause) and a C(cure).
+  returned: when there is a pod
+  type: dict
 is_refused:
-  description: Whether the manifest does not fit, and C(gpu_fit_required) says that it must.
+  description: Whether C(fits) is false while C(gpu_fit_required) is true.
   returned: success
   type: bool
 """

@@ -15,6 +15,7 @@ JINJA = "{{ 7 * 191 }}"
 @pytest.fixture(scope="module", autouse=True)
 def fleet(cluster):
     cluster.create(NODES, [node("four"), node("closed", 8, unschedulable=True), sliced_node(), node("cpu", 0)])
+    cluster.create("/apis/node.k8s.io/v1/runtimeclasses", [{"metadata": {"name": "nvidia"}, "handler": "nvidia"}])
     cluster.create(PODS, [pod(spec(1, nodeName="four"), "notebook"), pod(spec(2, nodeName="four"), "done")])
     cluster.call("PATCH", f"{PODS}/done/status", {"status": {"phase": "Succeeded"}})
 
@@ -31,7 +32,7 @@ def fit(cluster, tmp_path):
     return run
 
 
-def test_without_a_manifest_it_lists_what_is_free_under_the_documented_role(cluster, fit, tmp_path):
+def test_it_lists_what_is_free_and_checks_everything_under_the_documented_role(cluster, fit, tmp_path):
     role = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", (layout.PROJECT / "docs/fit.md").read_text())[1])
     rbac, name = "/apis/rbac.authorization.k8s.io/v1", role["metadata"]["name"]
     accounts = "/api/v1/namespaces/default/serviceaccounts"
@@ -44,7 +45,8 @@ def test_without_a_manifest_it_lists_what_is_free_under_the_documented_role(clus
     subjects = [{"kind": "ServiceAccount", "namespace": "default", "name": name}]
     binding = {"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": subjects}
     cluster.create(f"{rbac}/clusterrolebindings", [binding])
-    text = fit(gpu_kubeconfig="reader").passed().changed_nothing().text
+    text = fit(pod(spec()), gpu_kubeconfig="reader").passed().changed_nothing().text
+    assert "needs the permission" not in text
     assert f"closed {GPU} 8 8 cordoned four {GPU} 3 4 default/notebook sliced" in text
     assert "16 16 time-slices of four cards, 4096 MiB each, not enforced" in text
     assert f"{GPU}: 3, on four {GPU} (shares, not cards): 16, on sliced" in text
@@ -75,6 +77,10 @@ def test_a_jinja_expression_in_a_manifest_stays_text(fit):
 
 def test_a_bad_manifest_is_named_before_the_cluster_is_asked(fit):
     fit({"kind": "Pood"}, gpu_kubeconfig="absent").failed("gpu_fit_manifest: The manifest holds only the kind Pood")
+
+
+def test_a_pod_that_is_not_there_is_named_with_those_like_it(fit):
+    fit(gpu_fit_pod="default/note").failed("the namespace default has no pod note. It has notebook.")
 
 
 def test_the_filter_takes_text_and_the_api_server_s_lists(cluster, tmp_path):

@@ -44,3 +44,25 @@ def training_job(kind="PyTorchJob", **roles):
 
 def affinity(*terms):
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": list(terms)}}}
+
+
+def custom(api_version, kind, name="job", **fields):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": fields}
+
+
+def template(gpus=1, **fields):
+    return {"spec": spec(gpus, **fields)}
+
+
+def deployment(pod_spec, name="job", **fields):
+    """Whole enough for an API server."""
+    labels = {"app": name}
+    pods = {"metadata": {"labels": labels}, "spec": pod_spec}
+    return custom("apps/v1", "Deployment", name, selector={"matchLabels": dict(labels)}, template=pods, **fields)
+
+
+def replica_of(name, template_hash, pod_spec):
+    """A pod of the Deployment with that name."""
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name}-{template_hash}", "controller": True}
+    labels = {"pod-template-hash": template_hash}
+    return pod(pod_spec, f"{name}-{template_hash}-x", namespace="default", labels=labels, ownerReferences=[owner])

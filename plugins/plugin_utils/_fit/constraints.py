@@ -6,9 +6,20 @@ from .._k8s.objects import KubeObject
 from .._k8s.scheduling import REQUIRED, RULE_LISTS, Constraints, read_constraints
 from .fields import Field
 
+POD_KEYS = """
+    activeDeadlineSeconds affinity automountServiceAccountToken containers dnsConfig dnsPolicy enableServiceLinks
+    ephemeralContainers evictionResponders hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride
+    imagePullSecrets initContainers nodeName nodeSelector os overhead preemptionPolicy priority priorityClassName
+    readinessGates resourceClaims resources restartPolicy runtimeClassName schedulerName schedulingGates
+    schedulingGroup securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain
+    terminationGracePeriodSeconds tolerations topologySpreadConstraints volumes
+"""
+
 
 def parse_constraints(spec: Field) -> Constraints:
+    spec.at("affinity", "nodeAffinity").pass_over("preferredDuringSchedulingIgnoredDuringExecution")
     affinity = spec.at("affinity", "nodeAffinity", REQUIRED)
+    _check_empty_holders(spec)
     terms = [_term(term) for term in affinity.at("nodeSelectorTerms").elements()]
     return read_constraints(
         {
@@ -18,6 +29,16 @@ def parse_constraints(spec: Field) -> Constraints:
             "tolerations": [_toleration(toleration) for toleration in spec.at("tolerations").elements()],
         }
     )
+
+
+def _check_empty_holders(spec: Field) -> None:
+    """An entry that is not indented leaves nodeSelector empty, and becomes a key of the pod's spec."""
+    keys = list(spec.mapping())
+    if "nodeSelector" not in keys or spec.at("nodeSelector").value is not None:
+        return
+    for following in keys[keys.index("nodeSelector") + 1 :][:1]:
+        if following not in POD_KEYS.split():
+            raise spec.child(following).error("belongs under nodeSelector, which is empty. Indent it further")
 
 
 def _term(term: Field) -> KubeObject:

@@ -1,134 +1,181 @@
-"""The pods that a manifest would run at the same time."""
+"""From a manifest's documents to its workloads, and the policies that come with them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ...module_utils._base.errors import GpuError
-from .._k8s.objects import GPU_RESOURCE, KubeObject, labels_of, owner
+from .._intent.documents import load_documents
+from .._nvidia.plugin_config import DNS_NAME, GPU
+from . import batch_kinds, core_kinds, ray_kinds, serving_kinds
 from .fields import Field
-from .pod import Pod, parse_pod
+from .misplaced import DECIDING, GPU_REQUEST, check_places
+from .policies import POLICY_KINDS, Policies, read_policies
+from .workload import Kind, Workload, api_group_of, gpus_needed
 
-REPLICA_SPECS = {"PyTorchJob": "pytorchReplicaSpecs", "TFJob": "tfReplicaSpecs", "MPIJob": "mpiReplicaSpecs"}
-KINDS = ("Pod", "Deployment", "StatefulSet", "ReplicaSet", "Job", "CronJob", *REPLICA_SPECS)
+KINDS = (*core_kinds.KINDS, *batch_kinds.KINDS, *ray_kinds.KINDS, *serving_kinds.KINDS)
+COUNTED = ", ".join(dict.fromkeys(kind.name for kind in KINDS if kind.name != "Service")) + " and Knative's Service"
 MAX_GROUPS = 50
+# These may name GPUs or containers, and run no pod.
+IDLE_KINDS = (*POLICY_KINDS, "ConfigMap", "Secret", "Node", "Namespace", "Event", "CustomResourceDefinition")
+IDLE_GROUPS = ("kueue.x-k8s.io", "scheduling.volcano.sh", "scheduling.x-k8s.io", "monitoring.coreos.com")
+RUNTIME_KINDS = ("ServingRuntime", "ClusterServingRuntime", "TrainingRuntime", "ClusterTrainingRuntime")
+OWN_GROUPS = ("", "apps", "batch", "policy", "autoscaling")
+NVIDIA_DEVICE_CLASSES = ("gpu.nvidia.com", "mig.nvidia.com")
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
 
-class Group(NamedTuple):
-    """Pods that are alike, such as a job's workers."""
+class Manifest(NamedTuple):
+    workloads: list[Workload]
+    policies: Policies
+    warnings: list[str]
+    not_checked: list[str]
 
-    noun: str
-    replicas: int
-    pod: Pod
 
-
-class Workload(NamedTuple):
+class _Object(NamedTuple):
+    api_group: str | None  # None if it has no apiVersion
     kind: str
-    namespace: str
-    name: str
-    uid: str
-    groups: list[Group]
+    item: Field
 
-    def owns(self, pod: KubeObject) -> bool:
-        metadata = pod.get("metadata") or {}
-        if not metadata or metadata.get("namespace", "default") != self.namespace:
-            return False
-        if self.kind == "Pod":
-            is_waiting = metadata.get("name") == self.name and not pod["spec"].get("nodeName")
-            return is_waiting or metadata.get("uid") == self.uid
-        controller = owner(pod).get("kind"), owner(pod).get("name")
-        if self.kind == "Deployment":
-            return controller == ("ReplicaSet", f"{self.name}-{labels_of(pod).get('pod-template-hash')}")
-        return controller == (self.kind, self.name)
+    def metadata(self, key: str) -> str:
+        return self.item.at("metadata", key).text()
+
+    @property
+    def counted_as(self) -> Kind | None:
+        for kind in KINDS:
+            # With no apiVersion, a Job is Kubernetes's own, and so is a Service.
+            is_in_group = kind.name != "Service" if self.api_group is None else self.api_group == kind.api_group
+            if is_in_group and kind.name.lower() == self.kind.lower():
+                return kind
+        return None
 
 
-def parse_manifest(manifest: object) -> list[Workload]:
+def load_manifest(text: str | bytes) -> list[object]:
+    """A key that is set twice hides its first value, which may be the GPU request."""
+    return load_documents(text, unrepeatable={*DECIDING, "kind", GPU})
+
+
+def parse_manifest(documents: object) -> Manifest:
     """Objects that run no pods, such as a Service, are passed over."""
-    workloads, other_kinds = [], set()
-    for kind, item in _without_offspring(list(_objects(Field(manifest, "manifest")))):
-        if known := next((each for each in KINDS if each.lower() == kind.lower()), None):
-            workloads.append(_workload(known, item))
-        elif _takes_room(item.at("spec").value):
-            raise GpuError(f"The kind {kind:.60} is not one whose pods can be counted: {', '.join(KINDS)}.")
-        else:
-            other_kinds.add(kind)
+    objects = list(_without_offspring(list(_objects(Field(documents, "manifest")))))
+    others = [found for found in objects if not found.counted_as]
+    not_checked = list(dict.fromkeys(filter(None, map(_pass_over, others))))
+    workloads, warnings = [], []
+    for found in objects:
+        if kind := found.counted_as:
+            workload, unknown_keys = _workload(kind, found, others)
+            workloads.append(workload)
+            warnings += unknown_keys
     if not workloads:
-        found = f"holds only the kind {', '.join(sorted(other_kinds)):.200}" if other_kinds else "is empty"
-        raise GpuError(f"The manifest {found}. It needs one of {', '.join(KINDS)}.")
-    if (templates := sum(len(each.groups) for each in workloads)) > MAX_GROUPS:
+        kinds = ", ".join(sorted({found.kind for found in others}))
+        state = f"holds only the kind {kinds:.200}" if kinds else "is empty"
+        raise GpuError(f"The manifest {state}. It needs one of {COUNTED}.")
+    if (templates := sum(len(workload.shape.groups) for workload in workloads)) > MAX_GROUPS:
         raise GpuError(f"The manifest has {templates} pod templates, and the limit is {MAX_GROUPS}. Split it.")
-    return workloads
+    return Manifest(workloads, read_policies((found.kind, found.item) for found in others), warnings, not_checked)
 
 
-def _objects(field: Field, implied_kind: str = "") -> Iterator[tuple[str, Field]]:
-    """Each with its kind, which the items of a PodList leave out."""
+def _objects(field: Field, list_kind: str = "", list_version: str = "") -> Iterator[_Object]:
+    """The items of a PodList leave out their kind and their apiVersion."""
     if isinstance(field.value, list):
-        for each in field.elements():
-            yield from _objects(each, implied_kind)
+        for element in field.elements():
+            yield from _objects(element, list_kind, list_version)
     elif field.value is not None:
-        kind = field.at("kind").text() or implied_kind
+        kind, version = field.at("kind").text() or list_kind, field.at("apiVersion").text() or list_version
         if not kind:
             raise field.error("has no kind, so it is not a Kubernetes object")
-        yield from _objects(field.at("items"), kind[:-4]) if kind.lower().endswith("list") else [(kind, field)]
+        if kind.lower().endswith("list") and "items" in field.mapping():
+            yield from _objects(field.at("items"), kind[:-4], version if kind[:-4] else "")
+        else:
+            yield _Object(api_group_of(version) if version else None, kind, field)
 
 
-def _without_offspring(objects: list[tuple[str, Field]]) -> Iterator[tuple[str, Field]]:
+def _without_offspring(objects: list[_Object]) -> Iterator[_Object]:
     """`kubectl get all` lists a Deployment, its ReplicaSets and their Pods, which are the same pods thrice."""
-    workloads = {
-        (item.at("metadata", "namespace").text(), kind, item.at("metadata", "name").text())
-        for kind, item in objects
-        if kind in KINDS
+    listed = {
+        (found.metadata("namespace"), found.kind, found.metadata("name")) for found in objects if found.counted_as
     }
-    for kind, item in objects:
-        metadata = item.at("metadata")
-        references = metadata.at("ownerReferences").elements()
-        makers = [
-            (each.at("kind").text(), each.at("name").text()) for each in references if each.at("controller").value
-        ]
-        # A Deployment's ReplicaSet is named after it, and need not be listed.
-        suffix = f"-{metadata.at('labels', 'pod-template-hash').text()}" if makers else ""
-        makers += [("Deployment", name.removesuffix(suffix)) for _maker, name in makers if name.endswith(suffix)]
-        if not any((metadata.at("namespace").text(), *maker) in workloads for maker in makers):
-            yield kind, item
+    for found in objects:
+        metadata = found.item.at("metadata")
+        references = [entry for entry in metadata.at("ownerReferences").elements() if entry.at("controller").value]
+        makers = [(reference.at("kind").text(), reference.at("name").text()) for reference in references]
+        if makers:
+            labels = metadata.at("labels")
+            # A Deployment's ReplicaSet is named after it, and need not be listed.
+            suffix = f"-{labels.child('pod-template-hash').text()}"
+            makers += [("Deployment", name.removesuffix(suffix)) for _maker, name in makers if name.endswith(suffix)]
+            makers += [(kind.name, labels.child(kind.label).text()) for kind in KINDS if kind.label in labels.mapping()]
+        makers = [maker for maker in makers if maker != (found.kind, found.metadata("name"))]
+        if not any((found.metadata("namespace"), *maker) in listed for maker in makers):
+            yield found
 
 
-def _takes_room(value: object) -> bool:
-    if isinstance(value, dict):
-        names_a_gpu = any(GPU_RESOURCE.fullmatch(str(key)) for key in value)
-        return names_a_gpu or isinstance(value.get("containers"), list) or any(map(_takes_room, value.values()))
-    return isinstance(value, list) and any(map(_takes_room, value))
-
-
-def _workload(kind: str, item: Field) -> Workload:
-    namespace, name, uid = (item.at("metadata", key).text() for key in ("namespace", "name", "uid"))
-    spec = Field(item.at("spec").value, f"{kind} {name}".strip() + ": spec")
-    return Workload(kind, namespace or "default", name, uid, _groups(kind, spec))
-
-
-def _groups(kind: str, spec: Field) -> list[Group]:
-    if kind == "Pod":
-        return [Group("pod", 1, parse_pod(spec))]
-    if kind == "CronJob":
-        return _groups("Job", spec.at("jobTemplate", "spec"))
-    if kind == "Job":
-        at_once = spec.at("parallelism").replicas(1)
-        return [_group("pod", min(at_once, spec.at("completions").replicas(at_once)), spec)]
-    if kind not in REPLICA_SPECS:
-        return [_group("pod", spec.at("replicas").replicas(1), spec)]
-    roles = {role.lower(): field for role, field in spec.at(REPLICA_SPECS[kind]).entries().items()}
-    if not roles:
-        raise spec.at(REPLICA_SPECS[kind]).error("is missing or empty. Check its spelling and indentation")
-    return [
-        _group(
-            "parameter server" if role == "ps" else role,
-            # The MPI operator alone starts no worker unless told how many.
-            field.at("replicas").replicas(0 if (kind, role) == ("MPIJob", "worker") else 1),
-            field,
+def _pass_over(found: _Object) -> str | None:
+    """Raise if an object that is not counted would take room. Return what cannot be known of it."""
+    if found.kind in IDLE_KINDS or found.api_group in IDLE_GROUPS:
+        return None
+    body = {key: value for key, value in found.item.mapping().items() if key not in ("metadata", "status")}
+    has_pods = _has_containers(body) and found.kind not in RUNTIME_KINDS  # a runtime's pods are a workload's
+    if has_pods or _names_gpus(body):
+        of_group = "" if found.api_group is None else f" of the API group {found.api_group or 'v1':.100}"
+        namesakes = [kind.api_group or "v1" for kind in KINDS if kind.name.lower() == found.kind.lower()]
+        counted = f"It is counted in {' and '.join(namesakes)}: check its apiVersion" if namesakes else ""
+        raise GpuError(
+            f"The kind {found.kind:.60}{of_group} is not one whose pods can be counted, and it names "
+            f"{'containers' if has_pods else 'GPUs'}. {counted or f'Take it out, or ask about one of {COUNTED}'}."
         )
-        for role, field in roles.items()
-    ]
+    if found.api_group is None or found.api_group in OWN_GROUPS or found.api_group.endswith(".k8s.io"):
+        return None
+    return f"any pods that the kind {found.kind:.60} makes or changes"
 
 
-def _group(noun: str, replicas: int, holder: Field) -> Group:
-    return Group(noun, replicas, parse_pod(holder.at("template", "spec")))
+def _has_containers(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return isinstance(value.get("containers"), list) or any(map(_has_containers, value.values()))
+    return isinstance(value, list) and any(map(_has_containers, value))
+
+
+def _names_gpus(value: object) -> bool:
+    """In any form: as a resource, inside a patch or Helm values that are text, or as a count such as `gpus: 2`."""
+    if isinstance(value, Mapping):
+        counts = (key for key, count in value.items() if str(count).isdecimal() and str(count) != "0")
+        return any("gpu" in key.lower() for key in counts) or any(map(_names_gpus, (*value, *value.values())))
+    if isinstance(value, str):
+        return bool(GPU_REQUEST.search(value)) or value in NVIDIA_DEVICE_CLASSES
+    return isinstance(value, list) and any(map(_names_gpus, value))
+
+
+def _workload(kind: Kind, found: _Object, others: list[_Object]) -> tuple[Workload, list[str]]:
+    name, namespace = found.metadata("name"), found.metadata("namespace") or "default"
+    item = Field(found.item.value, f"{kind.name} {name:.100}".strip() + ":")
+    item.has_no_keys_but("apiVersion kind")
+    item.pass_over("status")
+    metadata = item.at("metadata")
+    if metadata.at("namespace").value is not None and not DNS_NAME.fullmatch(namespace):
+        raise metadata.at("namespace").error(f"is {namespace!r:.60}. Use lower case letters, digits and hyphens")
+    metadata.pass_over("managedFields")
+    notes = _follow_autoscaler(item, found, others)
+    shape = kind.read(item)
+    shape.notes += notes
+    if queue := metadata.at("labels").child(QUEUE_LABEL).text():
+        shape.not_checked.append(f"Kueue's queue {queue}")
+    if any(key.endswith("exclusive-topology") for key in metadata.at("annotations").mapping()):
+        shape.not_checked.append("exclusive placement by topology")
+    unknown_keys = check_places(item, asks_for_gpus=bool(gpus_needed(shape.groups)))
+    return Workload(kind, namespace, name, found.metadata("uid"), shape), unknown_keys
+
+
+def _follow_autoscaler(item: Field, found: _Object, others: list[_Object]) -> list[str]:
+    """Raise the replicas to the least that a HorizontalPodAutoscaler in the manifest keeps."""
+    for scaler in others:
+        if scaler.kind != "HorizontalPodAutoscaler" or scaler.metadata("namespace") != found.metadata("namespace"):
+            continue
+        spec = scaler.item.at("spec")
+        target = spec.at("scaleTargetRef", "kind").text(), spec.at("scaleTargetRef", "name").text()
+        if target == (found.kind, found.metadata("name")):
+            replicas = max(item.at("spec", "replicas").replicas(1), spec.at("minReplicas").replicas(1))
+            item.value["spec"] = {**item.at("spec").mapping(), "replicas": replicas}
+            if (most := spec.at("maxReplicas").ceiling()) > replicas:
+                return [f"may be scaled up to {most} replicas by its autoscaler, past the {replicas} counted"]
+    return []

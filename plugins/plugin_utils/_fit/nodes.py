@@ -5,19 +5,29 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from .._k8s.objects import KubeObject, amounts, is_active, labels_of, name_of, only_gpus, pod_requests
+from .._cluster.nvidia_workloads import PLUGIN, TOOLKIT, program_in
+from .._k8s.objects import (
+    KubeObject,
+    amounts,
+    annotations_of,
+    is_active,
+    labels_of,
+    name_of,
+    only_gpus,
+    pod_requests,
+)
+from .._k8s.runtime_class import needed_runtime_class
+from .._k8s.scheduling import REQUIRED
+from .._nvidia.gfd_labels import GfdLabels
+from .results import Sharing
 
 SHARED = ".shared"
 # kubelet always reports these. A Node that was written without one sets no limit on it.
 UNLIMITED = dict.fromkeys(("cpu", "memory", "ephemeral-storage", "pods"), 1 << 62)
-
-
-class Sharing(NamedTuple):
-    method: str
-    replicas: int | None
-    memory_mib: int | None
+# The services whose API servers run ExtendedResourceToleration, by the marks on their Nodes.
+TOLERATING_LABELS = ("cloud.google.com/gke-", "eks.amazonaws.com/", "kubernetes.azure.com/", "oke.oraclecloud.com/")
+TOLERATING_VERSIONS = ("-gke.", "-eks-")
 
 
 @dataclass
@@ -27,44 +37,77 @@ class Node:
     allocatable: Counter[str]
     used: Counter[str] = field(default_factory=Counter)
     holders: list[tuple[str, dict[str, int]]] = field(default_factory=list)
+    programs: dict[str, KubeObject] = field(default_factory=dict)  # the pods of NVIDIA's plugin and toolkit
+    repelling_namespaces: set[str] = field(default_factory=set)  # those with a pod here that has an anti-affinity
 
     @property
     def free(self) -> Counter[str]:
         return self.allocatable - self.used
 
     def sharing(self, resource: str) -> Sharing | None:
-        """From GFD's labels, which name a renamed resource without its suffix."""
+        # GFD's labels name a renamed resource without its suffix.
         if not self.allocatable[resource] or self.allocatable[resource + SHARED]:
             return None
-        labels, prefix = labels_of(self.source), resource.removesuffix(SHARED)
-        replicas, memory = (_number(labels.get(f"{prefix}.{key}", "")) for key in ("replicas", "memory"))
-        is_marked = resource.endswith(SHARED) or labels.get(f"{prefix}.product", "").endswith("-SHARED")
-        if replicas < 2 and not is_marked:
+        device = GfdLabels(labels_of(self.source)).device(resource)
+        if device.method is None:
             return None
-        method = "mps" if labels.get(f"{prefix}.sharing-strategy") == "mps" else "time-slicing"
-        return Sharing(method, replicas if replicas > 1 else None, memory or None)
+        replicas = device.replicas if (device.replicas or 0) > 1 else None
+        return {"method": device.method, "replicas": replicas, "memory_mib": device.memory_mib}
+
+    def unit(self, resource: str) -> str:
+        """What one of a GPU resource is here."""
+        if self.sharing(resource):
+            return "share"
+        return "MIG instance" if GfdLabels(labels_of(self.source)).device(resource).profile else "whole card"
+
+    def needed_runtime_class(self, device_list: object = None) -> str | None:
+        if PLUGIN not in self.programs:
+            return None
+        return needed_runtime_class(self.programs[PLUGIN], self.programs.get(TOOLKIT), device_list)
 
 
-class Cluster(NamedTuple):
+@dataclass
+class Cluster:
     nodes: list[Node]
-    waiting: Counter[str]  # the GPUs asked for by pods that have no node yet
+    waiting: Counter[str] = field(default_factory=Counter)  # the GPUs asked for by pods that have no node yet
+    adds_tolerations: bool | None = None  # by ExtendedResourceToleration. None if nothing tells.
+
+    @property
+    def has_hami(self) -> bool:
+        return any("hami.io/node-nvidia-register" in annotations_of(node.source) for node in self.nodes)
 
 
 def read_cluster(nodes: Iterable[KubeObject], pods: Iterable[KubeObject]) -> Cluster:
     """Pods are read one by one and not kept, as a large cluster has over a hundred thousand."""
     by_name = {name_of(node): Node(name_of(node), node, _allocatable(node)) for node in nodes}
-    waiting: Counter[str] = Counter()
+    cluster = Cluster([by_name[name] for name in sorted(by_name)])
+    if any(_is_of_a_tolerating_service(node.source) for node in cluster.nodes):
+        cluster.adds_tolerations = True
     for pod in filter(is_active, pods):
         requests, node_name = pod_requests(pod["spec"]), pod["spec"].get("nodeName")
-        gpus = only_gpus(requests)
         if not node_name:
-            waiting.update(gpus)
+            cluster.waiting.update(only_gpus(requests))
         elif node := by_name.get(node_name):
-            node.used.update(requests, pods=1)
-            if gpus:
-                metadata = pod.get("metadata") or {}
-                node.holders.append((f"{metadata.get('namespace', 'default')}/{metadata.get('name')}", gpus))
-    return Cluster([by_name[name] for name in sorted(by_name)], waiting)
+            _add_pod(node, pod, requests)
+        if pod_name(pod).startswith("kube-system/kube-apiserver-"):
+            cluster.adds_tolerations = "ExtendedResourceToleration" in _enabled_admission_plugins(pod)
+    return cluster
+
+
+def pod_name(pod: KubeObject) -> str:
+    metadata = pod.get("metadata") or {}
+    return f"{metadata.get('namespace', 'default')}/{metadata.get('name')}"
+
+
+def _add_pod(node: Node, pod: KubeObject, requests: Counter[str]) -> None:
+    node.used.update(requests, pods=1)
+    if gpus := only_gpus(requests):
+        node.holders.append((pod_name(pod), gpus))
+    if ((pod["spec"].get("affinity") or {}).get("podAntiAffinity") or {}).get(REQUIRED):
+        node.repelling_namespaces.add(pod_name(pod).partition("/")[0])
+    for container in pod["spec"].get("containers") or ():
+        if "name" in container and (program := program_in(container, pod)) in (PLUGIN, TOOLKIT):
+            node.programs[str(program)] = pod
 
 
 def _allocatable(node: KubeObject) -> Counter[str]:
@@ -72,5 +115,18 @@ def _allocatable(node: KubeObject) -> Counter[str]:
     return Counter({**UNLIMITED, **amounts(status.get("allocatable", status.get("capacity")))})
 
 
-def _number(label: str) -> int:
-    return int(label) if label.isdecimal() else 0
+def _is_of_a_tolerating_service(node: KubeObject) -> bool:
+    version = ((node.get("status") or {}).get("nodeInfo") or {}).get("kubeletVersion", "")
+    is_labelled = any(label.startswith(TOLERATING_LABELS) for label in labels_of(node))
+    return is_labelled or any(mark in version for mark in TOLERATING_VERSIONS)
+
+
+def _enabled_admission_plugins(api_server: KubeObject) -> list[str]:
+    """kubeadm and RKE2 run the API server as a pod, which shows its flags."""
+    return [
+        plugin
+        for container in api_server["spec"].get("containers") or ()
+        for flag in (*(container.get("command") or ()), *(container.get("args") or ()))
+        if flag.startswith("--enable-admission-plugins=")
+        for plugin in flag.partition("=")[2].split(",")
+    ]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 Room = Mapping[str, int]
 Counts = tuple[int, ...]
 Placement = list[dict[int, int]]  # for each demand, its pods by the index of their room
+Steps = tuple["Steps", int, Counts] | None  # the earlier steps, a room, and the pods that it takes
 
 MAX_STEPS = 300_000
 
@@ -34,7 +35,7 @@ def pack_greedily(demands: Sequence[Demand], rooms: Sequence[Room]) -> Placement
     """Pods with the fewest places go first, each to the tightest. It may miss a placement."""
     left = list(rooms)
     placement: Placement = [{} for _demand in demands]
-    for number in sorted(range(len(demands)), key=lambda each: total_slots(demands[each], rooms)):
+    for number in sorted(range(len(demands)), key=lambda number: total_slots(demands[number], rooms)):
         replicas, requests, allowed = demands[number]
         for room_for, index in sorted((slots(left[index], requests), index) for index in allowed):
             if taken := min(room_for, replicas):
@@ -50,12 +51,12 @@ def pack(demands: Sequence[Demand], rooms: Sequence[Room]) -> Placement | None:
     """A placement of every pod, if there is one."""
     if (placement := pack_greedily(demands, rooms)) is not None:
         return placement
-    if any(total_slots(each, rooms) < each.replicas for each in demands) or shortage(demands, rooms):
+    if any(total_slots(demand, rooms) < demand.replicas for demand in demands) or shortage(demands, rooms):
         return None
-    last = max(range(len(demands)), key=lambda each: demands[each].replicas)
+    last = max(range(len(demands)), key=lambda number: demands[number].replicas)
     others = [*demands[:last], *demands[last + 1 :]]
     outcomes = _Search(demands[last], others).sweep(rooms, sign=1)
-    room_for, trail = outcomes.get(tuple(each.replicas for each in others), (-1, None))
+    room_for, trail = outcomes.get(tuple(other.replicas for other in others), (-1, None))
     if room_for < demands[last].replicas:
         return None
     placement, left = [{} for _demand in others], list(rooms)
@@ -70,10 +71,11 @@ def pack(demands: Sequence[Demand], rooms: Sequence[Room]) -> Placement | None:
 
 def shortage(demands: Sequence[Demand], rooms: Sequence[Room]) -> tuple[str, int, int] | None:
     """A resource of which the pods need more than all their rooms have: its name, the need and the supply."""
-    for name in sorted({name for each in demands for name in each.requests}, key=lambda name: ("/" not in name, name)):
-        users = [each for each in demands if name in each.requests]
-        needed = sum(each.replicas * each.requests[name] for each in users)
-        supply = sum(rooms[index].get(name, 0) for index in frozenset().union(*(each.allowed for each in users)))
+    names = {name for demand in demands for name in demand.requests}
+    for name in sorted(names, key=lambda name: ("/" not in name, name)):
+        users = [demand for demand in demands if name in demand.requests]
+        needed = sum(user.replicas * user.requests[name] for user in users)
+        supply = sum(rooms[index].get(name, 0) for index in frozenset().union(*(user.allowed for user in users)))
         if needed > supply:
             return name, needed, supply
     return None
@@ -82,10 +84,10 @@ def shortage(demands: Sequence[Demand], rooms: Sequence[Room]) -> tuple[str, int
 def first_at_risk(demands: Sequence[Demand], rooms: Sequence[Room]) -> int | None:
     """A demand that the other pods can crowd out if they are placed first, and badly."""
     for number, demand in enumerate(demands):
-        others = [each for other, each in enumerate(demands) if other != number and each.allowed & demand.allowed]
+        others = [other for index, other in enumerate(demands) if index != number and other.allowed & demand.allowed]
         room_for = [slots(rooms[index], demand.requests) for index in demand.allowed]
         most = max(room_for, default=0)
-        worst_loss = sum(each.replicas * min(most, _displaced(each.requests, demand.requests)) for each in others)
+        worst_loss = sum(other.replicas * min(most, _displaced(other.requests, demand.requests)) for other in others)
         if sum(room_for) - worst_loss < demand.replicas:
             outcomes = _Search(demand, others).sweep(rooms, sign=-1)
             if min(room_left for room_left, _trail in outcomes.values()) < demand.replicas:
@@ -99,11 +101,11 @@ class _Search:
     def __init__(self, demand: Demand, others: Sequence[Demand]) -> None:
         self.demand, self.others, self.steps = demand, others, 0
 
-    def sweep(self, rooms: Sequence[Room], sign: int) -> dict[Counts, tuple[int, Any]]:
+    def sweep(self, rooms: Sequence[Room], sign: int) -> dict[Counts, tuple[int, Steps]]:
         """By how many of the others are placed: the most slots left (the fewest for sign -1), and the way there."""
-        best: dict[Counts, tuple[int, Any]] = {(0,) * len(self.others): (0, None)}
+        best: dict[Counts, tuple[int, Steps]] = {(0,) * len(self.others): (0, None)}
         for index, room in enumerate(rooms):
-            following: dict[Counts, tuple[int, Any]] = {}
+            following: dict[Counts, tuple[int, Steps]] = {}
             for counts, left in self._fillings(index, room, self.others):
                 gain = slots(left, self.demand.requests) if index in self.demand.allowed else 0
                 self._spend(len(best) * len(self.others))

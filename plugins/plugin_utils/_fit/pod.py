@@ -3,56 +3,89 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from .._k8s.objects import GPU_RESOURCE, container_requests, pod_requests, quantity
+from .._k8s.objects import GPU_RESOURCE, KubeObject, container_requests, only_gpus, pod_requests, quantity
 from .._k8s.scheduling import REQUIRED, Constraints
-from .constraints import parse_constraints
+from .constraints import POD_KEYS, parse_constraints
 from .fields import Field
+from .misplaced import IN_A_CONTAINER
+
+CONTAINER_KEYS = """
+    args command env envFrom image imagePullPolicy lifecycle livenessProbe name ports readinessProbe resizePolicy
+    restartPolicy restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath
+    terminationMessagePolicy tty volumeDevices volumeMounts workingDir
+"""
 
 
-class Pod(NamedTuple):
-    requests: Counter[str]
-    largest_container: Counter[str]
+@dataclass(frozen=True)
+class Pod:
+    spec: KubeObject  # its containers and amounts have been checked
     constraints: Constraints
-    warnings: list[str]
+    annotations: KubeObject
+    runtime_class: str
+    is_partial: bool  # its controller fills in CPU and memory
+    refusals: tuple[str, ...]  # why the API server would not create it
+    not_checked: tuple[str, ...]
+
+    @cached_property
+    def requests(self) -> Counter[str]:
+        return pod_requests(self.spec) + Counter(pods=1)
+
+    @property
+    def containers(self) -> list[KubeObject]:
+        return all_containers(self.spec)
+
+    def largest_request(self, resource: str) -> int:
+        """Of one container."""
+        return max(container_requests(container)[resource] for container in self.containers)
+
+    @property
+    def has_gpus_only_at_its_start(self) -> bool:
+        sidecars = [container for container in self.containers if container.get("restartPolicy") == "Always"]
+        lasting = pod_requests({"containers": [*self.spec["containers"], *sidecars]})
+        return bool(only_gpus(self.requests)) and not only_gpus(lasting)
 
 
-def parse_pod(spec: Field) -> Pod:
-    if not spec.at("containers").elements():
-        raise spec.at("containers").error("is missing or empty. Check its spelling and indentation")
-    containers = spec.at("initContainers").elements() + spec.at("containers").elements()
-    _check_quantities(spec.at("overhead"))
-    warnings = [warning for each in (spec, *containers) for warning in _check_resources(each.at("resources"))]
-    largest: Counter[str] = Counter()
-    for container in containers:
-        if not container.entries():
-            raise container.error("is empty")
-        for name in sorted(container.entries().keys() & {"limits", "requests"}):
-            raise container.at(name).error("belongs under resources. Indent it further")
-        largest |= container_requests(container.value)
-    if unchecked := _unchecked(spec, containers):
-        warnings.append(f"Not checked, and may still keep a pod waiting: {', '.join(unchecked)}.")
-    return Pod(pod_requests(spec.value) + Counter(pods=1), largest, parse_constraints(spec), warnings)
+def all_containers(spec: KubeObject) -> list[KubeObject]:
+    return [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
 
 
-def _check_resources(resources: Field) -> list[str]:
-    """Raise on what cannot be counted, and return what the API server would refuse."""
-    for name, field in resources.entries().items():
-        if name not in ("limits", "requests", "claims"):
-            raise field.error("is not a field of resources. Amounts go under limits or requests")
-    limits, requests = (_check_quantities(resources.at(key)) for key in ("limits", "requests"))
-    return [
-        f"The API server will refuse {resources.path}: {name} needs a limit equal to its request."
-        for name, count in requests.items()
-        if limits.get(name) != count
-    ]
+def parse_template(template: Field, is_partial: bool = False) -> Pod:
+    template.at("metadata", "namespace")  # charts often set it, and it does no harm
+    return parse_pod(template.at("spec"), template.at("metadata"), is_partial)
 
 
-def _check_quantities(resources: Field) -> dict[str, int]:
+def parse_pod(
+    spec: Field, metadata: Field | None = None, is_partial: bool = False, inline: Sequence[Field] = ()
+) -> Pod:
+    """`inline` has containers that lie outside the list of containers, as KServe's model does."""
+    listed = spec.at("containers") if inline else spec.at("containers").required()
+    starting, running = spec.at("initContainers").elements(), [*inline, *listed.elements()]
+    for container in (*starting, *listed.elements()):
+        container.has_no_keys_but(CONTAINER_KEYS)
+    if not is_partial:
+        spec.has_no_keys_but(POD_KEYS)
+    check_quantities(spec.at("overhead"))
+    _check_pod_resources(spec.at("resources"))
+    refusals = [refusal for container in (*starting, *running) for refusal in _check_container(container)]
+    return Pod(
+        spec={**spec.mapping(), "containers": [container.value for container in running]},
+        constraints=parse_constraints(spec),
+        annotations=metadata.at("annotations").mapping() if metadata else {},
+        runtime_class=spec.at("runtimeClassName").text(),
+        is_partial=is_partial,
+        refusals=tuple(refusals),
+        not_checked=tuple(_not_checked(spec, [*starting, *running])),
+    )
+
+
+def check_quantities(amounts: Field) -> dict[str, int]:
     """Return the GPUs among them."""
     gpus = {}
-    for name, field in resources.entries().items():
+    for name, field in amounts.entries().items():
         value = quantity(field.text())
         if value is None or not isinstance(field.value, (str, int, float)):
             raise field.error(f"is {field.value!r:.60}. Set it to a quantity such as 1, 500m or 16Gi")
@@ -63,18 +96,49 @@ def _check_quantities(resources: Field) -> dict[str, int]:
     return gpus
 
 
-def _unchecked(spec: Field, containers: list[Field]) -> list[str]:
+def _check_container(container: Field) -> list[str]:
+    """Raise on what cannot be counted, and return what the API server would refuse."""
+    if not container.mapping():
+        raise container.error("is empty")
+    for name in sorted(container.mapping().keys() & {"limits", "requests"}):
+        raise container.at(name).error("belongs under resources. Indent it further")
+    resources = container.at("resources")
+    limits, requests = _check_resources(resources)
+    return [
+        f"{resources.path}: {name} needs a limit equal to its request"
+        for name, count in requests.items()
+        if limits.get(name) != count
+    ]
+
+
+def _check_pod_resources(resources: Field) -> None:
+    if any(_check_resources(resources)):
+        raise resources.error(f"is for the whole pod, and takes only CPU and memory. {IN_A_CONTAINER}")
+
+
+def _check_resources(resources: Field) -> tuple[dict[str, int], dict[str, int]]:
+    """Return the GPUs among the limits, and among the requests."""
+    for name, field in resources.entries().items():
+        if name not in ("limits", "requests", "claims"):
+            raise field.error("is not a field of resources. Amounts go under limits or requests")
+    return check_quantities(resources.at("limits")), check_quantities(resources.at("requests"))
+
+
+def _not_checked(spec: Field, containers: list[Field]) -> list[str]:
     """What else the scheduler weighs."""
     spreads, volumes = spec.at("topologySpreadConstraints").elements(), spec.at("volumes").elements()
-    scheduler = spec.at("schedulerName").text()
+    ports = [port for container in containers for port in container.at("ports").elements()]
+    scheduler, priority = spec.at("schedulerName").text(), spec.at("priorityClassName").text()
+    spec.at("affinity").pass_over("podAffinity", "podAntiAffinity")
     uses = {
         "pod affinity": spec.at("affinity", "podAffinity", REQUIRED).value,
         "pod anti-affinity": spec.at("affinity", "podAntiAffinity", REQUIRED).value,
-        "topology spread": any(each.at("whenUnsatisfiable").text() != "ScheduleAnyway" for each in spreads),
-        "host ports": any(port.at("hostPort").value for each in containers for port in each.at("ports").elements()),
-        "volume claims": any(each.at("persistentVolumeClaim").value or each.at("ephemeral").value for each in volumes),
+        "topology spread": any(spread.at("whenUnsatisfiable").text() != "ScheduleAnyway" for spread in spreads),
+        "host ports": any(port.at("hostPort").value or spec.at("hostNetwork").is_true() for port in ports),
+        "volume claims": any(volume.mapping().keys() & {"persistentVolumeClaim", "ephemeral"} for volume in volumes),
         "resource claims": spec.at("resourceClaims").value,
         "scheduling gates": spec.at("schedulingGates").value,
         f"the scheduler {scheduler}": scheduler not in ("", "default-scheduler"),
+        f"the priority class {priority}": priority,
     }
     return [name for name, is_used in uses.items() if is_used]

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
-from .._k8s.objects import KubeObject, is_active
-from .manifest import Group, Workload
-from .nodes import Cluster, Node, read_cluster
-from .packing import Demand, Placement, Room, SearchLimitError, first_at_risk, pack
-from .reasons import gpus_needed, what_would_fit, why_not
-from .warnings import warnings_for
-from .words import counted, listed
+from .._k8s.objects import KubeObject, is_active, only_gpus, pod_requests
+from .admission import admitted
+from .manifest import Manifest
+from .nodes import Cluster, Node, pod_name, read_cluster
+from .packing import Demand, Placement, Room, SearchLimitError, first_at_risk, pack, pack_greedily
+from .policies import POLICY_KINDS, Policies, Quota
+from .quota import idle_gpu_entries, quota_not_checked, quota_refusals, used_by, used_by_others
+from .reasons import what_would_fit, why_not
+from .results import GroupPlacement, Verdict
+from .rollout import Update, rolling_update
+from .warnings import NOT_CHECKED, warnings_for
+from .words import counted, listed, sentence
+from .workload import Group, Workload, gpus_needed
+
+WEBHOOKS = "what admission webhooks and policies change or refuse"
 
 
 class Answer(NamedTuple):
@@ -20,68 +31,29 @@ class Answer(NamedTuple):
     depends_on_order: bool = False
 
 
+class _Entry(NamedTuple):
+    workload: Workload
+    group: Group
+    demand: Demand
+
+
 def judge(
-    workloads: Sequence[Workload], nodes: Iterable[KubeObject], pods: Iterable[KubeObject]
-) -> tuple[dict[str, Any], Cluster]:
+    manifest: Manifest, nodes: Iterable[KubeObject], pods: Iterable[KubeObject], policies: Policies | None = None
+) -> tuple[Verdict, Cluster]:
     """The workloads are judged together, as they would be applied."""
-    own: list[KubeObject] = []
-    cluster = read_cluster(nodes, _pods_of_others(workloads, pods, own))
-    owned = [(workload, group) for workload in workloads for group in workload.groups if group.replicas]
-    groups = [group for _workload, group in owned]
-    if len(workloads) > 1:
-        groups = [_named(group, workload) for workload, group in owned]
-    demands = [Demand(group.replicas, group.pod.requests, _allowed(group, cluster.nodes)) for group in groups]
-    free = [node.free for node in cluster.nodes]
-    now = _answer(groups, demands, cluster.nodes, free)
-    empty = _answer(groups, demands, cluster.nodes, [node.allocatable for node in cluster.nodes])
-    fits = now.placement is not None
-    would_fit = [] if fits else what_would_fit(groups, demands, free)
-    advice = f"; {would_fit[0]} would fit" + "".join(f", or {each}" for each in would_fit[1:]) if would_fit else ""
-    warnings = warnings_for(groups, demands, cluster) if groups else []
-    if own:
-        warnings.append(f"It is already applied, with {counted(len(own), 'pod')}. What it holds is counted as free.")
-    return {
-        "fits": fits,
-        "reason": now.reason + advice,
-        "depends_on_order": now.depends_on_order,
-        "fits_empty": fits or empty.placement is not None,
-        "reason_empty": (now if fits and empty.placement is None else empty).reason,
-        "depends_on_order_empty": empty.depends_on_order,
-        "needs": dict(gpus_needed(groups)),
-        "would_fit": would_fit,
-        "held_by": [] if fits else _holders(demands, cluster.nodes),
-        "placement": [
-            {
-                "workload": f"{workload.kind}/{workload.name}",
-                "role": group.noun,
-                "nodes": {cluster.nodes[index].name: count for index, count in sorted(where.items())},
-            }
-            for (workload, group), where in zip(owned, now.placement or (), strict=False)
-        ],
-        "warnings": warnings,
-    }, cluster
+    policies = policies or Policies(unread=dict.fromkeys(POLICY_KINDS, "none were given"))
+    question = _Question(manifest, nodes, pods, policies.with_those_of(manifest.policies))
+    return question.verdict(), question.cluster
 
 
-def _pods_of_others(
-    workloads: Sequence[Workload], pods: Iterable[KubeObject], own: list[KubeObject]
-) -> Iterator[KubeObject]:
-    """People ask about a job that is stuck half placed. Its own pods, put in `own`, must not count twice."""
-    for pod in filter(is_active, pods):
-        if any(workload.owns(pod) for workload in workloads):
-            own.append(pod)
-        else:
-            yield pod
+def demand_of(group: Group, nodes: Sequence[Node]) -> Demand:
+    allowed = frozenset(index for index, node in enumerate(nodes) if not group.pod.constraints.obstacle(node.source))
+    return Demand(group.replicas, group.pod.requests, allowed)
 
 
-def _named(group: Group, workload: Workload) -> Group:
-    return group._replace(noun=f"{workload.name or workload.kind} {group.noun}")
-
-
-def _allowed(group: Group, nodes: Sequence[Node]) -> frozenset[int]:
-    return frozenset(index for index, node in enumerate(nodes) if not group.pod.constraints.obstacle(node.source))
-
-
-def _answer(groups: Sequence[Group], demands: Sequence[Demand], nodes: Sequence[Node], rooms: Sequence[Room]) -> Answer:
+def find_room(
+    groups: Sequence[Group], demands: Sequence[Demand], nodes: Sequence[Node], rooms: Sequence[Room]
+) -> Answer:
     try:
         placement = pack(demands, rooms)
     except SearchLimitError:
@@ -91,7 +63,7 @@ def _answer(groups: Sequence[Group], demands: Sequence[Demand], nodes: Sequence[
     if not groups:
         return Answer(placement, "it has no replicas")
     names = sorted({nodes[index].name for where in placement for index in where})
-    room = f"there is room for {listed([counted(each.replicas, each.noun) for each in groups])} on {listed(names)}"
+    room = f"there is room for {listed([counted(group.replicas, group.noun) for group in groups])} on {listed(names)}"
     try:
         at_risk = first_at_risk(demands, rooms)
     except SearchLimitError:
@@ -102,7 +74,7 @@ def _answer(groups: Sequence[Group], demands: Sequence[Demand], nodes: Sequence[
     return Answer(placement, f"{room}, but it depends on the order of placement: {risk}", True)
 
 
-def _holders(demands: Sequence[Demand], nodes: Sequence[Node]) -> list[str]:
+def holders(demands: Sequence[Demand], nodes: Sequence[Node]) -> list[str]:
     """The pods that hold GPUs which the job could use."""
     return [
         name
@@ -110,3 +82,182 @@ def _holders(demands: Sequence[Demand], nodes: Sequence[Node]) -> list[str]:
         for name, gpus in node.holders
         if any(index in demand.allowed and gpus.keys() & demand.requests.keys() for demand in demands)
     ]
+
+
+class _Question:
+    """One manifest, put to one cluster."""
+
+    def __init__(
+        self, manifest: Manifest, nodes: Iterable[KubeObject], pods: Iterable[KubeObject], policies: Policies
+    ) -> None:
+        self.manifest, self.policies = manifest, policies
+        self.namespaces = sorted({workload.namespace for workload in manifest.workloads})
+        self.quotas = [quota for namespace in self.namespaces for quota in policies.quotas_in(namespace)]
+        self.own_pods: list[KubeObject] = []
+        self.neighbours: list[KubeObject] = []  # the other pods under those quotas
+        self.cluster = read_cluster(nodes, self._pods_of_others(pods))
+        self.free = [node.free for node in self.cluster.nodes]
+        self.in_use = [used_by_others(quota, self.own_pods, self.neighbours) for quota in self.quotas]
+        self.workloads = [self._admitted(workload) for workload in manifest.workloads]
+        self.entries = [
+            entry for workload in self.workloads for entry in self._entries(workload, workload.shape.groups)
+        ]
+        self.groups = [entry.group for entry in self.entries]
+        self.demands = [entry.demand for entry in self.entries]
+
+    def verdict(self) -> Verdict:
+        nodes = self.cluster.nodes
+        room_now = find_room(self.groups, self.demands, nodes, self.free)
+        room_empty = find_room(self.groups, self.demands, nodes, [node.allocatable for node in nodes])
+        if room_empty.placement is None and room_now.placement is not None:  # the search met its limit
+            room_empty = room_now
+        refusals = self._refusals(self.in_use)
+        now = _unless_refused(room_now, refusals)
+        empty = _unless_refused(room_empty, self._refusals([Counter() for _quota in self.quotas]))
+        held_by = holders(self.demands, nodes) if room_now.placement is None else []
+        updates = [] if now.placement is None else self._updates()
+        for update in updates:
+            if update.blockers:
+                now, held_by = Answer(None, update.result["reason"]), update.blockers
+        would_fit = []
+        if room_now.placement is None and not refusals:
+            would_fit = what_would_fit(self.groups, self.demands, self.free)
+        advice = f"; {would_fit[0]} would fit" if would_fit else ""
+        return {
+            "fits": now.placement is not None,
+            "reason": now.reason + ", or ".join([advice, *would_fit[1:]]),
+            "depends_on_order": now.depends_on_order,
+            "fits_empty": empty.placement is not None,
+            "reason_empty": empty.reason,
+            "depends_on_order_empty": empty.depends_on_order,
+            "needs": dict(gpus_needed(self.groups)),
+            "would_fit": would_fit,
+            "held_by": held_by,
+            "placement": self._placement(now.placement or []),
+            "rolling_updates": [update.result for update in updates],
+            "warnings": list(dict.fromkeys(self._warnings(updates))),
+            "not_checked": list(dict.fromkeys(self._not_checked(has_room=room_now.placement is not None))),
+        }
+
+    def _pods_of_others(self, pods: Iterable[KubeObject]) -> Iterator[KubeObject]:
+        """People ask about a job that is stuck half placed. Its own pods must not count twice."""
+        limited = {quota.namespace for quota in self.quotas}
+        for pod in filter(is_active, pods):
+            if any(workload.owns(pod) for workload in self.manifest.workloads):
+                self.own_pods.append(pod)
+                continue
+            if pod_name(pod).partition("/")[0] in limited:
+                self.neighbours.append(pod)
+            yield pod
+
+    def _admitted(self, workload: Workload) -> Workload:
+        groups = [
+            group._replace(pod=admitted(group.pod, workload.namespace, self.policies, self.cluster))
+            for group in workload.shape.groups
+        ]
+        return workload._replace(shape=replace(workload.shape, groups=groups))
+
+    def _entries(self, workload: Workload, groups: Sequence[Group]) -> list[_Entry]:
+        prefix = f"{workload.name or workload.kind.name} " if len(self.manifest.workloads) > 1 else ""
+        return [
+            _Entry(workload, group._replace(noun=prefix + group.noun), demand_of(group, self.cluster.nodes))
+            for group in groups
+            if group.replicas
+        ]
+
+    def _refusals(self, in_use: Sequence[Counter[str]]) -> list[str]:
+        invalid = [f"the API server will refuse {refusal}" for group in self.groups for refusal in group.pod.refusals]
+        return list(dict.fromkeys([*invalid, *self._over_quota(self.entries, in_use)]))
+
+    def _over_quota(self, entries: Sequence[_Entry], in_use: Sequence[Counter[str]]) -> Iterator[str]:
+        for quota, used in zip(self.quotas, in_use, strict=True):
+            yield from quota_refusals(quota, _groups_under(quota, entries), used)
+
+    def _updates(self) -> list[Update]:
+        updates = []
+        for workload in self.workloads:
+            own_pods = [pod for pod in self.own_pods if workload.owns(pod)]
+            if update := rolling_update(workload, own_pods, partial(self._obstacle_to_update, workload)):
+                updates.append(update)
+        return updates
+
+    def _obstacle_to_update(
+        self, workload: Workload, groups: Sequence[Group], old_pods: Sequence[KubeObject]
+    ) -> str | None:
+        entries = [entry for entry in self.entries if entry.workload is not workload] + self._entries(workload, groups)
+        rooms = {node.name: free for node, free in zip(self.cluster.nodes, self.free, strict=True)}
+        for pod in old_pods:
+            if (name := pod["spec"]["nodeName"]) in rooms:
+                rooms[name] = rooms[name] - pod_requests(pod["spec"]) - Counter(pods=1)
+        if pack_greedily([entry.demand for entry in entries], list(rooms.values())) is None:
+            return "no node has room for that"
+        in_use = [used + used_by(quota, old_pods) for quota, used in zip(self.quotas, self.in_use, strict=True)]
+        return next(self._over_quota(entries, in_use), None)
+
+    def _placement(self, placement: Placement) -> list[GroupPlacement]:
+        nouns = [group.noun for workload in self.workloads for group in workload.shape.groups if group.replicas]
+        return [
+            {
+                "workload": f"{entry.workload.kind.name}/{entry.workload.name}",
+                "role": noun,
+                "nodes": {self.cluster.nodes[index].name: count for index, count in sorted(where.items())},
+            }
+            for entry, noun, where in zip(self.entries, nouns, placement, strict=False)
+        ]
+
+    def _warnings(self, updates: Sequence[Update]) -> Iterator[str]:
+        if self.groups:
+            yield from warnings_for(self.groups, self.demands, self.cluster)
+        for update in updates:
+            if not update.result["can_finish"] and not update.blockers:
+                yield sentence(update.result["reason"])
+        for group in self.groups:
+            yield from (f"The API server will refuse {refusal}." for refusal in group.pod.refusals)
+        for written, workload in zip(self.manifest.workloads, self.workloads, strict=True):
+            yield from (f"{workload.title} {note}." for note in workload.shape.notes)
+            if added := gpus_needed(workload.shape.groups) - gpus_needed(written.shape.groups):
+                yield (
+                    f"A LimitRange in {workload.namespace} gives {listed(sorted(only_gpus(added)))} to each container "
+                    "that sets no limit for it, and that was counted. Set the limit to 0 where none is wanted."
+                )
+        for quota in self.quotas:
+            for key in idle_gpu_entries(quota):
+                right = f"requests.{key.removeprefix('limits.')}"
+                yield f"The ResourceQuota {quota.name} sets {key}, which limits nothing. Kubernetes enforces {right}."
+        yield from self.manifest.warnings
+        if features := self._features_not_checked():
+            yield f"{NOT_CHECKED}: {', '.join(features)}."
+        if self.own_pods:
+            yield f"It is already applied, with {counted(len(self.own_pods), 'pod')}. What it holds is counted as free."
+
+    def _features_not_checked(self) -> list[str]:
+        """What this manifest uses, as against what might be true of any."""
+        features = [feature for group in self.groups for feature in group.pod.not_checked]
+        features += [feature for workload in self.workloads for feature in workload.shape.not_checked]
+        return list(dict.fromkeys([*features, *self.manifest.not_checked]))
+
+    def _not_checked(self, has_room: bool) -> Iterator[str]:
+        yield from self._features_not_checked()
+        for kind, why in self.policies.unread.items():
+            if kind != "RuntimeClass" or any(group.pod.runtime_class for group in self.groups):
+                yield f"the cluster's {kind}{'es' if kind.endswith('s') else 's'}, as {why}"
+        for quota in self.quotas:
+            yield from quota_not_checked(quota, _groups_under(quota, self.entries))
+        usable = {index for demand in self.demands for index in demand.allowed}
+        if any(self.cluster.nodes[index].repelling_namespaces.intersection(self.namespaces) for index in usable):
+            yield "the anti-affinity of other pods"
+        yield WEBHOOKS
+        if not has_room:
+            yield "room that preemption or a node autoscaler could make"
+
+
+def _groups_under(quota: Quota, entries: Sequence[_Entry]) -> list[Group]:
+    return [entry.group for entry in entries if entry.workload.namespace == quota.namespace]
+
+
+def _unless_refused(answer: Answer, refusals: Sequence[str]) -> Answer:
+    """Room is of no use to pods that are never created."""
+    if not refusals:
+        return answer
+    lack_of_room = [answer.reason] if answer.placement is None else []
+    return Answer(None, "; also ".join([*lack_of_room, *refusals[:3]]))

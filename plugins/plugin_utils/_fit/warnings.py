@@ -5,52 +5,102 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from .._k8s.objects import only_gpus
-from .manifest import Group
-from .nodes import SHARED, Cluster, Node
+from .._k8s.runtime_class import misses_runtime_class
+from .admission import with_resource_tolerations
+from .nodes import Cluster, Node
 from .packing import Demand
-from .reasons import gpus_needed
+from .pod import Pod
+from .suggestions import labels_meant, resources_meant
 from .words import listed
+from .workload import Group, gpus_needed
+
+NOT_CHECKED = "Not checked, and may still keep a pod waiting"
+ASKS_FOR_NO_GPU = "The manifest asks for no GPU. Put nvidia.com/gpu under resources.limits of a container."
 
 
 def warnings_for(groups: Sequence[Group], demands: Sequence[Demand], cluster: Cluster) -> list[str]:
     needed = gpus_needed(groups)
-    found = (
-        [] if needed else ["The manifest asks for no GPU. Put nvidia.com/gpu under resources.limits of a container."]
-    )
+    found: list[str] = []
+    for resource in dict.fromkeys(name for group in groups for name in group.pod.requests if _is_a_device(name)):
+        found += resources_meant(resource, cluster.nodes)
+    if not needed and not any(group.pod.spec.get("resourceClaims") for group in groups):
+        found.append(ASKS_FOR_NO_GPU)
     for resource, count in needed.items():
-        found += _other_names(resource, cluster.nodes)
-        users = [(group, demand) for group, demand in zip(groups, demands, strict=False) if resource in demand.requests]
+        users = [(group, demand) for group, demand in zip(groups, demands, strict=True) if resource in demand.requests]
         for group, demand in users:
-            found += _shares_as_cards(resource, group, [cluster.nodes[index] for index in sorted(demand.allowed)])
-        usable = sorted({index for _group, demand in users for index in demand.allowed})
-        found += _shared_memory(resource, count, [cluster.nodes[index] for index in usable])
+            found += _shares_as_cards(resource, group.pod, [cluster.nodes[index] for index in sorted(demand.allowed)])
+        usable = [
+            cluster.nodes[index] for index in sorted({index for _user, demand in users for index in demand.allowed})
+        ]
+        found += _shared_memory(resource, count, usable)
+        found += _mixed_units(resource, usable)
         if waiting := cluster.waiting[resource]:
             found.append(f"Pods that wait for a node ask for {waiting} {resource}, and may be placed first.")
-    return list(dict.fromkeys(found + [warning for group in groups for warning in group.pod.warnings]))
+    for group, demand in zip(groups, demands, strict=True):
+        gpus = only_gpus(group.pod.requests)
+        offering = {
+            index: node for index, node in enumerate(cluster.nodes) if all(node.allocatable[name] for name in gpus)
+        }
+        found += labels_meant(group.pod.constraints, list(offering.values()))
+        found += _tolerations(group.pod, list(offering.values()), cluster)
+        found += _runtime_class(group.pod, [node for index, node in offering.items() if index in demand.allowed])
+        if group.pod.has_gpus_only_at_its_start:
+            found.append("Only an init container asks for a GPU. The pod holds it, but its other containers get none.")
+    return list(dict.fromkeys(found))
 
 
-def _other_names(resource: str, nodes: Sequence[Node]) -> Iterator[str]:
-    twin = resource.removesuffix(SHARED) if resource.endswith(SHARED) else resource + SHARED
-    renamed = [node.name for node in nodes if node.allocatable[twin] and not node.allocatable[resource]]
-    is_offered = any(node.allocatable[resource] for node in nodes)
-    if renamed and twin.endswith(SHARED):
-        yield f"On {listed(renamed)}, {resource} is shared and was renamed. Ask for {twin} to run there."
-    elif renamed and not is_offered:
-        yield f"On {listed(renamed)}, {twin} is not renamed to {resource}. Ask for {twin} to run there."
-    elif not is_offered:
-        offered = sorted({name for node in nodes for name in only_gpus(node.allocatable)})
-        advice = f"The nodes offer {listed(offered, 8)}." if offered else "None offers any GPU: run validate.yml."
-        yield f"No node offers {resource}. {advice}"
+def _is_a_device(resource: str) -> bool:
+    return "/" in resource or "gpu" in resource.lower()
 
 
-def _shares_as_cards(resource: str, group: Group, nodes: Sequence[Node]) -> Iterator[str]:
-    asked = group.pod.largest_container[resource]
+def _tolerations(pod: Pod, nodes: Sequence[Node], cluster: Cluster) -> Iterator[str]:
+    """For a taint named after the GPUs, which some API servers tolerate by themselves."""
+    tolerant = with_resource_tolerations(pod).constraints
+    barred = [node for node in nodes if pod.constraints.obstacle(node.source) and not tolerant.obstacle(node.source)]
+    if not barred:
+        return
+    key = pod.constraints.untolerated_taints(barred[0].source)[0].key
+    advice = f"To run on {listed([node.name for node in barred])}, add a toleration for {key} with operator Exists."
+    if cluster.adds_tolerations is None:
+        advice += (
+            " An API server with the plugin ExtendedResourceToleration adds it by itself, as those of GKE, EKS and "
+            "AKS do. Nothing shows that this one has it."
+        )
+    yield advice
+
+
+def _runtime_class(pod: Pod, nodes: Sequence[Node]) -> Iterator[str]:
+    by_class: dict[str | None, list[str]] = {}
+    for node in nodes:
+        by_class.setdefault(node.needed_runtime_class(), []).append(node.name)
+    for needed, names in by_class.items():
+        if misses_runtime_class({"spec": pod.spec}, needed):
+            yield (
+                f"On {listed(names)}, a pod without runtimeClassName: {needed} starts but sees no GPU, unless NVIDIA's "
+                "runtime is the node's default or the plugin uses CDI. Set it in the pod's spec."
+            )
+
+
+def _mixed_units(resource: str, nodes: Sequence[Node]) -> Iterator[str]:
+    by_unit: dict[str, list[str]] = {}
+    for node in nodes:
+        if node.allocatable[resource]:
+            by_unit.setdefault(node.unit(resource), []).append(node.name)
+    if len(by_unit) > 1:
+        meanings = "; ".join(f"a {unit} on {listed(names)}" for unit, names in sorted(by_unit.items(), reverse=True))
+        yield f"One {resource} is not the same everywhere: it is {meanings}. Select nodes by nvidia.com/gpu.product."
+
+
+def _shares_as_cards(resource: str, pod: Pod, nodes: Sequence[Node]) -> Iterator[str]:
+    asked = pod.largest_request(resource)
+    if asked < 2:
+        return
     for method, shares, refusal in (
         ("time-slicing", "time-slices", "With failRequestsGreaterThanOne"),
         ("mps", "MPS shares", "By default"),
     ):
-        names = [node.name for node in nodes if (sharing := node.sharing(resource)) and sharing.method == method]
-        if asked > 1 and names:
+        names = [node.name for node in nodes if (sharing := node.sharing(resource)) and sharing["method"] == method]
+        if names:
             yield (
                 f"On {listed(names)}, {asked} of {resource} are {asked} {shares}, not {asked} cards: they may all be "
                 f"of one card. {refusal} the plugin refuses such a container. Ask for 1, or select unshared nodes."
@@ -59,12 +109,19 @@ def _shares_as_cards(resource: str, group: Group, nodes: Sequence[Node]) -> Iter
 
 def _shared_memory(resource: str, asked: int, nodes: Sequence[Node]) -> Iterator[str]:
     """Where there would be more time-slices in use than cards."""
-    sliced = [(node, each) for node in nodes if (each := node.sharing(resource)) and each.method == "time-slicing"]
-    cards = sum(node.allocatable[resource] // (sharing.replicas or 1) for node, sharing in sliced)
-    if sliced and asked + sum(node.used[resource] for node, _sharing in sliced) > cards:
-        even = [each.memory_mib // each.replicas for _node, each in sliced if each.memory_mib and each.replicas]
-        share = f" An even share is {min(even)} MiB." if even else ""
+    names, cards, in_use, even_shares = [], 0, asked, []
+    for node in nodes:
+        sharing = node.sharing(resource)
+        if not sharing or sharing["method"] != "time-slicing":
+            continue
+        names.append(node.name)
+        cards += node.allocatable[resource] // (sharing["replicas"] or 1)
+        in_use += node.used[resource]
+        if sharing["memory_mib"] and sharing["replicas"]:
+            even_shares.append(sharing["memory_mib"] // sharing["replicas"])
+    if names and in_use > cards:
+        share = f" An even share is {min(even_shares)} MiB." if even_shares else ""
         yield (
-            f"On {listed([node.name for node, _sharing in sliced])}, pods would share a card's memory, and no limit is "
-            f"enforced.{share} Cap it in the job; TensorFlow takes it all unless TF_FORCE_GPU_ALLOW_GROWTH is true."
+            f"On {listed(names)}, pods would share a card's memory, and no limit is enforced.{share} "
+            "Cap it in the job; TensorFlow takes it all unless TF_FORCE_GPU_ALLOW_GROWTH is true."
         )

@@ -23,3 +23,8 @@ def amount(resource: str, value: int) -> str:
         return f"{value / 1000:g}"
     is_bytes = resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
     return f"{value / 1024**3:.4g}Gi" if is_bytes else str(value)
+
+
+def sentence(clause: str) -> str:
+    """A resource's name, which a colon follows, keeps its case."""
+    return f"{clause}." if clause.partition(" ")[0].endswith(":") else f"{clause[0].upper()}{clause[1:]}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -79,8 +79,8 @@ def load_yaml(text: str | bytes, name: str = "A YAML document") -> Any:
     return documents[0] if documents else None
 
 
-def load_documents(text: str | bytes, name: str = "The manifest") -> list[Any]:
-    """The documents that are not empty. `name` is for the warning about a repeated key."""
+def load_documents(text: str | bytes, name: str = "The manifest", unrepeatable: Collection[str] = ()) -> list[Any]:
+    """The documents that are not empty. `name` is for the warning about a repeated key, unless it is `unrepeatable`."""
     if len(text) > MAX_BYTES:
         raise GpuError(f"It is larger than the limit of {MAX_BYTES} bytes.")
     try:
@@ -98,11 +98,14 @@ def load_documents(text: str | bytes, name: str = "The manifest") -> list[Any]:
     except (yaml.YAMLError, ValueError) as error:
         raise GpuError(f"It is not valid YAML: {' '.join(str(error).split())}") from error
     check_limits(documents, MAX_DEPTH + 1)  # aliases can nest deeper than the text does
-    for key in loader.repeated[:1]:
-        Display().warning(
+    for key in sorted(loader.repeated, key=lambda key: key.value not in unrepeatable)[:1]:
+        message = (
             f"{name} sets {key.value:.60} again at line {key.start_mark.line + 1}, and only the last counts. "
             "Remove one, or put --- between two documents."
         )
+        if key.value in unrepeatable:
+            raise GpuError(message)
+        Display().warning(message)
     return [document for document in documents if document is not None]
 
 

@@ -17,6 +17,7 @@ class ClusterSettings(TypedDict):
     dcgm_exporter_image: str | None
     dcgm_exporter_values: Document
     gpu_fit_manifest: str | None
+    gpu_fit_pod: str | None
     gpu_fit_required: bool
     gpu_cdi: bool
     gpu_kubeconfig: str | None

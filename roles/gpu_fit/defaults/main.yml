@@ -4,7 +4,10 @@
 # A manifest on the controller, from the current directory. Unset only lists what is free.
 # gpu_fit_manifest:
 
-# Fail the run when the manifest does not fit now.
+# A pod of the cluster, as C(NAMESPACE/NAME), in place of a manifest. The role says why it is Pending or sees no GPU.
+# gpu_fit_pod:
+
+# Fail the run when the manifest does not fit now, or when something is found wrong with the pod.
 gpu_fit_required: true
 
 # The role also reads these shared variables. Their defaults are in the role that has them.

@@ -9,7 +9,7 @@
   run_once: true
   register: gpu_fit_result
 
-- name: Fail if the manifest does not fit
+- name: Fail if the answer is no
   ansible.builtin.fail:
     msg: "{{ gpu_fit_result.reason }}"
   run_once: true

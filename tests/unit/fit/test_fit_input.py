@@ -92,7 +92,7 @@ def test_quantities_are_read_as_kubernetes_reads_them():
         ({"spec": {}}, "has no kind"),
         ({"kind": "Service"}, "holds only the kind Service"),
         ([pod(spec()), workload("DaemonSet", spec())], "The kind DaemonSet is not one"),
-        ([pod(spec()), {"kind": "TrainJob", "spec": {"limits": {GPU: 1}}}], "The kind TrainJob is not one"),
+        ([pod(spec()), {"kind": "Workflow", "spec": {"limits": {GPU: 1}}}], "The kind Workflow is not one"),
         ({"kind": "TFJob"}, "spec.tfReplicaSpecs is missing"),
         (workload("Job", {}), "Job job: spec.template.spec.containers is missing"),
         (workload("Deployment", spec(), replicas=10**6), "spec.replicas is 1000000. Set it to a whole number from 0"),

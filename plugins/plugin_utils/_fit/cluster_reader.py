@@ -1,0 +1,125 @@
+"""What job fit asks of the API server beside Nodes and pods. A user may lack the right to any of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from ...module_utils._base.errors import GpuError
+from .._cluster.node_marks import CONFIG_LABEL
+from .._k8s.client import ApiError, Kube, permission
+from .._k8s.objects import KubeObject, labels_of, name_of
+from .._nvidia.plugin_config import DNS_NAME
+from .fields import Field
+from .policies import Policies, read_policies
+from .words import listed
+
+RUNTIME_CLASSES = "/apis/node.k8s.io/v1/runtimeclasses"
+LOG_BYTES = 1 << 17
+
+
+def read_cluster_policies(kube: Kube, namespaces: Iterable[str]) -> Policies:
+    paths = [("RuntimeClass", RUNTIME_CLASSES)]
+    for namespace in namespaces:
+        paths.append(("ResourceQuota", _in_namespace(namespace, "resourcequotas")))
+        paths.append(("LimitRange", _in_namespace(namespace, "limitranges")))
+    found: list[tuple[str, Field]] = []
+    unread = {}
+    for kind, path in paths:
+        try:
+            found += [(kind, Field(item, f"{kind} {name_of(item)}:")) for item in kube.items(path)]
+        except ApiError as error:
+            unread[kind] = _why_unread(error, path)
+    policies = read_policies(found)
+    policies.unread = unread
+    return policies
+
+
+def parse_pod_name(text: str) -> tuple[str, str]:
+    """A bare name is in the namespace default, as it is for kubectl."""
+    match = re.fullmatch(r"(?:([^/\s]+) */ *)?([^/\s]+)", text.strip().lower())
+    if not match or not all(DNS_NAME.fullmatch(part) for part in match.groups("default")):
+        raise GpuError(f"gpu_fit_pod is {text!r:.100}. Set it to NAMESPACE/NAME, such as default/train-0.")
+    return match[1] or "default", match[2]
+
+
+def find_pod(kube: Kube, namespace: str, name: str) -> KubeObject:
+    """By a list, which needs no permission beyond that for the table of free GPUs."""
+    path = _in_namespace(namespace, "pods")
+    for pod in kube.items(path, fieldSelector=f"metadata.name={name}"):
+        return pod
+    names = [name_of(pod) for pod in kube.items(path)]
+    alike = [other for other in names if other.startswith(name)] or get_close_matches(name, names)
+    hint = f"It has {listed(alike)}." if alike else "Write it as NAMESPACE/NAME."
+    raise GpuError(
+        f"gpu_fit_pod: the namespace {namespace} has no pod {name}. {hint} If a job's pods are never created, as when "
+        "a quota refuses them, give its manifest to gpu_fit_manifest."
+    )
+
+
+class ClusterEvidence:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self.unread: list[str] = []
+
+    def log(self, pod: KubeObject, container: str, is_previous: bool) -> str:
+        """Its start, where a program looks for its cards, and its end."""
+        path = _in_namespace(pod["metadata"]["namespace"], f"pods/{name_of(pod)}/log")
+        query = {"container": container, "previous": str(is_previous).lower(), "limitBytes": LOG_BYTES}
+        try:
+            start = self._kube.text("GET", path, None, False, **query)
+            if len(start.encode()) < LOG_BYTES:
+                return start
+            return f"{start}\n{self._kube.text('GET', path, None, False, tailLines=200, **query)}"
+        except GpuError as error:  # a log comes from kubelet, which may be away
+            why = _why_unread(error, path) if isinstance(error, ApiError) else "it did not arrive"
+            self.unread.append(f"the pod's log, as {why}")
+            return ""
+
+    def warning_event(self, pod: KubeObject) -> str:
+        """The latest, apart from the scheduler's, which are over once the pod has a node."""
+        path = _in_namespace(pod["metadata"]["namespace"], "events")
+        selector = f"type=Warning,involvedObject.name={name_of(pod)},reason!=FailedScheduling"
+        events = [
+            event
+            for event in self._list("the pod's events", path, fieldSelector=selector)
+            if event["involvedObject"].get("uid") in (None, pod["metadata"]["uid"])
+        ]
+        latest = max(events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", default={})
+        return str(latest.get("message", ""))
+
+    def cdi_strategies(self, plugin_pod: KubeObject, node: KubeObject) -> str:
+        """The CDI strategies in the config that the node's label names, or else in any config."""
+        files: dict[str, str] = {}
+        for volume in plugin_pod["spec"].get("volumes") or ():
+            if name := (volume.get("configMap") or {}).get("name"):
+                path = _in_namespace(plugin_pod["metadata"]["namespace"], f"configmaps/{name}")
+                try:
+                    files.update((self._kube.get(path) or {}).get("data") or {})
+                except ApiError as error:
+                    self.unread.append(f"whether the plugin uses CDI, as {_why_unread(error, path)}")
+        chosen = labels_of(node).get(CONFIG_LABEL, "")
+        texts = [files[chosen]] if chosen in files else files.values()
+        return " ".join(strategy for text in texts for strategy in re.findall(r"cdi-(?:cri|annotations)", text))
+
+    def runtime_classes(self) -> dict[str, str]:
+        """Their handlers, by name."""
+        return {name_of(item): item["handler"] for item in self._list("the RuntimeClasses", RUNTIME_CLASSES)}
+
+    def _list(self, what: str, path: str, **query: object) -> list[KubeObject]:
+        try:
+            return list(self._kube.items(path, **query))
+        except ApiError as error:
+            self.unread.append(f"{what}, as {_why_unread(error, path)}")
+            return []
+
+
+def _in_namespace(namespace: str, rest: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/{rest}"
+
+
+def _why_unread(error: ApiError, path: str) -> str:
+    if error.status == 403:
+        return f"that needs the permission to {permission('GET', path)}"
+    return f"the API server answered {error.status}"

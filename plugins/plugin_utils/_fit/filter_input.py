@@ -1,0 +1,62 @@
+"""The arguments of the filter gpu_fit, in the forms in which playbooks have them."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+
+from ...module_utils._base.errors import GpuError
+from .._intent.documents import check_limits
+from .._k8s.objects import KubeObject
+from .fields import Field
+from .manifest import load_manifest, parse_manifest
+from .policies import POLICY_KINDS, Policies, read_policies
+from .results import Verdict
+from .verdict import judge
+
+
+def judge_objects(manifest: object, nodes: object, pods: object, policies: object) -> Verdict:
+    try:
+        check_limits(manifest)
+        # An object goes the way of text, so that the limit on its size holds too.
+        text = manifest if isinstance(manifest, str) else json.dumps(manifest, default=str, ensure_ascii=False)
+        documents = load_manifest(text)
+    except GpuError as error:
+        raise GpuError(f"The manifest cannot be read. {error}") from error
+    parsed = parse_manifest(documents)
+    verdict, _cluster = judge(parsed, _objects(nodes, "nodes"), _objects(pods, "pods"), _policies(policies))
+    return verdict
+
+
+def _policies(value: object) -> Policies | None:
+    if value is None:
+        return None
+    items = _objects(value, "policies")
+    policies = read_policies((item["kind"], Field(item, f"policies[{index}]")) for index, item in enumerate(items))
+    if not policies.runtime_classes:  # left out, rather than absent from the cluster
+        policies.unread = {"RuntimeClass": "none were given"}
+    return policies
+
+
+def _objects(value: object, name: str) -> list[KubeObject]:
+    """Also from kubectl's List, its JSON text or its one object, and from the result of k8s_info."""
+    items = json.loads(json.dumps(value, default=str))  # without Ansible's lazy containers and tags
+    if isinstance(items, str):
+        with suppress(ValueError, RecursionError):
+            items = json.loads(items)
+    if isinstance(items, dict):
+        is_one = items.get("kind") in ("Node", "Pod", *POLICY_KINDS)
+        items = [items] if is_one else items.get("items", items.get("resources"))
+    if not isinstance(items, list) or not all(_is_object(item, name) for item in items):
+        kinds = "resourcequotas,limitranges,runtimeclasses" if name == "policies" else name
+        raise GpuError(f"{name} must be a list of Kubernetes objects, as `kubectl get {kinds} -o json` gives them.")
+    return items
+
+
+def _is_object(item: object, name: str) -> bool:
+    if not isinstance(item, dict):
+        return False
+    if name == "policies":
+        return item.get("kind") in POLICY_KINDS
+    part = item.get("metadata" if name == "nodes" else "spec")
+    return isinstance(part, dict) and bool(part.get("name") if name == "nodes" else part)

@@ -1,0 +1,119 @@
+"""Why one pod of the cluster waits, does not start, or sees no GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from .._k8s.objects import KubeObject, condition, gpu_requests, is_active, labels_of, owner
+from .admission import without_hami_resources
+from .core_kinds import RECREATE
+from .fields import Field
+from .nodes import Cluster, pod_name, read_cluster
+from .placed_pod import Evidence, explain_placed, quoted
+from .pod import parse_pod
+from .reasons import what_would_fit
+from .results import Cause, PodExplanation
+from .verdict import demand_of, find_room, holders
+from .warnings import warnings_for
+from .words import listed
+from .workload import Group
+
+
+def explain_pod(
+    pod: KubeObject, nodes: Iterable[KubeObject], pods: Iterable[KubeObject], evidence: Evidence
+) -> tuple[PodExplanation, Cluster]:
+    siblings: list[KubeObject] = []
+
+    def others() -> Iterator[KubeObject]:
+        for other in pods:
+            if pod_name(other) == pod_name(pod) and not pod["spec"].get("nodeName"):
+                continue
+            if _maker(pod) and _maker(other) == _maker(pod):
+                siblings.append(other)
+            yield other
+
+    cluster = read_cluster(nodes, others())
+    if pod["spec"].get("nodeName") or not is_active(pod):
+        node = next((node for node in cluster.nodes if node.name == pod["spec"].get("nodeName")), None)
+        return explain_placed(pod, node, evidence), cluster
+    return _explain_waiting(pod, siblings, cluster), cluster
+
+
+def _explain_waiting(pod: KubeObject, siblings: Sequence[KubeObject], cluster: Cluster) -> PodExplanation:
+    """Admission is behind this pod, so quotas and defaults need no second look."""
+    group = Group("pod", 1, without_hami_resources(parse_pod(Field(pod["spec"], "spec")), cluster))
+    demand, free = demand_of(group, cluster.nodes), [node.free for node in cluster.nodes]
+    answer = find_room([group], [demand], cluster.nodes, free)
+    said = quoted(condition(pod, "PodScheduled").get("message", ""))
+    causes = list(_gates(pod))
+    if answer.placement is None:
+        empty = find_room([group], [demand], cluster.nodes, [node.allocatable for node in cluster.nodes])
+        if empty.placement is None:
+            cure = "It would not fit on an empty cluster either. Change what it asks for, or the nodes."
+        else:
+            held_by = holders([demand], cluster.nodes)
+            causes += _own_holders(pod, [other for other in siblings if pod_name(other) in held_by])
+            cure = "Wait for other pods to end, or stop one."
+            if held_by:
+                cure += f" The GPUs that it could use are held by {listed(held_by, 5)}."
+        if smaller := what_would_fit([group], [demand], free):
+            cure += f" Now, {smaller[0]} would fit."
+        causes.append({"cause": answer.reason, "cure": cure})
+    elif not causes:
+        causes.append(_despite_room(pod, answer.reason, group.pod.not_checked, has_been_refused=bool(said)))
+    summary = f"the pod {pod_name(pod)} is Pending, and has no node"
+    return {
+        "name": pod_name(pod),
+        "state": "waiting",
+        "node": None,
+        "summary": f"{summary}. The scheduler says: {said}" if said else summary,
+        "causes": causes,
+        "warnings": warnings_for([group], [demand], cluster),
+        "not_checked": list(group.pod.not_checked),
+    }
+
+
+def _gates(pod: KubeObject) -> Iterator[Cause]:
+    if gates := [gate["name"] for gate in pod["spec"].get("schedulingGates") or ()]:
+        cure = "The controller that set the gate must remove it."
+        if any(gate.startswith("kueue.x-k8s.io/") for gate in gates):
+            cure = "Kueue removes it once the queue admits the job. See `kubectl describe workloads` in the namespace."
+        yield {"cause": f"the scheduling gate {listed(gates)} keeps it from the scheduler", "cure": cure}
+
+
+def _own_holders(pod: KubeObject, holding: Sequence[KubeObject]) -> Iterator[Cause]:
+    """`holding` are the pods of the same workload that have the GPUs which this one needs."""
+    names = listed([pod_name(other) for other in holding])
+    template = labels_of(pod).get("pod-template-hash")
+    if old := [pod_name(other) for other in holding if labels_of(other).get("pod-template-hash") != template]:
+        yield {
+            "cause": f"a rolling update keeps the GPUs with the old pod {listed(old)} until a new one is ready",
+            "cure": f"{RECREATE}, in the Deployment.",
+        }
+    elif holding and gpu_requests(pod):
+        yield {
+            "cause": f"other pods of the same workload hold GPUs that it could use: {names}",
+            "cure": "If they wait for this pod, none will finish. Give the whole manifest to gpu_fit_manifest.",
+        }
+
+
+def _despite_room(pod: KubeObject, room: str, not_checked: Sequence[str], has_been_refused: bool) -> Cause:
+    scheduler = pod["spec"].get("schedulerName") or "default-scheduler"
+    if not has_been_refused:
+        return {
+            "cause": f"{room}, but the scheduler {scheduler} has not answered for it",
+            "cure": "If the pod is not new, check that a scheduler of that name runs, and that its queue is open.",
+        }
+    suspects = f"Look at its {listed(not_checked, 8)}" if not_checked else "If room has only just come free, ask again"
+    return {
+        "cause": f"{room}, so something that is not counted here keeps it waiting",
+        "cure": f"{suspects}. The scheduler's words above say which rule failed.",
+    }
+
+
+def _maker(pod: KubeObject) -> tuple[str, str, str] | None:
+    """Its namespace, and its controller's kind and name. All ReplicaSets of one Deployment count as one."""
+    if not (controller := owner(pod)):
+        return None
+    name = controller["name"].removesuffix(f"-{labels_of(pod).get('pod-template-hash')}")
+    return pod_name(pod).partition("/")[0], controller["kind"], name
