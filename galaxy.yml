@@ -11,8 +11,6 @@ repository: unpublished
 license:
   - Apache-2.0
 tags: [infrastructure, linux, kubernetes, nvidia, gpu]
-dependencies:
-  kubernetes.core: ">=6.2.0"
 build_ignore:
   - ".*"
   - "*.html"
@@ -31,7 +29,6 @@ build_ignore:
   - molecule
   - pyproject.toml
   - requirements-dev.txt
-  - requirements.yml
   - site.yml
   - tests
   - uninstall.yml

@@ -1,10 +1,11 @@
 """The made-up fleet in a light cluster, as site.yml leaves it: the chart, and each host's Node and pods."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from typing import Any
 
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.changes import make_changes
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet import Fleet
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import (
     HARDWARE_ANNOTATION,
@@ -21,7 +22,6 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._nvidia.plugin_co
 from benchmarks.hosts import KINDS, serial, settings_of, survey_of
 from lab import layout
 from lab.light import NODES, LightCluster
-from lab.process import run
 
 LABELS, IMAGES = 100, 25
 SINCE = "2026-01-01T00:00:00Z"
@@ -55,14 +55,12 @@ class GrowingFleet:
         return serial(number), wanted_marks(self.surveys[number], RELEASE)["annotations"][HARDWARE_ANNOTATION]
 
     def _install(self) -> None:
-        kubeconfig = self.cluster.kubeconfig
-        for change in Installation(Kube(str(kubeconfig), None), SETTINGS).additions(self.surveys, []):
-            if change.make:
-                change.make()
-            if change.release:
-                helm = (layout.VENV_BIN / "helm", "--kubeconfig", kubeconfig, "--namespace", NAMESPACE)
-                chart = SETTINGS["nvidia_device_plugin_chart"]
-                run(*helm, "install", change.release, chart, "--values", "-", stdin=json.dumps(change.values))
+        kube = Kube(str(self.cluster.kubeconfig), None)
+        fleet = Fleet(kube, self.surveys, [_node(survey) for survey in self.surveys])
+        installation = Installation(kube, SETTINGS)
+        make_changes(installation.preparations(fleet), check_mode=False)
+        for update in installation.plugin_updates(fleet):
+            update.make_at_once()
 
     def _join(self, survey: Surveyed, daemonsets: list[KubeObject]) -> Iterator[KubeObject]:
         yield (node := self.cluster.call("POST", NODES, _node(survey)))

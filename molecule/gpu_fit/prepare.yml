@@ -4,9 +4,12 @@
   gather_facts: false
   tasks:
     - name: Add a node with four cards
-      kubernetes.core.k8s:
-        kubeconfig: "{{ molecule_ephemeral_directory }}/kubeconfig"
-        definition:
+      ansible.builtin.command:
+        argv: [kubectl, --kubeconfig, "{{ molecule_ephemeral_directory }}/kubeconfig", create, --filename=-]
+        stdin: "{{ node | to_json }}"
+      changed_when: true
+      vars:
+        node:
           apiVersion: v1
           kind: Node
           metadata: {name: four-cards}

@@ -1,18 +1,23 @@
-"""The device plugin's side of the cluster: its objects, and which node runs which config."""
+"""The device plugin's side of the cluster: its objects, its releases, and which node runs which config."""
 
 from __future__ import annotations
 
 from typing import ClassVar
 
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult
-from ..plugin_utils._ansible.helm_tasks import make_changes
+from ..plugin_utils._ansible import run_end
+from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input
 from ..plugin_utils._cluster.installation import Installation, chosen_configs
 from ..plugin_utils._cluster.node_control import NodeControl
 from ..plugin_utils._cluster.node_marks import is_gated
-from ..plugin_utils._k8s import claim
+from ..plugin_utils._cluster.plugin_change.rollout import PluginRollout, RunContext
+from ..plugin_utils._hostplan.survey import Surveyed
 from ..plugin_utils._k8s.objects import name_of
+from ..plugin_utils._report.summary import summarise
+from ..plugin_utils._report.table import render
+from ..plugin_utils._validate.validation import validate
 
 
 class ActionModule(GpuAction):
@@ -28,39 +33,65 @@ class ActionModule(GpuAction):
     def perform(self, arguments: TaskArgs) -> TaskResult:
         fleet, installation = Fleet(self.kube, self.surveys), Installation(self.kube, self.settings)
         state = arguments["state"]
-        if state == "assigned":
-            return self._assign(fleet)
         if state == "finished":
             return self._finish(fleet, set(arguments["passed"]))
         if state == "exporter":
             return self._exporter(fleet, installation)
         if not self.check_mode:
-            claim.take(self.kube, self.settings["gpu_claim_timeout"])
+            run_end.take_claim(self)
         if state == "tidied":
-            changes = installation.leftovers(chosen_configs(fleet.nodes))
-        else:
-            changes = installation.additions(fleet.configured, fleet.other_nodes) if fleet.has_gpus else []
-        return make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
+            return dict(make_changes(installation.leftovers(chosen_configs(fleet.nodes)), self.check_mode))
+        if not fleet.has_gpus:
+            return {"changes": [], "hosts": []}
+        fleet = fleet.without_configs_of(set(self.variables[PLAN]["held"]))
+        if state == "prepared":
+            return dict(make_changes(installation.preparations(fleet), self.check_mode))
+        return self._assign(fleet, installation)
 
     def _exporter(self, fleet: Fleet, installation: Installation) -> TaskResult:
         refuse_bad_input(self.surveys)
         if not installation.own_releases:
             raise GpuError("dcgm-exporter runs where this collection's device plugin does. Install that first.")
         changes = installation.exporter_changes(fleet.members, self.settings["dcgm_exporter_enabled"] is not False)
-        return make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
+        if self.check_mode or not changes:
+            return dict(make_changes(changes, self.check_mode))
+        run_end.take_claim(self)
+        made = make_changes(changes, self.check_mode)
+        run_end.give_up_claim(self)
+        return dict(made)
 
-    def _assign(self, fleet: Fleet) -> TaskResult:
-        """A node that rolls gets its config in its turn."""
-        rolling, release = set(self.variables[PLAN]["rolling"]), self.settings["nvidia_device_plugin_release"]
-        due = [each for each in fleet.configured if each["host"] not in rolling and fleet.needs_marks(each, release)]
-        if due and not self.check_mode:
-            NodeControl(self.kube, self.settings).assign([(fleet.node(each), each) for each in due])
-        return {"changed": bool(due), "hosts": [survey["host"] for survey in due]}
+    def _assign(self, fleet: Fleet, installation: Installation) -> TaskResult:
+        plan = self.variables[PLAN]
+        run = RunContext(
+            rolling=set(plan["rolling"]),
+            held=set(plan["held"]),
+            keep_claim=lambda: run_end.take_claim(self),
+            note_node=run_end.note_node,
+            forget_node=run_end.forget_node,
+            say=lambda line: show([line]),
+            diagnose=lambda survey: self._show_findings({**survey, "node_name": name_of(fleet.node(survey))}),
+        )
+        rollout = PluginRollout(installation, fleet, run)
+        titles = [title for update in rollout.updates for title in update.titles]
+        exporter_changes = installation.exporter_changes(fleet.configured, self.settings["dcgm_exporter_enabled"])
+        if rollout.has_work and not self.check_mode:
+            rollout.run()
+        exporter = make_changes(exporter_changes, self.check_mode)
+        return {
+            "changed": rollout.has_work or exporter["changed"],
+            "changes": titles + exporter["changes"],
+            "hosts": [survey["host"] for survey in rollout.due.values()],
+        }
+
+    def _show_findings(self, survey: Surveyed) -> None:
+        judged = validate(self.kube, {**self.settings, "gpu_validate_timeout": 0}, [survey], is_rolling=True)
+        result = summarise(judged, {})
+        show(render(result["nodes"], result["findings"]))
 
     def _finish(self, fleet: Fleet, passed: set[str]) -> TaskResult:
         opened = [host for host, node in fleet.node_of.items() if host in passed and is_gated(node)]
         if not self.check_mode:
             for host in opened:
                 NodeControl(self.kube, self.settings).set_gate(name_of(fleet.node_of[host]), closed=False)
-            claim.give_up(self.kube)
+            run_end.give_up_claim(self)
         return {"changed": bool(opened), "hosts": opened}

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from ..plugin_utils._ansible import run_end
 from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain
-from ..plugin_utils._ansible.helm_tasks import make_changes
+from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.installation import Installation
 from ..plugin_utils._cluster.node_control import NodeControl
 from ..plugin_utils._cluster.plan import PlannedHost
@@ -63,5 +63,5 @@ class ActionModule(GpuAction):
             return
         # A card may show only after its change what config it needs.
         changes = Installation(self.kube, self.settings).config_changes({config_name(config): config})
-        make_changes(list(changes), self.settings, self.kubeconfig, self.check_mode)
+        make_changes(list(changes), self.check_mode)
         control.assign([(control.read(name), self.own_survey)])

@@ -8,9 +8,9 @@ from typing import ClassVar
 from ..module_utils._base.values import whole_number
 from ..plugin_utils._ansible import run_end
 from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
-from ..plugin_utils._ansible.helm_tasks import make_changes
+from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, Refusal, refuse, refuse_bad_input
-from ..plugin_utils._cluster.installation import Change, Installation, chosen_configs
+from ..plugin_utils._cluster.installation import Installation, chosen_configs
 from ..plugin_utils._cluster.node_control import NodeControl, NodeError
 from ..plugin_utils._cluster.plan import Plan
 from ..plugin_utils._cluster.removal import plan_leaving, release_nodes, remains, removals
@@ -54,9 +54,7 @@ class ActionModule(GpuAction):
         plan = plan_leaving(fleet, self.kube, self.settings)
         leaving = {name_of(fleet.node_of[host]) for host in plan.rolling}
         in_use = chosen_configs(node for node in fleet.nodes if name_of(node) not in leaving)
-        everything = [
-            Change(f"remove the release {each.name}", release=each.name) for each in installation.own_releases
-        ]
+        everything = [installation.removal(release.name) for release in installation.own_releases]
         changes = installation.leftovers(in_use) if in_use else everything
         changes += installation.exporter_changes((), None if in_use else False)
         show(["PLAN", *plan.lines, *(f"cluster: {change.title}" for change in changes)])
@@ -69,7 +67,7 @@ class ActionModule(GpuAction):
         host_work = {
             survey["host"]: plan_removal(survey["facts"], survey["remove_packages"]) for survey in fleet.members
         }
-        result = make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
+        result = make_changes(changes, self.check_mode)
         return {**result, "changed": bool(leaving or changes), "hosts": host_work}
 
     def _release(self, fleet: Fleet, plan: Plan) -> None:
@@ -84,9 +82,9 @@ class ActionModule(GpuAction):
 
     def _remove(self, fleet: Fleet, installation: Installation) -> TaskResult:
         changes = [] if installation.own_releases else list(removals(installation, fleet.nodes))
-        result = make_changes(changes, self.settings, self.kubeconfig, self.check_mode)
+        result = make_changes(changes, self.check_mode)
         if self.check_mode:
-            return result
+            return dict(result)
         # Nothing can be created in a namespace that is being deleted, so a site.yml that follows would fail.
         poll(
             lambda: self.kube.get(installation.namespace_path) or {},

@@ -10,12 +10,13 @@ version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:
-  - Makes the changes that go through the Kubernetes API, and returns the releases that Helm must change.
+  - Works through the Kubernetes API and the helm program on the controller.
 options:
   state:
     description:
-      - V(prepared) keeps the namespace, the RuntimeClass and the configs, and undoes edits to the releases' objects.
-      - V(assigned) labels the nodes, and restarts the plugin on those whose config or hardware changed.
+      - V(prepared) keeps the namespace, the RuntimeClass and the configs.
+      - V(assigned) keeps the releases and labels the nodes. It restarts the plugin where that is needed, on one node
+        first, and takes the change back if a node loses its GPUs.
       - V(tidied) removes the configs and releases that no node uses.
       - V(finished) opens the gate of the hosts in O(passed), and gives up the run's claim on the cluster.
       - V(exporter) keeps dcgm-exporter's release alone.

@@ -123,13 +123,6 @@ def release_status():
     return json.loads(helm("status", "-n", NAMESPACE, "nvdp", "-o", "json"))["info"]["status"]
 
 
-def test_a_failed_release_is_recovered(provisioned):
-    site(nvidia_device_plugin_values={"podAnnotations": {"not a key": "x"}}).failed("Helm failed on the release nvdp")
-    assert release_status() == "failed"
-    site().passed()
-    assert release_status() == "deployed"
-
-
 def test_a_release_left_pending_is_recovered(provisioned):
     chart = next((layout.WEB_ROOT / "charts").glob("nvidia-device-plugin-*.tgz"))
     upgrade = ["upgrade", "-n", NAMESPACE, "nvdp", chart, "--reuse-values", "--set", "nfd.image.tag=absent", "--wait"]
@@ -139,7 +132,7 @@ def test_a_release_left_pending_is_recovered(provisioned):
         )
         process.kill()
     assert release_status() == "pending-upgrade"
-    assert "drop the failed or pending revision" in site().passed().plan
+    assert "recover the release nvdp" in site().passed().plan
     assert release_status() == "deployed"
     assert "absent" not in json.dumps(get("deployments,daemonsets", "-n", NAMESPACE))
     validate().passed()

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.helm_source import HELM_SHA256, HELM_VERSION
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.helm.source import HELM_SHA256, HELM_VERSION
 from support.variables_page import PROJECT
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import usable_cards
@@ -81,6 +82,14 @@ class Fleet:
         self.configured = [survey for survey in self.members if survey["config"] is not None]
         configured_names = {name_of(self.node_of[survey["host"]]) for survey in self.configured}
         self.other_nodes = [node for node in self.nodes if name_of(node) not in configured_names]
+
+    def without_configs_of(self, hosts: Collection[str]) -> Fleet:
+        """These hosts keep the config that they have, as the Nodes outside the run do."""
+        fleet = copy(self)
+        fleet.configured = [survey for survey in self.configured if survey["host"] not in hosts]
+        kept = [self.node(survey) for survey in self.configured if survey["host"] in hosts]
+        fleet.other_nodes = self.other_nodes + kept
+        return fleet
 
     def needs_marks(self, survey: Surveyed, main_release: str) -> bool:
         return not has_marks(self.node_of[survey["host"]], wanted_marks(survey, main_release))

@@ -11,15 +11,14 @@ from .._hostplan.survey import Survey, Surveyed, surveyed
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import Kube
 from .._k8s.gc_pause import uncollected
-from .._k8s.objects import labels_of, name_of
-from .disruption import evictable
+from .._k8s.objects import labels_of
 from .fleet import Fleet, refuse, some
-from .helm_source import helm_program
-from .installation import Change, Installation, chosen_configs
-from .node_marks import CONFIG_LABEL, RELEASE_LABEL, planned_config, release_for
-from .node_steps import plan_nodes, pods_by_node
+from .installation import Installation
+from .node_marks import CONFIG_LABEL, planned_config, release_for
+from .node_steps import plan_nodes
 from .other_installs import rival_installs
 from .plan import Plan, host_alone
+from .plugin_change.planning import plan_cluster
 from .releases import check_settings
 
 
@@ -51,16 +50,7 @@ def plan_fleet(surveys: Sequence[Survey], kube: Kube, settings: ClusterSettings,
     if not installs_plugin:
         refuse(_need_another_release(plan, fleet, installation.main_release))
     elif fleet.has_gpus:
-        in_use = {config_name(planned_config(survey)) for survey in fleet.configured} | chosen_configs(
-            fleet.other_nodes
-        )
-        changes = installation.additions(fleet.configured, fleet.other_nodes) + installation.leftovers(in_use)
-        if any(change.release for change in changes):
-            helm_program(settings)  # refuses a helm that cannot be driven
-        plan.cluster = [change.title for change in changes]
-        if changes:
-            plan.lines += ["cluster:", *(f"  - {title}" for title in plan.cluster)]
-        plan.unconsented += _mps_restarts(changes, fleet, kube, installation.main_release)
+        plan_cluster(plan, fleet, installation)
     return plan
 
 
@@ -98,20 +88,3 @@ def _left_out(surveys: Sequence[Survey], fleet: Fleet | None) -> Iterator[str]:
             yield f"{survey['host']}: left out: {reason}"
         elif fleet and survey["host"] not in fleet.node_of:
             yield f"{survey['host']}: left out: not a Node of this cluster"
-
-
-def _mps_restarts(changes: list[Change], fleet: Fleet, kube: Kube, main_release: str) -> Iterator[tuple[str, str]]:
-    """Each node answers for its own jobs, so one that is outside the run cannot consent."""
-    upgraded = {change.release for change in changes if change.values and change.release != main_release}
-    survey_of = {name_of(fleet.node(survey)): survey for survey in fleet.members}
-    nodes = [node for node in fleet.nodes if labels_of(node).get(RELEASE_LABEL) in upgraded]
-    jobs = pods_by_node(kube, list(map(name_of, nodes)))
-    for node in nodes:
-        if not evictable(jobs[name_of(node)], everything=False):
-            continue
-        effect = f"the run would restart the MPS daemon ({labels_of(node)[CONFIG_LABEL]}), and so end its jobs."
-        survey = survey_of.get(name_of(node))
-        if survey is None:
-            yield name_of(node), f"{effect} To consent for this Node, its host must be in the run."
-        elif not survey["allow_disruption"]:
-            yield survey["host"], effect

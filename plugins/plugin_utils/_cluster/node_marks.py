@@ -21,6 +21,7 @@ RELEASE_LABEL = "gpufleet.cluster/release"  # the Helm release whose pods run he
 PAUSED = "paused"
 HARDWARE_ANNOTATION = "gpufleet.cluster/hardware"  # what the plugin found when it started
 ROLL_ANNOTATION = "gpufleet.cluster/roll"  # there while the node is out of service
+CHANGE_ANNOTATION = "gpufleet.cluster/plugin-change"  # there while its plugin is restarted for a change
 FOUND_ANNOTATION = "gpufleet.cluster/found"  # labels that were there before, for uninstall.yml
 GATE_TAINT = "gpufleet.cluster/unvalidated"
 FORMAT = 1

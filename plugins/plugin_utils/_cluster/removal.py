@@ -12,10 +12,11 @@ from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, annotations_of, full_name, labels_of, name_of
 from . import node_marks as marks
+from .changes import Change
 from .disruption import evictable, reasons_to_consent
 from .eviction_risks import EvictionRisks
 from .fleet import Fleet
-from .installation import MADE_HERE, NODE_FEATURE_CRD, RUNTIME_CLASSES, Change, Installation
+from .installation import MADE_HERE, NODE_FEATURE_CRD, RUNTIME_CLASSES, Installation
 from .node_control import NodeControl
 from .node_steps import pods_by_node
 from .out_of_service import nodes_out
@@ -67,10 +68,10 @@ def release_nodes(roll: Roll, control: NodeControl, turns: Sequence[Turn]) -> No
         raise
     for turn in turns:
         roll.put_back(turn.node)
-        _remove_marks(control, control.read(turn.node))
+        remove_marks(control, control.read(turn.node))
 
 
-def _remove_marks(control: NodeControl, node: KubeObject) -> None:
+def remove_marks(control: NodeControl, node: KubeObject) -> None:
     if marks.is_gated(node):
         control.set_gate(name_of(node), closed=False)
     labels = dict.fromkeys(OWN_LABELS) | marks.labels_as_found(node)

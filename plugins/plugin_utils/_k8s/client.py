@@ -127,6 +127,7 @@ class Kube:
             f"gpu_kubeconfig ({kubeconfig})" if kubeconfig else "the default kubeconfig (gpu_kubeconfig is unset)"
         )
         self.source += f" and gpu_kube_context ({context})" if context else ""
+        self.kubeconfig, self.context = kubeconfig, context
         self.has_answered = has_answered
         self.now = datetime.now(UTC)  # by the server's clock, once it has answered
         self._connection = Connection(kubeconfig, context, self.source)

@@ -6,15 +6,7 @@
   vars:
     __gpu_wanted_parts: []
 
-- name: Prepare the exporter's release
+- name: Install the exporter's release
   gpufleet.cluster.gpu_plugin:
     state: exporter
   run_once: true
-  register: __dcgm_exporter_prepared
-
-- name: Install the release
-  ansible.builtin.import_role:
-    name: gpufleet.cluster._common
-    tasks_from: helm
-  vars:
-    __gpu_helm_work: "{{ __dcgm_exporter_prepared }}"

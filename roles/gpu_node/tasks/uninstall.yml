@@ -20,13 +20,6 @@
   any_errors_fatal: true
   when: inventory_hostname in __gpu_node_withdrawn.refusals | default({})
 
-- name: Remove the releases
-  ansible.builtin.import_role:
-    name: gpufleet.cluster._common
-    tasks_from: helm
-  vars:
-    __gpu_helm_work: "{{ __gpu_node_withdrawn }}"
-
 - name: Clean the hosts
   ansible.builtin.include_tasks: uninstall_host.yml
   when: __gpu_node_withdrawn.hosts[inventory_hostname].steps | default({}) | length > 0

@@ -1,4 +1,0 @@
----
-collections:
-  - name: kubernetes.core
-    version: ">=6.2.0"
