@@ -19,7 +19,6 @@ rules:
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
   # Only for fit.yml.
   - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
-  - {apiGroups: [""], resources: [pods], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -10,6 +10,7 @@ from ansible.utils.display import Display
 from ..module_utils._base.errors import GpuError
 from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
 from ..plugin_utils._cluster.fleet import refuse_bad_input
+from ..plugin_utils._cluster.offerings import Dra
 from ..plugin_utils._hostplan.survey import Survey
 from ..plugin_utils._k8s.client import ACTIVE, PODS
 from ..plugin_utils._report.files import SHOW_USE, report_paths, write_reports
@@ -29,7 +30,9 @@ class ActionModule(GpuAction):
         rolling = arguments["rolling"]
         surveys: list[Survey] = [self.own_survey] if rolling else self.surveys
         refuse_bad_input(surveys)
-        judged = validate(self.kube, self.settings, surveys, rolling, lifts_gates=PLAN in self.variables)
+        judged = validate(
+            self.kube, self.settings, surveys, rolling, lifts_gates=PLAN in self.variables, warn=Display().warning
+        )
         result = summarise(judged, {} if rolling else self._smoke_test(judged))
         rows, findings, errors = result["nodes"], result["findings"], result["errors"]
         show(render(rows, findings))
@@ -52,5 +55,7 @@ class ActionModule(GpuAction):
     def _smoke_test(self, judged: list[Judged]) -> dict[str, Outcome]:
         if self.check_mode or not self.settings["gpu_validate_smoke_test"]:
             return {}
-        sound = [host.node for host in judged if host.node and not has_error(host.verdict.findings)]
+        # The test's pod asks for a resource, and a DRA driver offers none.
+        testable = [host for host in judged if not isinstance(host.offering, Dra)]
+        sound = [host.node for host in testable if host.node and not has_error(host.verdict.findings)]
         return smoke_test(self.kube, self.settings, sound)

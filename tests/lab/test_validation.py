@@ -98,6 +98,16 @@ def test_each_fault_gets_its_id_and_no_other_error_under_the_read_only_account(f
         assert DIAGNOSES[name][1] in found.message(node)
 
 
+def test_a_stopped_kubelet_is_red_while_the_node_is_still_ready():
+    on(T4, "systemctl stop kubelet")
+    try:
+        found = diagnose("-l", T4)
+    finally:
+        on(T4, "systemctl start kubelet")
+    assert found.ids() == [(T4, "kubelet.stopped")]
+    settled({}, partial(diagnose, "-l", T4))
+
+
 def test_a_missing_runtime_class_is_red_with_only_a_kubeconfig():
     with fault(T4, "runtime-class-missing"):
         found = diagnose_cluster()

@@ -42,6 +42,10 @@ def requires(key, operator="Exists", *values):
 
 
 class Stack(Api):
+    def __init__(self):
+        super().__init__()
+        self.warnings = []  # those that are about no one node
+
     def node(self, name="node1", offers=None, labels=None, taints=(), capacity=None, annotations=None, **node_info):
         """`offers` is a count of nvidia.com/gpu, or a map of resources."""
 
@@ -134,7 +138,10 @@ class Stack(Api):
     def verdicts(self, *surveys):
         """By Node. With no survey, as with only a kubeconfig."""
         surveys = surveys or [without_ssh(every_gpu_node=True)]
-        return {host.survey["host"]: host for host in validate(self, settings(gpu_validate_timeout=0), surveys, False)}
+        return {
+            host.survey["host"]: host
+            for host in validate(self, settings(gpu_validate_timeout=0), surveys, False, warn=self.warnings.append)
+        }
 
     def findings(self, *surveys, node="node1"):
         found = self.verdicts(*surveys)[node].verdict.findings

@@ -133,7 +133,7 @@ class ProviderPlugin(_OtherPlugin):
             return f"the plugin {full_name(self.daemonset.item)}"
         if system := system_with_plugin(self.node):
             return f"the plugin that comes with {system}"
-        return "a plugin that is no known DaemonSet"
+        return "a plugin outside any known DaemonSet"
 
     @property
     def withdrawal(self) -> str:

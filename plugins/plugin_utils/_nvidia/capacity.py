@@ -80,7 +80,8 @@ def _check_flags(config: PluginConfig, version: Version) -> None:
         choices["sharedDevicesAllocationPolicy"] = ("distributed", "packed")
     for flag, allowed in choices.items():
         value = config.plugin_flags.get(flag.lower())
-        if value is not None and any(each not in allowed for each in (value if isinstance(value, list) else [value])):
+        given = value if isinstance(value, list) else [value]
+        if value is not None and any(choice not in allowed for choice in given):
             raise GpuError(f"{flag} is {value!r}. It must be one of {', '.join(allowed)}.")
 
 

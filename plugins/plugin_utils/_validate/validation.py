@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...module_utils._base.errors import GpuError
@@ -24,12 +24,18 @@ from .verdict import Judged, judge, with_warnings
 class Look(NamedTuple):
     view: ClusterView
     judged: list[Judged]
+    passed_over: int  # Nodes that run a device plugin, and show no sign of a card
 
 
 def validate(
-    kube: Kube, settings: ClusterSettings, surveys: Sequence[Survey], is_rolling: bool, lifts_gates: bool = False
+    kube: Kube,
+    settings: ClusterSettings,
+    surveys: Sequence[Survey],
+    is_rolling: bool,
+    lifts_gates: bool = False,
+    warn: Callable[[str], None] = lambda _message: None,
 ) -> list[Judged]:
-    """`lifts_gates` says that the run goes on to let jobs on the nodes that pass."""
+    """`lifts_gates` says that the run goes on to let jobs on the nodes that pass. `warn` is for what fits no node."""
     first = surveys[0]
     only_node = first["node_name"] if is_rolling and first["kind"] == "surveyed" else None
     pods = _PodLists(kube, only_node, notes_jobs=not is_rolling and (len(surveys) > 1 or _is_every_node(first)))
@@ -38,13 +44,21 @@ def validate(
     def look() -> Look:
         # Pods first: a Node read after its pod was seen ready is at least as new.
         view = read_view(kube, settings, pods.for_next_look())
-        hosts = _with_nodes(kube, surveys, only_node, view)
-        return Look(view, [judge(survey, node, view, is_rolling) for survey, node in hosts])
+        if first["kind"] == "without-ssh" and first["every_gpu_node"]:
+            nodes, passed_over = _gpu_nodes(kube, view)
+            return Look(view, [judge(first | {"host": name_of(node)}, node, view) for node in nodes], passed_over)
+        node_of = _nodes_by_host(kube, surveys, only_node)
+        return Look(view, [judge(survey, node_of.get(survey["host"]), view, is_rolling) for survey in surveys], 0)
 
     def is_settled(seen: Look) -> bool:
         return not any(host.verdict.may_heal for host in seen.judged)
 
-    view, judged = poll(look, is_settled, settings["gpu_validate_timeout"])
+    view, judged, passed_over = poll(look, is_settled, settings["gpu_validate_timeout"])
+    if passed_over:
+        warn(
+            f"Nodes that run a device plugin, offer no GPU and show no sign of a card were left out: {passed_over}. "
+            "If one has a card, label it nvidia.com/gpu.present=true, or list it in an inventory."
+        )
     with_logs = view._replace(log=LogReader(kube))
     judged = [
         judge(host.survey, host.node, with_logs, is_rolling) if host.verdict.may_heal else host for host in judged
@@ -91,29 +105,26 @@ def _is_every_node(survey: Survey) -> bool:
     return survey["kind"] == "without-ssh" and survey["every_gpu_node"]
 
 
-def _with_nodes(
-    kube: Kube, surveys: Sequence[Survey], only_node: str | None, view: ClusterView
-) -> list[tuple[Survey, KubeObject | None]]:
-    first = surveys[0]
-    if first["kind"] == "without-ssh" and first["every_gpu_node"]:
-        return [(first | {"host": name_of(node)}, node) for node in _gpu_nodes(kube, view)]
+def _nodes_by_host(kube: Kube, surveys: Sequence[Survey], only_node: str | None) -> Mapping[str, KubeObject]:
     nodes = list(kube.items(NODES, fieldSelector=f"metadata.name={only_node}")) if only_node else None
-    node_of = Fleet(kube, surveys, nodes).node_of
-    return [(survey, node_of.get(survey["host"])) for survey in surveys]
+    return Fleet(kube, surveys, nodes).node_of
 
 
-def _gpu_nodes(kube: Kube, view: ClusterView) -> list[KubeObject]:
+def _gpu_nodes(kube: Kube, view: ClusterView) -> tuple[list[KubeObject], int]:
+    """With the number of Nodes that run a plugin and were not taken for GPU nodes."""
     allocators = [daemonset for daemonset in view.daemonsets if daemonset.program in ALLOCATORS]
     dra_devices = view.dra_devices() or {}
     evident, with_plugin = [], []
     for node in kube.items(NODES):
         if is_gpu_node(node) or dra_devices.get(name_of(node)) or is_picked_for_gpus(node, allocators):
             evident.append(node)
-        elif not evident and any(view.pods_of(daemonset, node) for daemonset in allocators):
+        elif any(view.pods_of(daemonset, node) for daemonset in allocators):
             with_plugin.append(node)
     # NVIDIA's static manifest runs on every node, so its pod is no sign of a card. But it was meant for some node.
-    if found := evident or with_plugin:
-        return found
+    if evident:
+        return evident, len(with_plugin)
+    if with_plugin:
+        return with_plugin, 0
     raise GpuError(
         f"No Node of the cluster in {kube.source} has a GPU resource, a device plugin's pod, or a label or taint that "
         "shows an NVIDIA card. If some have one, list them in the group gpu_nodes of an inventory, and pass -i."

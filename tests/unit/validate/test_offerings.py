@@ -151,7 +151,9 @@ def test_a_plugin_s_pod_makes_a_gpu_node_only_where_no_node_shows_a_card():
     assert "has no runtimeClassName" in error.next
     stack.node("gpu", 1)
     stack.place(plugin, "gpu")
+    assert not stack.warnings
     assert list(stack.verdicts()) == ["gpu"]
+    assert "were left out: 1." in stack.warnings[0]
 
 
 @pytest.mark.parametrize(("selector", "is_found"), [({"pool": "gpu"}, True), ({"kubernetes.io/os": "linux"}, False)])
@@ -206,7 +208,7 @@ def test_a_list_of_hami_s_that_cannot_be_read_predicts_nothing(text):
     stack = Stack()
     stack.node(offers=20, labels={"gpu": "on"}, annotations={"hami.io/node-nvidia-register": text})
     stack.place(stack.hami())
-    assert stack.findings()["plugin.not-checked"].message.endswith("were not predicted")
+    assert stack.findings()["plugin.not-checked"].message.endswith("was not predicted")
 
 
 def test_hami_without_its_scheduler_is_red():

@@ -142,7 +142,9 @@ def invalid_layout_findings(node: KubeObject) -> Iterator[Finding]:
 def registration_findings(allocatable: Mapping[str, int], capacity: Mapping[str, int]) -> Iterator[Finding]:
     """All that can be said when the cards or the config are unknown."""
     counts = f"capacity {describe_resources(capacity)}, allocatable {describe_resources(allocatable)}"
-    if not allocatable:
+    if not capacity and not allocatable:
+        yield Finding("plugin.not-registered", "the plugin runs and offers no GPU", READ_PLUGIN_LOG, "a GPU", {})
+    elif not allocatable:
         message = f"{counts}: the plugin is not registered, or marked every device unhealthy"
         yield Finding("plugin.not-registered", message, READ_PLUGIN_LOG, "a GPU", allocatable)
     elif missing := sum(capacity.get(name, count) - count for name, count in allocatable.items()):

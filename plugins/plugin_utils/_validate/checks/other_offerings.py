@@ -35,10 +35,8 @@ def other_offering_findings(expected: Expectation, view: ClusterView) -> Iterato
     elif isinstance(offering, ProviderPlugin):
         yield from _plugin_findings(offering, view)
         yield from too_few_findings(offering.offered(), expected.cards or expected.labelled_cards)
-        message = (
-            f"{offering.title} serves the node. Its {describe_resources(offering.offered())} are healthy, and the "
-            "count was not predicted"
-        )
+        offers = describe_resources(offering.offered())
+        message = f"the node offers {offers} through {offering.title}, all healthy; the count was not predicted"
         yield Finding("plugin.not-checked", message)
     else:
         message = "the Node has an NVIDIA card and offers no GPU, and no DaemonSet runs a device plugin for it"
@@ -82,8 +80,9 @@ def _hami_findings(hami: Hami, expected: Expectation, view: ClusterView) -> Iter
         message = f"HAMi offers {len(cards)} of the node's {known} cards"
         advice = "If its filterdevices does not leave the others out, run nvidia-smi on the node."
         yield Finding("plugin.cards-hidden", message, advice, known, len(cards))
-    held_to = "were held only to HAMi's own list of cards" if expected.capacity else "were not predicted"
-    yield Finding("plugin.not-checked", f"HAMi serves the node, and its {describe_resources(offered)} shares {held_to}")
+    held_to = "held only to HAMi's own list of cards" if expected.capacity else "not predicted"
+    message = f"the node offers {describe_resources(offered)} through HAMi; the count of shares was {held_to}"
+    yield Finding("plugin.not-checked", message)
 
 
 def _is_down(deployment: KubeObject) -> bool:
