@@ -14,6 +14,7 @@ from .._hostplan.work import Part
 from .._k8s.objects import KubeObject
 from .._nvidia.plugin_config import ConfigDocument, Version, parse_config
 from .advice import RUN_SITE
+from .burn_in.results import BurnIn
 from .checks.gpu_operator import (
     cuda_test_findings,
     findings_before_plugin,
@@ -66,6 +67,7 @@ class Judged(NamedTuple):
     config: ConfigDocument | None
     capacity: Mapping[str, int] | None
     offering: Offering | None = None  # None for a host that is no Node
+    burn_in: BurnIn | None = None  # only from burn_in.yml, which judges no config and no capacity
 
     @property
     def served_by(self) -> ServedBy | None:
