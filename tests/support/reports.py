@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.offerings import OwnPlugin
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.fleet_report import (
     fleet_report,
     gpu_pods,
@@ -76,7 +77,8 @@ def pod(name, node, resource="gpu", count=1):
 
 
 def judged(surveyed, node, version=VERSION):
-    return Judged(surveyed, node, Verdict([]), version, surveyed.get("config"), surveyed.get("capacity"))
+    offering = OwnPlugin(node) if node else None
+    return Judged(surveyed, node, Verdict([]), version, surveyed.get("config"), surveyed.get("capacity"), offering)
 
 
 def report_of(*hosts, pods=(), time=NOON):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, MigDevice, NodeRecord, usable_cards
 from .._hostplan.survey import facts_of
-from .._k8s.objects import gpu_resources, labels_of
+from .._k8s.objects import labels_of
 from .._nvidia.capacity import unshared_capacity
 from .._nvidia.devices import compute_gpus
 from .._nvidia.gfd_labels import GfdLabels, SharingMethod
@@ -25,7 +25,7 @@ class CardReader:
         node = judged.node or {}
         self.version = judged.plugin_version
         self.labels = GfdLabels(labels_of(node))
-        self.capacity = gpu_resources(node, "capacity")
+        self.capacity = judged.offering.offered("capacity") if judged.offering else {}
         self.config = None
         with suppress(GpuError):  # a live config that the plugin refuses, which a finding explains
             self.config = None if judged.config is None else parse_config(judged.config, self.version)

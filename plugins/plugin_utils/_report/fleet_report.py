@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from ...module_utils._base.record import usable_cards
+from .._cluster.offerings import HAMI_QUOTAS
 from .._hostplan.survey import Survey, facts_of, stated_count
-from .._k8s.objects import KubeObject, full_name, gpu_requests, is_node_ready, name_of
+from .._k8s.objects import GPU_RESOURCE, KubeObject, full_name, gpu_requests, is_node_ready, name_of
 from .._validate.finding import NodeFinding
 from .._validate.verdict import Judged
 from .report_types import FORMAT, TIME_FORMAT, Closed, NodeEntry, Offer, PodEntry, Report, Row
@@ -29,7 +30,9 @@ def gpu_pods(unfinished_pods: Iterable[KubeObject]) -> PodsByNode:
 def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None) -> NodeEntry:
     node, hardware = judged.node, hardware_of(judged)
     pods, used, free = None, None, None
-    if node and pods_by_node is not None:
+    # A DRA claim, or a request for another plugin's own resource, is not counted, so what is free is not known.
+    is_use_counted = all(map(GPU_RESOURCE.fullmatch, row["found"] or ()))
+    if node and pods_by_node is not None and is_use_counted:
         pods = pods_by_node.get(name_of(node), [])
         used = dict(sum((Counter(pod["requests"]) for pod in pods), Counter[str]()))
         free = {resource: max(count - used.get(resource, 0), 0) for resource, count in (row["found"] or {}).items()}
@@ -42,7 +45,7 @@ def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None) -> Nod
             "used": _count(used, resource),
             "free": _count(free, resource),
         }
-        for resource in sorted({*(row["expected"] or ()), *(row["found"] or ()), *(used or ())})
+        for resource in sorted({*(row["expected"] or ()), *(row["found"] or ()), *(used or ())} - set(HAMI_QUOTAS))
     ]
     closed = _why_closed(node) if node else None
     cards_expected, cards_found = _card_counts(judged.survey)
@@ -51,6 +54,8 @@ def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None) -> Nod
         "passed": row["state"] != "failed",
         "schedulable": closed is None if node else None,
         "closed": closed,
+        "offering": judged.offering.kind if judged.offering else None,
+        "served_by": judged.offering.title if judged.offering else None,
         "cards_expected": cards_expected,
         "cards_found": cards_found,
         "gpus": hardware.cards,

@@ -55,7 +55,7 @@ def as_html(report: Report) -> str:
         groups=group_findings(report["findings"]),
         sections={title: section for title, section in sections.items() if section},
         not_added=hosts_not_added(nodes),
-        is_use_known=any(node["used"] is not None for node in nodes),
+        use_unknown=sum(node["used"] is None for node in nodes),
         card_hue=CARD_HUE,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Literal, TypedDict
 
+from .._cluster.offerings import OfferingKind
 from .._nvidia.gfd_labels import SharingMethod
 from .._validate.finding import NodeFinding
 
@@ -83,6 +84,8 @@ class NodeEntry(Row):
     passed: bool
     schedulable: bool | None
     closed: Closed | None
+    offering: OfferingKind | None
+    served_by: str | None
     cards_expected: int | None
     cards_found: int | None
     gpus: list[Card]

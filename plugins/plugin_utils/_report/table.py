@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from .._k8s.objects import describe_resources, gpu_resources, name_of
+from .._k8s.objects import describe_resources, name_of
 from .._text.table import table_lines
 from .._validate.finding import Finding, NodeFinding, has_error
 from .._validate.verdict import Judged
@@ -52,7 +52,7 @@ def row_for(judged: Judged, findings: Sequence[Finding], smoke: str | None) -> R
         "driver": hardware.driver,
         "sharing": hardware.sharing,
         "expected": judged.capacity,
-        "found": gpu_resources(node, "allocatable") if node else None,
+        "found": judged.offering.offered() if judged.offering else None,
         "smoke_test": smoke,
         "verdict": f"FAILED: {broken}" if broken else "ok",
         "state": _state(judged, findings),

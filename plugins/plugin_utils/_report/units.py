@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from .._hostplan.sharing import describe_sharing
+from .._k8s.objects import GPU_RESOURCE
 from .._nvidia.gfd_labels import SharingMethod
 from .._validate.verdict import Judged
 from .card_entries import UNKNOWN_MODEL, CardReader
@@ -26,16 +27,18 @@ class Hardware(NamedTuple):
 def hardware_of(judged: Judged) -> Hardware:
     reader = CardReader(judged)
     cards = reader.cards()
-    units = _units(reader, cards)
+    # With these, each pod's own request says how much of a card it gets.
+    is_divided_on_demand = judged.offering is not None and judged.offering.kind in ("hami", "dra")
+    units = {} if is_divided_on_demand else _units(reader, cards)
     unexplained = reader.capacity.keys() - units.keys()
     sharing: str | None
     if reader.config and judged.config is not None:
         sharing = describe_sharing(judged.config, reader.version)
-    elif unexplained:
+    elif unexplained or is_divided_on_demand:
         sharing = NOT_CHECKED
         for card in cards:
             for device in card["devices"]:
-                if device["resource"] in unexplained:
+                if device["resource"] and device["resource"] not in units:
                     device.update({"sharing": None, "shares": None, "memory_per_share_mib": None})
     else:
         sharing = _describe(reader, units) if reader.capacity or not reader.facts else None
@@ -50,10 +53,11 @@ def _units(reader: CardReader, cards: list[Card]) -> dict[str, Unit]:
             if resource := device["resource"]:
                 devices[resource].append(device)
                 models[resource].add(_model(card["name"]))
+    has_other_names = not all(map(GPU_RESOURCE.fullmatch, reader.capacity))  # such as Volcano's or KubeVirt's
     units = {
         resource: _unit_of_devices(devices[resource], models[resource] - {UNKNOWN_MODEL})
         for resource in devices
-        if _explains(devices[resource], reader.capacity.get(resource, 0))
+        if _explains(devices[resource], reader.capacity.get(resource, 0)) and not has_other_names
     }
     for resource in reader.capacity.keys() - devices.keys():
         labelled = reader.labels.device(resource)

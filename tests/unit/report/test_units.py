@@ -4,7 +4,10 @@ import json
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files import render_report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.fleet_report import gpu_pods, node_entry
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.table import render, row_for
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.totals import hosts_not_added, totals_of
+from support.gpu_stacks import Stack, gfd_labels
 from support.reports import A100, H100, host, labelled_host, node_object, pod, report_of, unread_host
 from support.variables_page import PROJECT
 
@@ -61,6 +64,42 @@ def test_cards_that_another_plugin_splits_are_not_called_unshared():
     (node,) = report_of(labelled_host("a", 20, **T4_LABELS))["nodes"]
     assert (node["sharing"], node["state"]) == ("not checked", "partly-checked")
     assert [card["devices"][0]["shares"] for card in node["gpus"]] == [None, None]
+
+
+def validated(stack, pods=()):
+    (judged,) = stack.verdicts().values()
+    entry = node_entry(row_for(judged, judged.verdict.findings, None), judged, gpu_pods(pods))
+    return entry, " ".join(render([entry], [])[1].split())
+
+
+def test_hami_s_count_is_not_taken_for_cards_even_where_it_matches_them():
+    stack, job = Stack(), pod("job", "node1")
+    stack.node(offers=2, labels={"gpu": "on", **gfd_labels(2)})
+    stack.place(stack.hami())
+    job["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpumem"] = "3000"
+    entry, line = validated(stack, [job])
+    assert line == "node1 2 x Tesla-T4 - not checked not checked gpu=2 ok"
+    assert [(offer["resource"], offer["unit"], offer["free"]) for offer in entry["offers"]] == [(GPU, "unknown", 1)]
+    assert (entry["served_by"], entry["state"]) == ("HAMi", "partly-checked")
+
+
+def test_a_dra_node_s_devices_are_found_and_none_is_called_free():
+    stack = Stack()
+    stack.node(labels={f"{GPU}.present": "true"})
+    stack.place(stack.dra_driver())
+    stack.resource_slice(4)
+    entry, line = validated(stack)
+    assert line == "node1 - - not checked not checked gpu.nvidia.com=4 ok"
+    assert (entry["offering"], entry["used"], entry["free"]) == ("dra", None, None)
+
+
+def test_google_s_plugin_is_not_predicted_and_its_labels_give_the_unit():
+    stack = Stack()
+    stack.node(offers=2, labels={"cloud.google.com/gke-accelerator": "nvidia-l4"})
+    stack.place(stack.google_plugin())
+    entry, line = validated(stack)
+    assert line.endswith("none not checked gpu=2 ok")
+    assert (entry["offers"][0]["unit"], entry["state"]) == ("card", "partly-checked")
 
 
 def test_only_the_same_unit_of_the_same_model_is_added():

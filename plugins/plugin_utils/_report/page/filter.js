@@ -71,10 +71,18 @@ function arrange(ordered) {
   }
 }
 
-function explain(words, units, count) {
-  if (units && fleet.dataset.use === "unknown") {
-    return "This report cannot say what is free, because the run could not list the pods of all namespaces.";
+function explainUnknownUse(units) {
+  const unknown = Number(fleet.dataset.useUnknown);
+  if (!units || !unknown) {
+    return "";
   }
+  return (
+    `On ${unknown} of ${nodes.length} nodes it is not known what is free, so they are left out. Either the run could ` +
+    "not list the pods of all namespaces, or the node's GPUs are not asked for as nvidia.com resources, as with DRA."
+  );
+}
+
+function explain(words, units, count) {
   const found = nodes.filter((node) => words.every((word) => hasWord(node, word))).length;
   if (!found) {
     return `No node matches “${search.value.trim()}”. The search covers nodes, cards, resources, pods and findings.`;
@@ -109,7 +117,7 @@ function filter() {
   const count = nodes.filter((node) => !node.element.hidden).length;
   byId("shown").textContent = `${count} of ${nodes.length}`;
   byId("how-many").hidden = !units;
-  byId("explanation").textContent = explain(words, units, count);
+  byId("explanation").textContent = `${explain(words, units, count)} ${explainUnknownUse(units)}`.trim();
   byId("explanation").hidden = !byId("explanation").textContent;
   fleet.classList.toggle("filtered", words.length > 0 || show.value !== "node");
 }
