@@ -2,7 +2,18 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files import write_reports
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
 from support.browser import started
-from support.reports import A100, H100, MARKUP, cordoned, host, hostile_report, labelled_host, pod, report_of
+from support.reports import (
+    A100,
+    H100,
+    MARKUP,
+    burn_in_report,
+    cordoned,
+    host,
+    hostile_report,
+    labelled_host,
+    pod,
+    report_of,
+)
 
 SHOWN = ".node:not([hidden]) h3"
 UNHEALTHY = Finding("health.unhealthy", "the plugin marked 1 unhealthy", "Read `dmesg | grep NVRM` on the node.")
@@ -192,6 +203,22 @@ def test_commands_the_time_and_the_bars_are_shown_as_a_person_reads_them(page_of
     assert page.each("time") == ["1 March 2026 at 12:00 UTC"]
     kinds_of_bar = set(page.each(".meter i", "e.className")) - {"other"}
     assert set(page.each("#legend i", "e.className")) == kinds_of_bar
+
+
+def test_a_burn_in_s_plot_puts_a_slow_card_beside_its_peers(page_of):
+    page = page_of(burn_in_report(MARKUP), width=PHONE)
+    assert page.each("h1") == ["Burn-in: 1 of 3 nodes failed, 1 not measured"]
+    middle = "e.offsetLeft + e.offsetWidth / 2"
+    (slow,), (median,) = page.each(".dot.error", middle), page.each(".median", middle)
+    assert slow / median == pytest.approx(0.5, abs=0.02)
+    assert page.each(".strip:first-child .dot.ok", "e.title") == [
+        "slow GPU 0: 2700.0 GB/s",
+        "sound GPU 0 and 1 more: 2800.0 GB/s",
+    ]
+    assert page.each(".strip p.error") == ["slow GPU 1: 1400.0 GB/s"]
+    assert (page.each("img"), page.evaluate("document.documentElement.scrollWidth")) == ([], PHONE)
+    page.choose("#show", "Not measured")
+    assert page.each(SHOWN) == ["busy"]
 
 
 def test_markup_and_jinja_stay_text(page_of):

@@ -5,7 +5,17 @@ import yaml
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.files import render_report
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding
 from support.programs import promtool
-from support.reports import A100, H100, host, hostile_report, labelled_host, report_of, unread_host
+from support.reports import (
+    A100,
+    H100,
+    MARKUP,
+    burn_in_report,
+    host,
+    hostile_report,
+    labelled_host,
+    report_of,
+    unread_host,
+)
 
 from lab.layout import PROJECT
 from lab.process import run
@@ -19,6 +29,7 @@ ALERTS = [
 
 def test_promtool_accepts_the_metrics_whatever_their_labels_hold():
     assert run(promtool(), "check", "metrics", stdin=render_report(hostile_report(), "metrics")) == ""
+    assert run(promtool(), "check", "metrics", stdin=render_report(burn_in_report(MARKUP), "metrics")) == ""
 
 
 def test_the_rules_are_valid_and_pass_their_cases():

@@ -101,3 +101,30 @@ def hostile_report():
         unread_host("c"),
         pods=[pod(MARKUP, "b")],
     )
+
+
+def burn_in_report(model="NVIDIA H100 80GB HBM3"):
+    """A sound host, one with a card at half speed, and a busy one. None of them is a Node."""
+
+    def card(index, speed):
+        is_fast = speed >= 2000
+        copy = {"name": "on-card", "gb_per_second": speed, "median": 2800.0, "floor": 2000.0, "passed": is_fast}
+        upload = {"name": "to-card", "gb_per_second": 52.0 + index, "median": None, "floor": None, "passed": True}
+        identity = {"name": f"GPU {index}", "index": index, "uuid": f"GPU-{index}", "model": model}
+        outcome = {"outcome": "passed", "reason": ""} if is_fast else {"outcome": "failed", "reason": "it is slow"}
+        return identity | outcome | {"tested_mib": 72000, "measurements": [copy, upload]}
+
+    slow = Finding("burn-in.slow", "GPU 1 copies at 1400 GB/s", "Reseat it.", severity="error")
+    busy = Finding("burn-in.busy", "a pod holds a card", "Wait.", severity="warning")
+    hosts = {
+        "sound": ("passed", "", [card(0, 2800.0), card(1, 2801.0)], []),
+        "slow": ("failed", "GPU 1 is slow", [card(0, 2700.0), card(1, 1400.0)], [slow]),
+        "busy": ("not-measured", "a pod holds a card", [], [busy]),
+    }
+    nodes, findings = [], []
+    for name, (outcome, reason, cards, found) in hosts.items():
+        burn_in = {"outcome": outcome, "reason": reason, "dcgm": None, "cards": cards}
+        result = Judged(host(name, H100, 2)[0], None, Verdict(found), VERSION, None, None, burn_in=burn_in)
+        nodes.append(node_entry(row_for(result, found, None), result, None))
+        findings += [finding.of(name) for finding in found]
+    return fleet_report(nodes, findings, NOON)

@@ -31,7 +31,7 @@ def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None) -> Nod
     node, hardware = judged.node, hardware_of(judged)
     pods, used, free = None, None, None
     # A DRA claim, or a request for another plugin's own resource, is not counted, so what is free is not known.
-    is_use_counted = all(map(GPU_RESOURCE.fullmatch, row["found"] or ()))
+    is_use_counted = row["found"] is not None and all(map(GPU_RESOURCE.fullmatch, row["found"]))
     if node and pods_by_node is not None and is_use_counted:
         pods = pods_by_node.get(name_of(node), [])
         used = dict(sum((Counter(pod["requests"]) for pod in pods), Counter[str]()))

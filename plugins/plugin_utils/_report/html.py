@@ -12,6 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from .._nvidia.plugin_config import PREFIX
+from .burn_in_plot import strips_by_model
+from .burn_in_table import OUTCOMES
 from .fleet_report import findings_by_host
 from .report_types import NodeEntry, NodeState, Offer, Report, UnitKind
 from .table import group_findings
@@ -23,7 +25,7 @@ CARD_HUE, SHARE_HUE, UNKNOWN_HUE = 152, 84, 225
 INSTANCE_HUES = (212, 268, 186, 318, 238)
 SHARES: tuple[UnitKind, ...] = ("time-slice", "mps-share")
 SECTIONS: dict[str, tuple[UnitKind, ...]] = {"Whole cards": ("card",), "MIG instances": ("instance",), "Shares": SHARES}
-WORST_FIRST: tuple[NodeState, ...] = ("failed", "warning", "partly-checked", "ok")
+WORST_FIRST: tuple[NodeState, ...] = ("failed", "not-measured", "warning", "partly-checked", "ok")
 
 
 def as_html(report: Report) -> str:
@@ -56,6 +58,9 @@ def as_html(report: Report) -> str:
         sections={title: section for title, section in sections.items() if section},
         not_added=hosts_not_added(nodes),
         use_unknown=sum(node["used"] is None for node in nodes),
+        is_burn_in=any(node["burn_in"] for node in nodes),
+        strips=strips_by_model(nodes),
+        outcomes=OUTCOMES,
         card_hue=CARD_HUE,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -23,14 +23,27 @@ GAUGES = {
     "resource_info": "Always 1. Its labels say what one of the resource is on this host: add up only what is alike.",
     "findings": "How many findings with this id the host has.",
 }
+# The two files may lie side by side in a textfile collector's folder, which refuses a series that comes twice.
+BURN_IN_GAUGES = {
+    "burn_in_report_format": "The version of this file's format.",
+    "burn_in_timestamp_seconds": "When the burn-in ended, in Unix time.",
+    "burn_in_node_outcome": "1 for the host's outcome: passed, failed or not-measured.",
+    "burn_in_card_outcome": "1 for the outcome of the card or MIG instance.",
+    "burn_in_bytes_per_second": "The speed of one kind of copy.",
+    "burn_in_median_bytes_per_second": "The median speed of that copy among the card's kind.",
+    "burn_in_floor_bytes_per_second": "The least speed of that copy that passes.",
+    "burn_in_findings": "How many findings with this id the host has.",
+}
 ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 def as_metrics(report: Report) -> str:
+    is_burn_in = any(node["burn_in"] for node in report["nodes"])
+    gauges = BURN_IN_GAUGES if is_burn_in else GAUGES
     families = {
-        name: [f"# HELP gpufleet_{name} {meaning}", f"# TYPE gpufleet_{name} gauge"] for name, meaning in GAUGES.items()
+        name: [f"# HELP gpufleet_{name} {meaning}", f"# TYPE gpufleet_{name} gauge"] for name, meaning in gauges.items()
     }
-    for name, labels, value in _samples(report):
+    for name, labels, value in _samples(report, is_burn_in):
         if value is None:
             continue
         pairs = ",".join(f'{key}="{text.translate(ESCAPES)}"' for key, text in labels.items())
@@ -38,14 +51,16 @@ def as_metrics(report: Report) -> str:
     return "".join(f"{line}\n" for lines in families.values() for line in lines)
 
 
-def _samples(report: Report) -> Iterator[Sample]:
-    yield "report_format", {}, report["format"]
-    yield "validation_timestamp_seconds", {}, calendar.timegm(time.strptime(report["time"], TIME_FORMAT))
+def _samples(report: Report, is_burn_in: bool) -> Iterator[Sample]:
+    prefix = "burn_in_" if is_burn_in else ""
+    yield f"{prefix}report_format", {}, report["format"]
+    ended = calendar.timegm(time.strptime(report["time"], TIME_FORMAT))
+    yield "burn_in_timestamp_seconds" if is_burn_in else "validation_timestamp_seconds", {}, ended
     for node in report["nodes"]:
-        yield from _node_samples(node)
+        yield from _burn_in_samples(node) if is_burn_in else _node_samples(node)
     kinds = Counter((found["node"], found["layer"], found["severity"], found["id"]) for found in report["findings"])
     for (host, layer, severity, finding_id), count in kinds.items():
-        yield "findings", {"host": host, "layer": layer, "severity": severity, "id": finding_id}, count
+        yield f"{prefix}findings", {"host": host, "layer": layer, "severity": severity, "id": finding_id}, count
 
 
 def _node_samples(node: NodeEntry) -> Iterator[Sample]:
@@ -68,3 +83,21 @@ def _node_samples(node: NodeEntry) -> Iterator[Sample]:
             "shares": str(offer["shares"] or ""),
         }
         yield "resource_info", resource | unit, 1
+
+
+def _burn_in_samples(node: NodeEntry) -> Iterator[Sample]:
+    host = {"host": node["host"]}
+    outcome = node["state"] if node["state"] in ("failed", "not-measured") else "passed"
+    yield "burn_in_node_outcome", host | {"outcome": outcome}, 1
+    for result in node["burn_in"]["cards"] if node["burn_in"] else ():
+        card = host | {"card": result["name"], "uuid": result["uuid"], "model": result["model"]}
+        yield "burn_in_card_outcome", card | {"outcome": result["outcome"]}, 1
+        for measurement in result["measurements"]:
+            copy = card | {"copy": measurement["name"]}
+            yield "burn_in_bytes_per_second", copy, _bytes(measurement["gb_per_second"])
+            yield "burn_in_median_bytes_per_second", copy, _bytes(measurement["median"])
+            yield "burn_in_floor_bytes_per_second", copy, _bytes(measurement["floor"])
+
+
+def _bytes(gigabytes: float | None) -> int | None:
+    return None if gigabytes is None else round(gigabytes * 1e9)

@@ -7,12 +7,13 @@ from typing import Literal, TypedDict
 
 from .._cluster.offerings import OfferingKind
 from .._nvidia.gfd_labels import SharingMethod
+from .._validate.burn_in.results import BurnIn
 from .._validate.finding import NodeFinding
 
 FORMAT = 1  # fields may be added; it rises when one is removed or changes its meaning
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
-NodeState = Literal["failed", "warning", "partly-checked", "ok"]
+NodeState = Literal["failed", "not-measured", "warning", "partly-checked", "ok"]
 Closed = Literal["not Ready", "cordoned"]
 CardSource = Literal["driver", "bus", "labels"]
 UnitKind = Literal["card", "instance", "time-slice", "mps-share", "unknown"]
@@ -78,6 +79,7 @@ class Row(TypedDict):
     smoke_test: str | None
     verdict: str
     state: NodeState
+    burn_in: BurnIn | None  # None in a validation
 
 
 class NodeEntry(Row):

@@ -12,6 +12,7 @@ from .._k8s.objects import describe_resources, name_of
 from .._text.table import table_lines
 from .._validate.finding import Finding, NodeFinding, has_error
 from .._validate.verdict import Judged
+from .burn_in_table import burn_in_cells
 from .report_types import NodeState, Row
 from .units import NOT_CHECKED, hardware_of
 
@@ -45,6 +46,8 @@ def row_for(judged: Judged, findings: Sequence[Finding], smoke: str | None) -> R
     node, hardware = judged.node, hardware_of(judged)
     models = Counter((card["name"], card["pooled"]) for card in hardware.cards)
     broken = next((finding.layer for finding in findings if finding.severity == "error"), None)
+    state = _state(judged, findings)
+    verdict = "not measured" if state == "not-measured" else "ok"
     return {
         "host": judged.survey["host"],
         "node": name_of(node) if node else None,
@@ -54,14 +57,19 @@ def row_for(judged: Judged, findings: Sequence[Finding], smoke: str | None) -> R
         "expected": judged.capacity,
         "found": judged.offering.offered() if judged.offering else None,
         "smoke_test": smoke,
-        "verdict": f"FAILED: {broken}" if broken else "ok",
-        "state": _state(judged, findings),
+        "verdict": f"FAILED: {broken}" if broken else verdict,
+        "state": state,
+        "burn_in": judged.burn_in,
     }
 
 
 def _state(judged: Judged, findings: Sequence[Finding]) -> NodeState:
     if has_error(findings):
         return "failed"
+    if judged.burn_in:
+        if judged.burn_in["outcome"] != "passed":
+            return "not-measured"
+        return "warning" if findings else "ok"
     was_read = judged.survey["kind"] == "surveyed"
     if not was_read or judged.capacity is None or any(finding.id.endswith(".not-checked") for finding in findings):
         return "partly-checked"
@@ -69,15 +77,20 @@ def _state(judged: Judged, findings: Sequence[Finding]) -> NodeState:
 
 
 def render(rows: Sequence[Row], findings: Sequence[NodeFinding]) -> list[str]:
+    is_burn_in = any(row["burn_in"] for row in rows)
+    lines = table_lines(burn_in_cells(rows) if is_burn_in else _validation_cells(rows))
+    if findings:
+        lines.append("")
+    return lines + [line for group in group_findings(findings) for line in _entry(group)]
+
+
+def _validation_cells(rows: Sequence[Row]) -> list[list[str]]:
     has_smoke_test = any(row["smoke_test"] for row in rows)
     last_titles = ["SMOKE TEST", "VERDICT"] if has_smoke_test else ["VERDICT"]
     table = [["NODE", "CARDS", "DRIVER", "SHARING", "EXPECTED", "FOUND", *last_titles]]
     for row in rows:
         table += _cells(row, has_smoke_test)
-    lines = table_lines(table)
-    if findings:
-        lines.append("")
-    return lines + [line for group in group_findings(findings) for line in _entry(group)]
+    return table
 
 
 def _cells(row: Row, has_smoke_test: bool) -> list[list[str]]:
