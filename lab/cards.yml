@@ -1,11 +1,14 @@
 ---
-# The cards that a lab node can hold. Add one here, then name it in a fleet file.
+# The cards that a lab node can hold. Add one here, then name it in a fleet file. Rates are in GB/s.
 tesla-t4:
   name: Tesla T4
   pci_device: "1eb8"
   pci_class: "0x030200"
   memory_mib: 15360
   compute_capability: "7.5"
+  memory_mhz: 5001
+  memory_bus_bits: 256
+  pcie_rate: 15.75
 
 gtx-1080-ti:
   name: NVIDIA GeForce GTX 1080 Ti
@@ -13,6 +16,9 @@ gtx-1080-ti:
   pci_class: "0x030000"
   memory_mib: 11264
   compute_capability: "6.1"
+  memory_mhz: 5505
+  memory_bus_bits: 352
+  pcie_rate: 15.75
 
 a100-40gb:
   name: NVIDIA A100-SXM4-40GB
@@ -20,6 +26,11 @@ a100-40gb:
   pci_class: "0x030200"
   memory_mib: 40960
   compute_capability: "8.0"
+  memory_mhz: 1215
+  memory_bus_bits: 5120
+  pcie_rate: 31.5
+  nvlinks: 12
+  nvlink_rate: 25
   # name, id, NVML's profile number, slices, size, starts, most instances, MiB, SM, CE, DEC, ENC, JPEG, OFA
   mig_profiles:
     - 1g.5gb     19 0 1 1 0123456 7  4864 14 1 0 0 0 0
@@ -36,6 +47,11 @@ h100-80gb:
   pci_class: "0x030200"
   memory_mib: 81559
   compute_capability: "9.0"
+  memory_mhz: 2619
+  memory_bus_bits: 5120
+  pcie_rate: 63
+  nvlinks: 18
+  nvlink_rate: 26.562
   mig_profiles:
     - 1g.10gb    19 0 1 1 0123456 7  9984  16 1 1 0 1 0
     - 1g.10gb+me 20 7 1 1 0123456 1  9984  16 1 1 0 1 1
@@ -51,6 +67,9 @@ tesla-k80:
   pci_class: "0x030200"
   memory_mib: 11441
   compute_capability: "3.7"
+  memory_mhz: 2505
+  memory_bus_bits: 384
+  pcie_rate: 15.75
 
 tesla-v100:
   name: Tesla V100-PCIE-16GB
@@ -58,6 +77,9 @@ tesla-v100:
   pci_class: "0x030200"
   memory_mib: 16384
   compute_capability: "7.0"
+  memory_mhz: 877
+  memory_bus_bits: 4096
+  pcie_rate: 15.75
 
 quadro-p4000:
   name: Quadro P4000
@@ -65,6 +87,9 @@ quadro-p4000:
   pci_class: "0x030000"
   memory_mib: 8192
   compute_capability: "6.1"
+  memory_mhz: 3802
+  memory_bus_bits: 256
+  pcie_rate: 15.75
 
 b200: # its MIG is not modelled
   name: NVIDIA B200
@@ -72,3 +97,8 @@ b200: # its MIG is not modelled
   pci_class: "0x030200"
   memory_mib: 183359
   compute_capability: "10.0"
+  memory_mhz: 3996
+  memory_bus_bits: 7680
+  pcie_rate: 63
+  nvlinks: 18
+  nvlink_rate: 53.125

@@ -26,6 +26,8 @@ class Node:
     runtime: str = "containerd"
     containerd_2: bool = False  # containerd 2 with a config of version 3, in place of the system's own
     board: str = ""  # nvswitch, or nvlink5 as under B200s
+    infiniband: int = 0  # ports for the GPUs; with any, there is also an uncabled Ethernet port
+    dcgm: int = 0  # 3 or 4, for the stand-in dcgmi of that version
     secure_boot: bool = False
     compiles: bool = False  # DKMS compiles the real modules, which takes minutes
     bare: bool = False  # with swap on, and no container runtime or Kubernetes

@@ -10,7 +10,7 @@ from lab.build.repositories import signing_key
 from lab.process import run, write
 
 KEY = "/etc/lab-key.asc"
-SOURCES = ("node", "nvml", "c")
+SOURCES = ("node", "nvml", "cuda", "c")
 IN_OVERLAY = """
 mount -t overlay overlay -o "lowerdir=$1,upperdir=$2,workdir=$3/work" "$3/root"
 mount --bind /dev "$3/root/dev"

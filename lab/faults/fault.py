@@ -27,4 +27,4 @@ class ClusterFault:
 def switch(name: str, *programs: str) -> Fault:
     """The stand-ins obey a marker file; programs that read it only at start are told to start over."""
     reload = "".join(f"; pkill -HUP -f '^{program} ' || true" for program in programs)
-    return Fault(f"touch {SIM}/{name}{reload}", f"rm {SIM}/{name}{reload}")
+    return Fault(f"touch {SIM}/{name}{reload}", f"rm -f {SIM}/{name}{reload}")

@@ -1,6 +1,6 @@
 """Faults of the cards and the driver."""
 
-from lab.faults import driver, health, idle
+from lab.faults import driver, health, idle, links
 from lab.faults.fault import SIM, Fault
 from lab.faults.traces import FIRST_CARD, attribute, together, xid
 
@@ -8,7 +8,7 @@ from lab.faults.traces import FIRST_CARD, attribute, together, xid
 ALL_ONES = Fault(
     f"cp -n {SIM}/pci/{FIRST_CARD}/config {SIM}/lost-config"
     f" && head -c 64 /dev/zero | tr '\\0' '\\377' > {SIM}/pci/{FIRST_CARD}/config",
-    f"mv {SIM}/lost-config {SIM}/pci/{FIRST_CARD}/config",
+    f"{{ [ ! -e {SIM}/lost-config ] || mv {SIM}/lost-config {SIM}/pci/{FIRST_CARD}/config; }}",
 )
 
 FAULTS = {
@@ -21,4 +21,5 @@ FAULTS = {
     **driver.FAULTS,
     **health.FAULTS,
     **idle.FAULTS,
+    **links.FAULTS,
 }

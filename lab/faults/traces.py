@@ -10,7 +10,7 @@ KERNEL_LOG = "/run/lab/kernel.log"  # what the stand-in dmesg prints
 
 
 def attribute(name: str, value: object = 1) -> Fault:
-    return Fault(f"echo {value} > {SIM}/gpu0/{name}", f"rm {SIM}/gpu0/{name}")
+    return Fault(f"echo {value} > {SIM}/gpu0/{name}", f"rm -f {SIM}/gpu0/{name}")
 
 
 def line_in(file: str, line: str) -> Fault:

@@ -9,7 +9,7 @@ cd /usr/src/lab
 nm -D --defined-only real-nvml/usr/lib/*/nvidia/current/libnvidia-ml.so.1 |
     awk '$3 ~ /^nvml/ { print "__attribute__((weak)) int " $3 "() { return 3; }" }' > unsupported.c
 gcc -O1 -Wall -Werror -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -o /usr/local/lib/libnvidia-ml.so.1 nvml/*.c unsupported.c
-gcc -O1 -Wall -Werror -shared -fPIC -Wl,-soname,libcuda.so.1 -o /usr/local/lib/libcuda.so.1 c/libcuda.c nvml/state.c
+gcc -O2 -Wall -Werror -shared -fPIC -Wl,-soname,libcuda.so.1 -o /usr/local/lib/libcuda.so.1 cuda/*.c nvml/state.c
 gcc -O1 -shared -fPIC -DRELEASE="\"$1\"" -o /usr/local/lib/lab/uname.so c/uname.c
 gcc -O1 -static -o /usr/local/lib/lab/pause c/pause.c
 gcc -O1 -o /usr/local/lib/lab/launcher c/launcher.c

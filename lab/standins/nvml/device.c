@@ -20,6 +20,10 @@ int nvmlDeviceGetUUID(Handle device, char *text, unsigned size) {
     else snprintf(text, size, "GPU-%s", attribute(device, "uuid"));
     return OK;
 }
+int nvmlDeviceGetVbiosVersion(Handle card, char *text, unsigned size) {
+    snprintf(text, size, "%s", *attribute(card, "vbios") ? attribute(card, "vbios") : "92.00.45.00.03");
+    return OK;
+}
 int nvmlDeviceGetMinorNumber(Handle card, unsigned *minor) { *minor = GPU(card); return OK; }
 
 int nvmlDeviceGetPciInfo_v3(Handle card, PciInfo *pci) {

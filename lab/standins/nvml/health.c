@@ -1,7 +1,7 @@
 /* A card's health. Each attribute here is absent until a fault writes it. */
 #include "sim.h"
 
-enum { UNCORRECTED = 1, DEVICE_MEMORY = 2, FULL_WIDTH = 16, ALL_CLOCK_REASONS = 0x1ff };
+enum { UNCORRECTED = 1, AGGREGATE = 1, DEVICE_MEMORY = 2, FULL_WIDTH = 16, ALL_CLOCK_REASONS = 0x1ff };
 
 static unsigned number(Handle card, const char *name) { return strtoul(attribute(card, name), NULL, 0); }
 
@@ -9,7 +9,8 @@ int nvmlDeviceGetEccMode(Handle card, int *current, int *pending) { *current = *
 
 /* Without an answer for MIG devices, nvidia-smi leaves them out of its reports. */
 int nvmlDeviceGetMemoryErrorCounter(Handle device, int kind, int counter, int place, unsigned long long *count) {
-    *count = !IS_INSTANCE(device) && kind == UNCORRECTED && place == DEVICE_MEMORY ? number(device, "ecc_errors") : 0;
+    const char *name = counter == AGGREGATE ? "ecc_errors_ever" : "ecc_errors";
+    *count = !IS_INSTANCE(device) && kind == UNCORRECTED && place == DEVICE_MEMORY ? number(device, name) : 0;
     return OK;
 }
 int nvmlDeviceGetTotalEccErrors(Handle card, int kind, int counter, unsigned long long *count) {

@@ -3,7 +3,15 @@
 
 enum { MILLIWATTS = 1000, LEAST_WATTS = 100, MOST_WATTS = 400 };
 
-int nvmlDeviceGetPersistenceMode(Handle card, int *mode) { *mode = is_locked(SIM "/persistence"); return OK; }
+/* The daemon turns it on for all cards, and one card can then be told otherwise. */
+int nvmlDeviceGetPersistenceMode(Handle card, int *mode) {
+    *mode = *attribute(card, "persistence") ? atoi(attribute(card, "persistence")) : is_locked(SIM "/persistence");
+    return OK;
+}
+int nvmlDeviceSetPersistenceMode(Handle card, int mode) {
+    set_attribute(card, "persistence", !!mode == is_locked(SIM "/persistence") ? "" : mode ? "1" : "0");
+    return OK;
+}
 
 static int set_number(Handle card, const char *name, unsigned value) {
     char text[16];
@@ -27,7 +35,8 @@ int nvmlDeviceGetFieldValues(Handle card, int count, Field *fields) {
         int is_set = field->id == CURRENT_LIMIT || field->id == REQUESTED_LIMIT;
         int is_known = !field->scope && (is_set || (field->id >= LEAST_LIMIT && field->id <= DEFAULT_LIMIT));
         field->type = UNSIGNED_INT;
-        field->result = is_known ? OK : NOT_SUPPORTED;
+        field->result = is_known ? OK : nvlink_field(card, field->id, field->scope, &field->value);
+        if (!is_known) continue;
         field->value = (is_set ? atoi(attribute(card, "power_limit")) : 0) ?: (field->id == LEAST_LIMIT ? LEAST_WATTS : MOST_WATTS) * MILLIWATTS;
     }
     return OK;

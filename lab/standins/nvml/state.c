@@ -45,6 +45,22 @@ int is_held(Handle card) {
     return held;
 }
 
+int has_display_port(Handle card) { return !strcmp(attribute(card, "pci_class"), "0x030000"); }
+
+int is_nvlink_up(Handle card, int link) {
+    int is_alone = !*read_file(SIM "/board") && !*attribute(CARD(1), "name");
+    int is_ampere_with_mig = atoi(attribute(card, "compute_capability")) == 8 && atoi(attribute(card, "mig_current"));
+    if (is_alone || is_ampere_with_mig || link >= atoi(attribute(card, "nvlinks"))) return 0;
+    const char *dead = attribute(card, "dead_nvlink");
+    return !*dead || atoi(dead) != link;
+}
+
+int active_nvlinks(Handle card) {
+    int count = 0;
+    for (int link = atoi(attribute(card, "nvlinks")) - 1; link >= 0; link--) count += is_nvlink_up(card, link);
+    return count;
+}
+
 int load_profiles(Handle card, Profile *profiles) {
     const char *text = attribute(card, "mig_profiles");
     int used;

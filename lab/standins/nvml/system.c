@@ -89,6 +89,16 @@ int nvmlDeviceGetHandleByUUID(const char *uuid, Handle *device) {
     }
     return NOT_FOUND;
 }
+int nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, Handle *card) {
+    Handle cards[MAX_GPUS];
+    unsigned domain, bus;
+    if (sscanf(bus_id, "%x:%x", &domain, &bus) != 2) return INVALID_ARGUMENT;
+    for (int i = visible_cards(cards) - 1; i >= 0; i--) {
+        *card = cards[i];
+        if (strtoul(attribute(*card, "bus_id") + strlen("0000:"), NULL, 16) == bus) return OK;
+    }
+    return NOT_FOUND;
+}
 int nvmlDeviceGetIndex(Handle card, unsigned *index) {
     Handle cards[MAX_GPUS];
     unsigned count = visible_cards(cards);
@@ -98,7 +108,7 @@ int nvmlDeviceGetIndex(Handle card, unsigned *index) {
 }
 int nvmlGetExcludedDeviceCount(unsigned *count) { *count = 0; return OK; }
 
-/* An undocumented table: a size, then functions. nvidia-smi finds cards and processes through it. */
+/* An undocumented table: a size, then functions. nvidia-smi finds cards and processes, and resets a card, through it. */
 static int nothing_to_report(Handle first, unsigned *count) {
     if (first >> 16 == 1 && (Handle)count > 1UL << 20) *count = 0;
     return OK;
@@ -122,6 +132,7 @@ static int compute_processes(Handle card, unsigned *count, Process *processes) {
 int nvmlInternalGetExportTable(const void ***table, const void *id) {
     static const void *functions[512] = {(void *)sizeof functions};
     for (int slot = 1; slot < 512; slot++) functions[slot] = nothing_to_report;
+    functions[13] = reset_card;
     functions[81] = nvmlDeviceGetHandleByIndex_v2;
     functions[213] = compute_processes;
     *table = functions;

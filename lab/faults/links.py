@@ -1,0 +1,23 @@
+"""Faults of NVLink, and of the node's first InfiniBand port."""
+
+from lab.faults.fault import SIM, Fault
+from lab.faults.traces import attribute, together
+from lab.hardware import INFINIBAND
+
+
+def port_shows(name: str, value: str) -> Fault:
+    path = f"{SIM}/infiniband/mlx5_0/ports/1/{name}"
+    return Fault(f"echo '{value}' > {path}", f"echo '{INFINIBAND[f'ports/1/{name}']}' > {path}")
+
+
+FAULTS = {
+    "nvlink-down": attribute("dead_nvlink", 3),
+    "ib-port-slow": port_shows("rate", "100 Gb/sec (1X NDR)"),
+    "ib-port-down": together(
+        port_shows("state", "1: DOWN"),
+        port_shows("phys_state", "2: Polling"),
+        port_shows("rate", "10 Gb/sec (4X SDR)"),
+        port_shows("counters/link_downed", "3"),
+    ),
+    "ib-link-flaps": port_shows("counters/link_downed", "40"),
+}
