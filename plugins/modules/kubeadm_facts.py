@@ -16,6 +16,10 @@ options:
     type: list
     elements: str
     default: []
+  containerd_config:
+    description: Return containerd's config in place of the record. It may hold a registry's password.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -27,20 +31,34 @@ EXAMPLES = r"""
 RETURN = r"""
 record:
   description: Whether it C(is_member), its cluster's C(authority), any C(other_cluster), and its programs.
-  returned: always
+  returned: unless O(containerd_config=true)
+  type: dict
+containerd_config:
+  description: The C(path) and C(text) of the file that holds containerd's CRI settings, and its C(surroundings).
+  returned: if O(containerd_config=true)
   type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._facts.kubeadm import read_membership
+from ..module_utils._base.errors import GpuError
+from ..module_utils._facts.kubeadm import read_containerd_config, read_membership
 
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"image_archives": {"type": "list", "elements": "str", "default": []}}, supports_check_mode=True
+        argument_spec={
+            "image_archives": {"type": "list", "elements": "str", "default": []},
+            "containerd_config": {"type": "bool", "default": False},
+        },
+        supports_check_mode=True,
     )
-    module.exit_json(changed=False, record=read_membership(module.params["image_archives"]))
+    try:
+        if module.params["containerd_config"]:
+            module.exit_json(changed=False, containerd_config=read_containerd_config())
+        module.exit_json(changed=False, record=read_membership(module.params["image_archives"]))
+    except GpuError as error:
+        module.fail_json(msg=str(error))
 
 
 if __name__ == "__main__":

@@ -11,11 +11,12 @@ author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:
   - No token or kubeconfig reaches a log, at any verbosity.
+  - It does not run in check mode. The role prints its plan instead.
 options:
   step:
-    description: Edit containerd's config, start the cluster, join it, or save its kubeconfig on the controller.
+    description: Edit containerd's config, start the cluster, apply its pod network, join it, or save its kubeconfig.
     type: str
-    choices: [runtime, init, join, kubeconfig]
+    choices: [runtime, init, network, join, kubeconfig]
     required: true
 """
 

@@ -6,38 +6,98 @@ import glob
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-from .._base.system_facts import digest, read_digests, read_system, read_text
+from .._base.files import read_file
+from .._base.record import Identity, Package
+from .._base.system_facts import command_lines, digest, read_digests, read_system, read_text
 from .._packages.apt_sources import find_faults, read_sources
 from .._packages.installed import package_manager, read_installed
-from .._runtime.detection import detect
-from .._runtime.programs import find_program
-from .._runtime.runtimes import DISTRIBUTIONS, Distribution
+from .._runtime.containerd_files import Surroundings, installed_release
+from .._runtime.detection import containerd_as_started, detect
+from .._runtime.programs import find_program, output_of, release_in
+from .._runtime.runtimes import DISTRIBUTIONS, KUBEADM_KUBECONFIG, Distribution
 
 CONFIG = "/etc/kubernetes/gpufleet-kubeadm.yml"
 NETWORK_MARK = "/etc/kubernetes/gpufleet-network"  # there once the pod network is applied, which is done only once
-ADMIN = "/etc/kubernetes/admin.conf"
+SYSCTL_FILE = "/etc/sysctl.d/90-gpufleet-kubernetes.conf"  # also marks a host as one that the role prepared
+SWAP_DROP_IN = "/etc/systemd/system/kubelet.service.d/gpufleet-swap.conf"
+ADMIN = KUBEADM_KUBECONFIG
 PROGRAMS = ("containerd", "kubelet", "kubeadm", "kubectl")
 
 
-def read_membership(image_archives: Iterable[str]) -> dict[str, Any]:
-    runtime, installed = detect(), read_installed()
-    others = [kind.name for kind in DISTRIBUTIONS if Path(kind.member_folder).exists()]
-    if isinstance(runtime, Distribution):
-        others.append(runtime.name)
+class HostSystem(Identity):
+    package_manager: str | None
+
+
+class HostPlatform(TypedDict):
+    apt_faults: list[str]
+
+
+class Membership(TypedDict):
+    system: HostSystem
+    platform: HostPlatform
+    packages: dict[str, Package]
+    programs: dict[str, str | None]  # the path of each
+    containerd_release: list[int]  # on a host that is no node: what it has or apt would install; empty if unknown
+    other_cluster: str | None  # the name of a distribution, such as k3s
+    authority: str | None  # a digest of its cluster's CA certificate
+    is_member: bool
+    server_version: str | None  # on a control plane
+    cgroup_driver: str | None  # of its kubelet
+    has_swap: bool
+    is_kubelet_running: bool
+    image_archives: dict[str, list[str]]  # the paths that each pattern matches
+    files: dict[str, str]  # digests, by path
+
+
+class ContainerdConfig(TypedDict):
+    path: str
+    text: str
+    surroundings: Surroundings
+
+
+def read_membership(image_archives: Iterable[str]) -> Membership:
+    installed, is_member = read_installed(), Path("/etc/kubernetes/kubelet.conf").exists()
     authority = read_text("/etc/kubernetes/pki/ca.crt")
     server = re.search(r"image: \S+:v([\d.]+)", read_text("/etc/kubernetes/manifests/kube-apiserver.yaml"))
+    cgroup_driver = re.search(r"(?m)^cgroupDriver: *(\w+)", read_text("/var/lib/kubelet/config.yaml"))
     return {
         "system": {**read_system(), "package_manager": package_manager()},
         "platform": {"apt_faults": find_faults(read_sources(Path("/etc/apt")))},
         "packages": {name: installed[name] for name in PROGRAMS if name in installed},
         "programs": {name: find_program(name) for name in (*PROGRAMS, "ctr")},
-        "other_cluster": next(iter(others), None),
+        "containerd_release": [] if is_member else _containerd_release(),
+        "other_cluster": _other_cluster(),
         "authority": digest(authority) if authority else None,
-        "is_member": Path("/etc/kubernetes/kubelet.conf").exists(),
+        "is_member": is_member,
         "server_version": server[1] if server else None,
+        "cgroup_driver": cgroup_driver[1] if cgroup_driver else None,
         "has_swap": len(read_text("/proc/swaps").splitlines()) > 1,
+        "is_kubelet_running": bool(command_lines("kubelet")),
         "image_archives": {pattern: sorted(glob.glob(pattern)) for pattern in image_archives},
-        "files": read_digests((CONFIG, NETWORK_MARK, ADMIN)),
+        "files": read_digests((CONFIG, NETWORK_MARK, ADMIN, SYSCTL_FILE, SWAP_DROP_IN)),
     }
+
+
+def read_containerd_config() -> ContainerdConfig:
+    """Of the file that holds its CRI settings, which may hold a registry's password too."""
+    containerd = containerd_as_started()
+    path = containerd.file_to_edit()
+    return {"path": path, "text": read_file(path) or "", "surroundings": containerd.surroundings_of(path)}
+
+
+def _other_cluster() -> str | None:
+    names = [kind.name for kind in DISTRIBUTIONS if Path(kind.member_folder).exists()]
+    if isinstance(runtime := detect(), Distribution):
+        names.append(runtime.name)
+    return next(iter(names), None)
+
+
+def _containerd_release() -> list[int]:
+    if find_program("containerd"):
+        return installed_release()
+    if package_manager() != "apt":
+        return []
+    # The installed version comes first, and there is none. No word of this answer is relied on, as apt translates it.
+    return release_in(output_of("apt-cache", "policy", "containerd"))

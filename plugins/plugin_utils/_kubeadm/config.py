@@ -5,10 +5,9 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.values import choice, merged, word
+from ...module_utils._base.values import Document, choice, merged, word
 from ...module_utils._runtime.runtimes import CONTAINERD
 from .._intent.setting_types import Settings
 
@@ -56,24 +55,35 @@ def cgroup_driver(settings: Settings) -> str:
     return choice(settings["kubeadm_cluster_cgroup_driver"], "kubeadm_cluster_cgroup_driver", ("systemd", "cgroupfs"))
 
 
-def init_documents(settings: Settings, name: str, takes_jobs: bool, version: str) -> list[dict[str, Any]]:
+def image_repository(settings: Settings) -> str:
+    cluster = settings["kubeadm_cluster_config"].get("ClusterConfiguration", {})
+    return str(cluster.get("imageRepository", settings["kubeadm_cluster_image_repository"]))
+
+
+def network_manifest(settings: Settings) -> str | None:
+    """A URL, or a path on the control plane. None leaves the pod network to the user."""
+    manifest = settings["kubeadm_cluster_network"].strip()
+    return None if word(manifest) == "none" else manifest
+
+
+def init_documents(settings: Settings, name: str, takes_jobs: bool, version: str) -> list[Document]:
     """Given no version, kubeadm would ask the internet for one."""
-    registration: dict[str, Any] = _registration(name) | ({"taints": []} if takes_jobs else {})
+    registration = {**_registration(name), "taints": []} if takes_jobs else _registration(name)
     cluster = {
         "kubernetesVersion": f"v{version}",
         "imageRepository": settings["kubeadm_cluster_image_repository"],
         "networking": {"podSubnet": settings["kubeadm_cluster_pod_subnet"]},
     }
-    fields: dict[str, dict[str, Any]] = {
+    by_kind: dict[str, Document] = {
         "InitConfiguration": {"bootstrapTokens": [{"ttl": TOKEN_LIFE}], "nodeRegistration": registration},
         "ClusterConfiguration": cluster,
         "KubeletConfiguration": {"cgroupDriver": cgroup_driver(settings)},
         "KubeProxyConfiguration": {},
     }
-    return [_document(settings, kind, each) for kind, each in fields.items()]
+    return [_document(settings, kind, fields) for kind, fields in by_kind.items()]
 
 
-def join_document(settings: Settings, name: str, join_command: str) -> dict[str, Any]:
+def join_document(settings: Settings, name: str, join_command: str) -> Document:
     match = re.search(r"join (\S+) +--token (\S+) +--discovery-token-ca-cert-hash (\S+)", join_command)
     if not match:  # the text is not shown, as it may hold a token
         raise GpuError("The control plane gave no join command. Try `kubeadm token create --print-join-command`.")
@@ -82,10 +92,10 @@ def join_document(settings: Settings, name: str, join_command: str) -> dict[str,
     return _document(settings, "JoinConfiguration", {"discovery": discovery, "nodeRegistration": _registration(name)})
 
 
-def _registration(name: str) -> dict[str, Any]:
+def _registration(name: str) -> Document:
     return {"name": name, "criSocket": f"unix://{CONTAINERD.socket}"}
 
 
-def _document(settings: Settings, kind: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+def _document(settings: Settings, kind: str, fields: Document) -> Document:
     own = {"apiVersion": API_VERSIONS[kind], "kind": kind, **fields}
     return merged(own, settings["kubeadm_cluster_config"].get(kind, {}))

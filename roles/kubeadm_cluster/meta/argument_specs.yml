@@ -4,7 +4,7 @@ argument_specs:
     short_description: Make a kubeadm cluster of the host in control_plane and the others
     description:
       - >-
-        The role never resets or changes a host that is a node already, and refuses one that belongs to another cluster.
+        The role never resets or restarts a host that is a node already, and refuses one that belongs to another cluster.
     examples: |
       - name: Form the cluster
         hosts: all

@@ -1,4 +1,8 @@
 ---
+- name: Keep swap off
+  ansible.builtin.include_tasks: swap.yml
+  when: "'swap' in __kubeadm_cluster_work.steps or 'swap-at-boot' in __kubeadm_cluster_work.steps"
+
 - name: Prepare the host
   ansible.builtin.include_tasks: prepare.yml
   when: "'runtime' in __kubeadm_cluster_work.steps"
@@ -10,22 +14,11 @@
   when: "'init' in __kubeadm_cluster_work.steps"
 
 - name: Give the cluster its pod network
-  when: "'network' in __kubeadm_cluster_work.steps"
+  gpufleet.cluster.kubeadm_step:
+    step: network
+  environment: "{{ __kubeadm_cluster_proxies }}"
   any_errors_fatal: true
-  block:
-    - name: Apply the pod network
-      ansible.builtin.command:
-        argv: "{{ __kubeadm_cluster_kubectl + ['apply', '--filename', kubeadm_cluster_network | trim] }}"
-      environment:
-        https_proxy: "{{ gpu_proxy | default('', true) }}"
-        no_proxy: "{{ gpu_no_proxy | default('', true) }}"
-      no_log: "{{ '@' in kubeadm_cluster_network }}"
-      changed_when: true
-      when: __kubeadm_cluster_work.details.has_network
-
-    - name: Note that it is applied
-      gpufleet.cluster.managed_files:
-        files: "{{ __kubeadm_cluster_work.details.network_mark }}"
+  when: "'network' in __kubeadm_cluster_work.steps"
 
 - name: Save the kubeconfig
   gpufleet.cluster.kubeadm_step:
@@ -41,6 +34,7 @@
 - name: Wait until the node is Ready
   ansible.builtin.command:
     argv: "{{ __kubeadm_cluster_kubectl + ['wait', '--for=condition=Ready', '--timeout=5m', 'node', __kubeadm_cluster_member.name] }}"
+  environment: "{{ __kubeadm_cluster_no_proxy }}"
   delegate_to: "{{ __kubeadm_cluster_first }}"
   changed_when: false
-  when: "'runtime' in __kubeadm_cluster_work.steps and kubeadm_cluster_network | trim | lower != 'none'"
+  when: "'runtime' in __kubeadm_cluster_work.steps and __kubeadm_cluster_plan.has_network"

@@ -2,6 +2,7 @@
 - name: Make a token that lasts ten minutes
   ansible.builtin.command:
     argv: [kubeadm, token, create, --ttl, 10m, --print-join-command]
+  environment: "{{ __kubeadm_cluster_no_proxy }}"
   delegate_to: "{{ __kubeadm_cluster_first }}"
   run_once: true
   no_log: true

@@ -15,6 +15,8 @@
 - name: Work out what the host needs
   gpufleet.cluster.kubeadm_plan:
     scope: host
+  environment: "{{ __kubeadm_cluster_proxies }}"
+  check_mode: false # it only reads, and a preview must try the download of the pod network too
   register: __kubeadm_cluster_member
 
 - name: Plan the cluster

@@ -11,20 +11,6 @@
     - [sysctl, --ignore, "--load={{ __kubeadm_cluster_work.details.sysctl_file }}"]
   changed_when: true
 
-- name: Turn swap off
-  when: "'swap' in __kubeadm_cluster_work.steps"
-  block:
-    - name: Keep swap off at boot
-      ansible.builtin.replace:
-        path: /etc/fstab
-        regexp: ^([^#\s]\S*\s+\S+\s+swap\s.*)$
-        replace: '# \1'
-
-    - name: Turn swap off now
-      ansible.builtin.command:
-        argv: [swapoff, --all]
-      changed_when: true
-
 - name: Install the packages
   ansible.builtin.include_role:
     name: gpufleet.cluster._common

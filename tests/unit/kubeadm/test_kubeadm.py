@@ -10,10 +10,17 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.kubeadm im
     CONFIG,
     NETWORK_MARK,
     PROGRAMS,
+    SWAP_DROP_IN,
+    SYSCTL_FILE,
 )
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.repositories import Repository
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.containerd_toml import for_kubernetes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.kubeconfig import is_saved, save
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubeadm.cluster_plan import (
+    describe_member,
+    disagreements,
+    plan_lines,
+)
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubeadm.config import check_settings, init_documents
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubeadm.plan import plan_member
 from support.cases import settings
@@ -27,7 +34,10 @@ BARE = {
     "authority": None,
     "is_member": False,
     "server_version": None,
+    "containerd_release": [],
+    "cgroup_driver": None,
     "has_swap": True,
+    "is_kubelet_running": False,
     "image_archives": {},
     "files": {},
 }
@@ -37,7 +47,7 @@ HEAD = {**WORKER, "server_version": "1.34.3", "files": dict.fromkeys((ADMIN, CON
 
 def test_a_later_node_gets_the_control_plane_s_version():
     work = plan_member(BARE, HEAD, "worker", settings())
-    assert list(work["steps"]) == ["kernel", "swap", "install", "hold", "runtime", "join"]
+    assert list(work["steps"]) == ["swap", "swap-at-boot", "kernel", "install", "hold", "runtime", "join"]
     job = work["details"]["packages"]
     assert (job["version"], job["others"]) == ("1.34.3", ["containerd"])
     key = Repository(**job["repositories"][0]).resolved(settings())["key_url"]
@@ -65,6 +75,8 @@ def test_a_node_is_not_touched_again(facts, role, steps):
         (WORKER, WORKER, "head", "is not its control plane"),
         ({**BARE, "other_cluster": "k3s"}, BARE, "head", "belongs to a k3s cluster"),
         ({**HEAD, "server_version": None}, HEAD, "head", "did not finish"),
+        (BARE, {**HEAD, "cgroup_driver": "cgroupfs"}, "worker", "kubeadm_cluster_cgroup_driver is systemd"),
+        ({**BARE, "containerd_release": [1, 7, 29]}, {**HEAD, "server_version": "1.38.0"}, "worker", "containerd 2"),
         (BARE, HEAD, "control-plane", "one control plane"),
         ({**BARE, "system": {"package_manager": "dnf"}}, HEAD, "worker", "containerd is installed only on Debian"),
         ({**BARE, "image_archives": {"/images/*": []}}, HEAD, "worker", "names /images/"),
@@ -117,3 +129,74 @@ def test_a_kubeconfig_is_private_and_never_overwritten(tmp_path):
         with pytest.raises(GpuError, match="kubeadm_cluster_kubeconfig"):
             overwrite()
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("files", "has_swap", "is_kubelet_running", "steps"),
+    [
+        ([SYSCTL_FILE], False, True, ["swap-at-boot"]),
+        ([SYSCTL_FILE], True, False, ["swap", "swap-at-boot"]),
+        ([SYSCTL_FILE], True, True, []),
+        ([SYSCTL_FILE, SWAP_DROP_IN], False, True, []),
+        ([], True, False, []),
+    ],
+    ids=["before its first reboot", "swap came back", "swap by choice", "done", "formed by others"],
+)
+def test_swap_stays_off_on_a_node_that_the_role_prepared(files, has_swap, is_kubelet_running, steps):
+    facts = {**WORKER, "files": dict.fromkeys(files), "has_swap": has_swap, "is_kubelet_running": is_kubelet_running}
+    assert list(plan_member(facts, HEAD, "worker", settings())["steps"]) == steps
+
+
+def member(facts=BARE, **variables):
+    chosen = settings(**{f"kubeadm_cluster_{name}": value for name, value in variables.items()})
+    return describe_member("name", plan_member(facts, BARE, "worker", chosen), chosen)
+
+
+@pytest.mark.parametrize(
+    ("release", "version", "is_warned_of"),
+    [([1, 6, 20], "1.35", True), ([1, 7, 28], "1.35", False), ([1, 7, 28], "1.37", True), ([2, 2, 0], "1.38", False)],
+)
+def test_the_plan_warns_of_a_containerd_that_is_not_recommended(release, version, is_warned_of):
+    lines = plan_lines({"a": member({**BARE, "containerd_release": release}, version=version)})
+    assert any("Warning: containerd" in line for line in lines) == is_warned_of
+
+
+SHARED = {"version": "1.34", "cgroup_driver": "cgroupfs", "image_repository": "mirror.test", "kubeconfig": "/other"}
+HEAD_ONLY = {
+    "network": "none",
+    "pod_subnet": "10.1.0.0/16",
+    "api_address": "192.0.2.1",
+    "config": {"KubeletConfiguration": {"maxPods": 50}},
+}
+PER_HOST = {
+    "enabled": True,
+    "containerd_settings": {"a": 1},
+    "repository": "http://mirror.test",
+    "image_archives": ["a"],
+}
+
+
+def refused(head, worker):
+    return dict(disagreements({"worker": member(**worker), "head": member(**head)}, "head"))
+
+
+def test_every_variable_has_one_of_the_three_scopes():
+    names = {name.removeprefix("kubeadm_cluster_") for name in settings() if name.startswith("kubeadm_cluster_")}
+    assert names == {*SHARED, *HEAD_ONLY, *PER_HOST}
+
+
+@pytest.mark.parametrize(("name", "value"), [*SHARED.items(), *HEAD_ONLY.items(), *PER_HOST.items()])
+def test_a_variable_counts_where_it_is_set_or_is_refused(name, value):
+    on_worker = refused({}, {name: value})
+    assert (f"kubeadm_cluster_{name}" in on_worker.get("worker", "")) == (name not in PER_HOST)
+    assert list(refused({name: value}, {})) == (["worker"] if name in SHARED else [])
+    assert refused({name: value}, {name: value}) == {}
+
+
+def test_hosts_may_join_in_their_own_way_and_spell_a_value_differently():
+    own = {
+        "config": {"JoinConfiguration": {"skipPhases": ["preflight"]}},
+        "version": "v1.35",
+        "cgroup_driver": "SystemD",
+    }
+    assert refused({}, own) == {}

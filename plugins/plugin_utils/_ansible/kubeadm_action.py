@@ -1,0 +1,42 @@
+"""What planning a kubeadm cluster and forming it share. The plan tries out what the steps then do."""
+
+from __future__ import annotations
+
+from urllib.parse import urlsplit
+
+from ...module_utils._base.errors import GpuError
+from ...module_utils._facts.kubeadm import ContainerdConfig
+from .._hostplan.containerd_toml import for_kubernetes
+from .._kubeadm.config import cgroup_driver
+from .action import HostAction, failure_of, plain
+
+FACTS = "gpufleet.cluster.kubeadm_facts"
+
+
+def is_url(manifest: str) -> bool:
+    return manifest.lower().startswith(("http://", "https://"))
+
+
+class KubeadmAction(HostAction):
+    _requires_connection = True
+
+    def containerd_config(self, pause_image: str) -> ContainerdConfig:
+        """With the text that Kubernetes needs."""
+        config: ContainerdConfig = plain(self.ask_node(FACTS, containerd_config=True)["containerd_config"])
+        on_systemd = cgroup_driver(self.settings) == "systemd"
+        extra = self.settings["kubeadm_cluster_containerd_settings"]
+        config["text"] = for_kubernetes(config["text"], on_systemd, pause_image, extra, config["surroundings"])
+        return config
+
+    def download_manifest(self, url: str) -> str:
+        """On the node, and not by kubectl, which would send its calls to the API server through the same proxy."""
+        result = self.run_module_quietly("ansible.legacy.uri", url=url, return_content=True)
+        if result.get("failed"):
+            reason = failure_of(result)
+            if password := urlsplit(url).password:
+                reason = reason.replace(password, "****")
+            raise GpuError(
+                f"kubeadm_cluster_network cannot be fetched on this host: {reason[:300]}. "
+                "Set gpu_proxy, or name a copy that the host can reach."
+            )
+        return str(result["content"])
