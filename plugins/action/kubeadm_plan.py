@@ -22,6 +22,7 @@ from ..plugin_utils._kubeadm.cluster_plan import (
     plan_lines,
 )
 from ..plugin_utils._kubeadm.config import check_settings, network_manifest
+from ..plugin_utils._kubeadm.endpoint import endpoint_of
 from ..plugin_utils._kubeadm.plan import Role, plan_member
 
 
@@ -47,7 +48,8 @@ class ActionModule(KubeadmAction):
         if "gpu_nodes" in self.variables["group_names"]:
             read_intent(self.settings, self.find_file)  # a mistake in the GPU variables also stops this part
         archives = self.settings["kubeadm_cluster_image_archives"]
-        facts: Membership = plain(self.ask_node(FACTS, image_archives=archives)["record"])
+        names = [endpoint.host] if (endpoint := endpoint_of(self.settings)) else []
+        facts: Membership = plain(self.ask_node(FACTS, image_archives=archives, names=names)["record"])
         work = plan_member(facts, head, self._role(), self.settings)
         if "runtime" in work["steps"] and facts["programs"]["containerd"]:
             self.containerd_config("pause")  # a config that cannot be edited is refused before anything changes

@@ -16,6 +16,11 @@ options:
     type: list
     elements: str
     default: []
+  names:
+    description: Host names to try to resolve.
+    type: list
+    elements: str
+    default: []
   containerd_config:
     description: Return containerd's config in place of the record. It may hold a registry's password.
     type: bool
@@ -49,6 +54,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "image_archives": {"type": "list", "elements": "str", "default": []},
+            "names": {"type": "list", "elements": "str", "default": []},
             "containerd_config": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
@@ -56,7 +62,7 @@ def main() -> None:
     try:
         if module.params["containerd_config"]:
             module.exit_json(changed=False, containerd_config=read_containerd_config())
-        module.exit_json(changed=False, record=read_membership(module.params["image_archives"]))
+        module.exit_json(changed=False, record=read_membership(module.params["image_archives"], module.params["names"]))
     except GpuError as error:
         module.fail_json(msg=str(error))
 

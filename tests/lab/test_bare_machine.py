@@ -12,7 +12,7 @@ from support.cluster import boot_id, on, reboot
 from support.fleets import VARIABLES, write_fleet
 from support.playbooks import BIN, Run, play
 
-from lab import layout
+from lab import fleet, layout
 
 HOST = "gpu01"
 MACHINE = {"control_plane": True, "cards": ["tesla-t4"], "bare": True}
@@ -84,9 +84,9 @@ def test_the_readme_makes_a_cluster_of_one_machine_that_outlives_a_reboot(lab, h
     typed(commands, home).passed().changed_nothing()
 
 
-def test_a_machine_with_docker_s_containerd_and_a_proxy_becomes_a_node(lab, tmp_path):
-    fleet, inventory = write_fleet(tmp_path, {HOST: MACHINE}, control_group="control_plane")
-    lab.start(fleet)
+def test_a_machine_with_docker_s_containerd_and_a_proxy_becomes_a_cluster_with_an_endpoint(lab, tmp_path):
+    fleet_file, inventory = write_fleet(tmp_path, {HOST: MACHINE}, control_group="control_plane")
+    lab.start(fleet_file)
     on(HOST, "apt-get update && apt-get install --yes containerd")
     on(HOST, "echo https_proxy=http://127.0.0.1:9 >> /etc/environment")  # nothing listens there
     assert on(HOST, "echo $https_proxy")
@@ -95,10 +95,14 @@ def test_a_machine_with_docker_s_containerd_and_a_proxy_becomes_a_node(lab, tmp_
         variables = {
             "kubeadm_cluster_image_archives": ["/opt/images/*/*"],
             "kubeadm_cluster_network": VARIABLES["kubeadm_cluster_network"],
+            "kubeadm_cluster_endpoint": "api.lab",
+            "kubeadm_cluster_api_address": "127.0.0.1",
             **variables,
         }
         return play(layout.SOURCE / "form.yml", "-i", inventory, *options, inventory=False, **variables)
 
+    form().failed(f"{HOST}: it cannot resolve api.lab").changed_nothing()
+    on(HOST, f"echo {fleet.running(HOST).address} api.lab >> /etc/hosts")
     on(HOST, "echo 'disabled_plugins = 3' > /etc/containerd/config.toml")
     form().failed(f"{HOST}: containerd rejects its config").changed_nothing()
     on(HOST, """echo 'disabled_plugins = ["cri"]' > /etc/containerd/config.toml && systemctl restart containerd""")
@@ -106,7 +110,15 @@ def test_a_machine_with_docker_s_containerd_and_a_proxy_becomes_a_node(lab, tmp_
     form("--check", kubeadm_cluster_network=missing).failed("kubeadm_cluster_network cannot be fetched", "404")
     assert "swapfile" in on(HOST, "cat /proc/swaps")
 
-    assert "Warning: containerd 1.6" in form().passed().output
+    config = VARIABLES["kubeadm_cluster_config"]
+    short_lived = {
+        **config,
+        "ClusterConfiguration": {**config["ClusterConfiguration"], "certificateValidityPeriod": "240h"},
+    }
+    assert "Warning: containerd 1.6" in form(kubeadm_cluster_config=short_lived).passed().output
 
     assert "127.0.0.1:9" not in on(HOST, "cat /etc/kubernetes/manifests/*")
+    assert "server: https://api.lab:26443" in on(HOST, "cat /etc/kubernetes/admin.conf")
     form().passed().changed_nothing()
+    run = play("validate.yml", "-i", inventory, inventory=False, gpu_validate_ssh=False, gpu_validate_timeout=1)
+    assert "cluster.certificates-expire" in run.ids[HOST]

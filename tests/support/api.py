@@ -43,6 +43,9 @@ class Api(Kube):
         end = start + int(query["limit"])
         return 200, json.dumps({"metadata": {"continue": str(end) * (end < len(items))}, "items": items[start:end]})
 
+    def certificates(self):
+        return None, None
+
     def add(self, kind, item):
         self.objects[kind].append(item)
         return item

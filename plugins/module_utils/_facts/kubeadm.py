@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import re
+import socket
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypedDict
@@ -44,6 +45,8 @@ class Membership(TypedDict):
     authority: str | None  # a digest of its cluster's CA certificate
     is_member: bool
     server_version: str | None  # on a control plane
+    api_server: str | None  # on a control plane: the URL in its admin.conf
+    unknown_names: list[str]  # of those asked about, the ones that it cannot resolve
     cgroup_driver: str | None  # of its kubelet
     has_swap: bool
     is_kubelet_running: bool
@@ -57,10 +60,11 @@ class ContainerdConfig(TypedDict):
     surroundings: Surroundings
 
 
-def read_membership(image_archives: Iterable[str]) -> Membership:
+def read_membership(image_archives: Iterable[str], names: Iterable[str]) -> Membership:
     installed, is_member = read_installed(), Path("/etc/kubernetes/kubelet.conf").exists()
     authority = read_text("/etc/kubernetes/pki/ca.crt")
     server = re.search(r"image: \S+:v([\d.]+)", read_text("/etc/kubernetes/manifests/kube-apiserver.yaml"))
+    api_server = re.search(r"(?m)^ +server: *(\S+)", read_text(ADMIN))
     cgroup_driver = re.search(r"(?m)^cgroupDriver: *(\w+)", read_text("/var/lib/kubelet/config.yaml"))
     return {
         "system": {**read_system(), "package_manager": package_manager()},
@@ -72,6 +76,8 @@ def read_membership(image_archives: Iterable[str]) -> Membership:
         "authority": digest(authority) if authority else None,
         "is_member": is_member,
         "server_version": server[1] if server else None,
+        "api_server": api_server[1] if api_server else None,
+        "unknown_names": [name for name in names if not _resolves(name)],
         "cgroup_driver": cgroup_driver[1] if cgroup_driver else None,
         "has_swap": len(read_text("/proc/swaps").splitlines()) > 1,
         "is_kubelet_running": bool(command_lines("kubelet")),
@@ -85,6 +91,13 @@ def read_containerd_config() -> ContainerdConfig:
     containerd = containerd_as_started()
     path = containerd.file_to_edit()
     return {"path": path, "text": read_file(path) or "", "surroundings": containerd.surroundings_of(path)}
+
+
+def _resolves(name: str) -> bool:
+    try:
+        return bool(socket.getaddrinfo(name, None))
+    except OSError:
+        return False
 
 
 def _other_cluster() -> str | None:

@@ -71,6 +71,7 @@ class HostSettings(TypedDict):
     kubeadm_cluster_version: str
     kubeadm_cluster_kubeconfig: str
     kubeadm_cluster_api_address: str | None
+    kubeadm_cluster_endpoint: str | None
     kubeadm_cluster_network: str
     kubeadm_cluster_pod_subnet: str
     kubeadm_cluster_cgroup_driver: str

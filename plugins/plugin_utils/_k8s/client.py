@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from ...module_utils._base.errors import GpuError
+from .certificates import Certificate
 from .connection import Connection, NoAnswerError
 from .objects import KubeObject
 
@@ -152,6 +153,10 @@ class Kube:
         if status < 400:
             raise self._no_api_server(path, f"a redirect ({status}) {text}")
         raise self._refusal(method, path, status, text)
+
+    def certificates(self) -> tuple[Certificate | None, Certificate | None]:
+        """The server's, and the kubeconfig's own."""
+        return self._connection.server_certificate(), self._connection.client_certificate()
 
     def get(self, path: str) -> KubeObject | None:
         return self._unless_absent("GET", path)

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from ...module_utils._base.errors import GpuError
+from .certificates import Certificate, NotingContext, first_certificate_in, parse_certificate
 
 # Here and not where it is used: each task runs in a fork, and would import it again.
 try:
@@ -28,6 +29,11 @@ Result = TypeVar("Result")
 
 CALL_SECONDS = 120  # for a whole answer, however slowly it comes
 LOGIN_SECONDS = 300  # a login command may wait for its user's browser
+CERTIFICATE_HAS_EXPIRED = 10  # OpenSSL's code
+RENEW_CERTIFICATES = (
+    "If kubeadm made the cluster, run `kubeadm certs renew all` on each control plane, restart its static pods, and "
+    "copy its new admin.conf to wherever the old one was used."
+)
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -60,6 +66,7 @@ class Connection:
         self._logging_in(lambda: self._load(kubeconfig, context))
         self._host = str(self._configuration.host)
         proxy = self._proxy()
+        self._context = NotingContext(ssl.PROTOCOL_TLS_CLIENT)
         self._pool = self._open_pool(proxy)
         self.description = f"{self._host}, from {source}" + (f", through the proxy {proxy.url}" if proxy else "")
 
@@ -87,11 +94,22 @@ class Connection:
             raise NoAnswerError(f"no whole answer came in {CALL_SECONDS:g} s") from None
         except urllib3.exceptions.HTTPError as error:
             if error.args and isinstance(error.args[0], ssl.SSLCertVerificationError):
+                if error.args[0].verify_code == CERTIFICATE_HAS_EXPIRED:
+                    raise GpuError(
+                        f"The server {self.description}, has a certificate that has expired. {RENEW_CERTIFICATES}"
+                    ) from None
                 raise GpuError(
                     f"The server {self.description}, has a certificate that the kubeconfig does not trust: "
                     f"{error.args[0].verify_message}"
                 ) from None
             raise NoAnswerError(str(error.__cause__ or error)) from None
+
+    def server_certificate(self) -> Certificate | None:
+        """Known once the server has answered over TLS."""
+        return parse_certificate(der) if (der := self._context.server_certificate) else None
+
+    def client_certificate(self) -> Certificate | None:
+        return first_certificate_in(path) if (path := self._configuration.cert_file) else None
 
     def _load(self, kubeconfig: str | None, context: str | None) -> None:
         try:
@@ -128,7 +146,7 @@ class Connection:
     def _open_pool(self, proxy: Proxy | None) -> urllib3.PoolManager:
         given = self._configuration
         # From Python 3.13 on, urllib3's own context rejects an authority without keyUsage, which kubectl accepts.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = self._context
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         context.check_hostname = given.verify_ssl
         if given.verify_ssl and not given.ssl_ca_cert:

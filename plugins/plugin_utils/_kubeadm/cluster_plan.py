@@ -10,6 +10,7 @@ from .._intent.documents import fingerprint
 from .._intent.setting_types import Settings
 from .._intent.settings import read_settings
 from .config import API_VERSIONS, cgroup_driver, image_repository, network_manifest, version_of
+from .endpoint import endpoint_of
 from .plan import MemberWork
 
 
@@ -25,13 +26,15 @@ class Member(TypedDict):
 
 def describe_member(name: str, work: MemberWork, settings: Settings) -> Member:
     defaults = _head_choices(read_settings(lambda _name: None))
+    endpoint = endpoint_of(settings)
     return {
         "name": name,
         "work": work,
-        "api_address": settings["kubeadm_cluster_api_address"],
+        "api_address": settings["kubeadm_cluster_api_address"] or (endpoint.host if endpoint else None),
         "has_network": network_manifest(settings) is not None,
         "shared_choices": {
             "kubeadm_cluster_version": fingerprint(version_of(settings)),
+            "kubeadm_cluster_endpoint": fingerprint(endpoint),
             "kubeadm_cluster_cgroup_driver": fingerprint(cgroup_driver(settings)),
             "kubeadm_cluster_image_repository": fingerprint(image_repository(settings)),
             "kubeadm_cluster_kubeconfig": fingerprint(settings["kubeadm_cluster_kubeconfig"]),

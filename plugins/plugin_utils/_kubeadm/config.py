@@ -10,6 +10,7 @@ from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import Document, choice, merged, word
 from ...module_utils._runtime.runtimes import CONTAINERD
 from .._intent.setting_types import Settings
+from .endpoint import endpoint_of
 
 API_VERSIONS = {
     "InitConfiguration": "kubeadm.k8s.io/v1beta4",
@@ -39,6 +40,7 @@ def check_settings(settings: Settings) -> None:
     for kind, fields in settings["kubeadm_cluster_config"].items():
         if kind not in API_VERSIONS or not isinstance(fields, Mapping):
             raise GpuError(f"kubeadm_cluster_config has {kind!r:.60}. It maps {', '.join(API_VERSIONS)} to mappings.")
+    endpoint_of(settings)
 
 
 def version_of(settings: Settings) -> str:
@@ -74,6 +76,8 @@ def init_documents(settings: Settings, name: str, takes_jobs: bool, version: str
         "imageRepository": settings["kubeadm_cluster_image_repository"],
         "networking": {"podSubnet": settings["kubeadm_cluster_pod_subnet"]},
     }
+    if endpoint := endpoint_of(settings):
+        cluster["controlPlaneEndpoint"] = str(endpoint)
     by_kind: dict[str, Document] = {
         "InitConfiguration": {"bootstrapTokens": [{"ttl": TOKEN_LIFE}], "nodeRegistration": registration},
         "ClusterConfiguration": cluster,

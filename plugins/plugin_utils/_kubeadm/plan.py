@@ -15,6 +15,7 @@ from .._hostplan.work import Work, no_work
 from .._intent.setting_types import Settings
 from .config import cgroup_driver, network_manifest, version_of
 from .containerd_support import check_containerd
+from .endpoint import check_endpoint, endpoint_of
 
 Role = Literal["head", "control-plane", "worker"]  # the head is the first host of the control plane
 MemberStep = Literal["kernel", "swap", "swap-at-boot", "install", "hold", "runtime", "init", "join", "network"]
@@ -46,12 +47,14 @@ def plan_member(facts: Membership, head: Membership, role: Role, settings: Setti
     work: MemberWork = no_work()
     steps = work["steps"]
     _refuse_strangers(facts, head, role)
+    if endpoint := endpoint_of(settings):
+        check_endpoint(endpoint, facts, head)
     _plan_swap(work, facts)
     if not facts["is_member"]:
         _refuse_other_cgroup_driver(head, settings)
         _plan_host(work, facts, head["server_version"] or version_of(settings))
         if role == "head":
-            steps["init"] = "start a cluster"
+            steps["init"] = f"start a cluster at {endpoint}" if endpoint else "start a cluster"
         else:
             steps["join"] = "join the cluster"
     is_own_cluster = "init" in steps or CONFIG in facts["files"]

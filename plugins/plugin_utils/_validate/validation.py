@@ -16,6 +16,7 @@ from .._k8s.client import NODES, PODS, Kube, poll
 from .._k8s.gc_pause import uncollected
 from .._k8s.objects import KubeObject, gpu_counts, is_active, name_of
 from .._k8s.trimmed_pods import name_only, trimmed
+from .checks.certificates import certificate_findings
 from .cluster_reader import LogReader, read_view
 from .cluster_view import ClusterView
 from .verdict import Judged, judge, with_warnings
@@ -65,7 +66,11 @@ def validate(
     ]
     if is_rolling:
         return judged
-    return [with_warnings(host, pods.jobs_on(host.node), view, lifts_gates) if host.node else host for host in judged]
+    judged = [with_warnings(host, pods.jobs_on(host.node), view, lifts_gates) if host.node else host for host in judged]
+    for finding in certificate_findings(kube):
+        for host in judged:
+            host.verdict.findings.append(finding)
+    return judged
 
 
 class _PodLists:

@@ -26,7 +26,14 @@ argument_specs:
         type: path
         default: ~/.kube/gpufleet-cluster.yml
       kubeadm_cluster_api_address:
-        description: The control plane's address in that kubeconfig. Unset means the one by which Ansible reaches it.
+        description: >-
+          The API server's address in the saved kubeconfig. Unset means `kubeadm_cluster_endpoint`, or else the address
+          by which Ansible reaches the control plane.
+        type: str
+      kubeadm_cluster_endpoint:
+        description: >-
+          A DNS name or a load balancer by which the nodes reach a new cluster's API server, as `HOST` or `HOST:PORT`.
+          It must lead to the control plane before the run. Unset means the control plane's own address.
         type: str
       kubeadm_cluster_network:
         description: The pod network's manifest, as a URL or a path on the control plane; or `none`. It is applied once.

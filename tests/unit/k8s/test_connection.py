@@ -126,7 +126,8 @@ def api(serve, certificates, tmp_path, monkeypatch):
             "current-context": "mock",
         }
         (tmp_path / "kubeconfig").write_text(json.dumps(config))
-        return [node["metadata"]["name"] for node in Kube(str(tmp_path / "kubeconfig"), None).items(NODES)]
+        server.kube = Kube(str(tmp_path / "kubeconfig"), None)
+        return [node["metadata"]["name"] for node in server.kube.items(NODES)]
 
     server.nodes = nodes
     yield server
@@ -145,6 +146,25 @@ def test_a_certificate_that_the_kubeconfig_does_not_vouch_for_is_refused(api, ce
         with pytest.raises(GpuError, match="has a certificate that the kubeconfig does not trust"):
             api.nodes(**cluster)
     assert api.requests == []
+
+
+def test_the_certificates_of_both_ends_are_known(api, certificates):
+    api.nodes({"client-certificate": f"{certificates}/stranger.crt", "client-key": f"{certificates}/stranger.key"})
+    found = [
+        (certificate.name, (certificate.expires - certificate.starts).days) for certificate in api.kube.certificates()
+    ]
+    assert found == [("server", 30), ("stranger", 30)]  # openssl's default
+
+
+def test_a_certificate_that_has_expired_comes_with_the_cure(api, certificates, serve):
+    request = "req -new -config empty.cnf -subj /CN=old -addext subjectAltName=IP:127.0.0.1 -key server.key -out old"
+    signing = "x509 -req -in old -copy_extensions copy -CA authority.crt -CAkey authority.key -days -1 -out expired.crt"
+    for command in (request, signing):
+        subprocess.run(["openssl", *command.split()], cwd=certificates, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificates / "expired.crt", certificates / "server.key")
+    with pytest.raises(GpuError, match=r"has expired.*kubeadm certs renew all"):
+        api.nodes(server=f"https://127.0.0.1:{serve(Api, tls).port}")
 
 
 def test_a_kubeconfig_without_an_authority_uses_the_system_s(api, certificates, monkeypatch):

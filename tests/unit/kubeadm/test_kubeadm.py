@@ -36,6 +36,8 @@ BARE = {
     "server_version": None,
     "containerd_release": [],
     "cgroup_driver": None,
+    "api_server": None,
+    "unknown_names": [],
     "has_swap": True,
     "is_kubelet_running": False,
     "image_archives": {},
@@ -161,7 +163,13 @@ def test_the_plan_warns_of_a_containerd_that_is_not_recommended(release, version
     assert any("Warning: containerd" in line for line in lines) == is_warned_of
 
 
-SHARED = {"version": "1.34", "cgroup_driver": "cgroupfs", "image_repository": "mirror.test", "kubeconfig": "/other"}
+SHARED = {
+    "endpoint": "api.test",
+    "version": "1.34",
+    "cgroup_driver": "cgroupfs",
+    "image_repository": "mirror.test",
+    "kubeconfig": "/other",
+}
 HEAD_ONLY = {
     "network": "none",
     "pod_subnet": "10.1.0.0/16",
@@ -200,3 +208,38 @@ def test_hosts_may_join_in_their_own_way_and_spell_a_value_differently():
         "cgroup_driver": "SystemD",
     }
     assert refused({}, own) == {}
+
+
+@pytest.mark.parametrize(
+    ("typed", "written", "saved"),
+    [
+        ("api.example.com", "api.example.com", "api.example.com"),
+        (" https://API.example.com:8443/ ", "api.example.com:8443", "api.example.com"),
+        ("192.0.2.10:6443", "192.0.2.10:6443", "192.0.2.10"),
+        ("2001:db8::1", "2001:db8::1", "2001:db8::1"),
+        ("[2001:db8::1]:6443", "[2001:db8::1]:6443", "2001:db8::1"),
+    ],
+)
+def test_the_endpoint_reaches_kubeadm_and_the_saved_kubeconfig(typed, written, saved):
+    cluster = init_documents(settings(kubeadm_cluster_endpoint=typed), "a", True, "1.35.0")[1]
+    assert (cluster["controlPlaneEndpoint"], member(endpoint=typed)["api_address"]) == (written, saved)
+
+
+@pytest.mark.parametrize(
+    "typed", ["http://api", "api:port", "api:0", "api:70000", "a_b", "api/path", "me:secret@api", "192.0.2.300", "[::1"]
+)
+def test_an_endpoint_that_is_no_address_is_refused(typed):
+    with pytest.raises(GpuError, match="kubeadm_cluster_endpoint is no address"):
+        check_settings(settings(kubeadm_cluster_endpoint=typed))
+
+
+def test_an_endpoint_must_resolve_and_cannot_be_changed():
+    chosen = settings(kubeadm_cluster_endpoint="api.test")
+    with pytest.raises(GpuError, match=r"cannot resolve api\.test"):
+        plan_member({**BARE, "unknown_names": ["api.test"]}, BARE, "head", chosen)
+    with pytest.raises(GpuError, match=r"was formed with 192\.0\.2\.1:6443"):
+        plan_member(WORKER, {**HEAD, "api_server": "https://192.0.2.1:6443"}, "worker", chosen)
+    assert plan_member(WORKER, {**HEAD, "api_server": "https://api.test:6443"}, "worker", chosen)["steps"] == {}
+    other = {"ClusterConfiguration": {"controlPlaneEndpoint": "other.test"}}
+    with pytest.raises(GpuError, match="Keep one"):
+        check_settings({**chosen, "kubeadm_cluster_config": other})

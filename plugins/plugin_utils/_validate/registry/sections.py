@@ -1,5 +1,6 @@
 """Every finding by its id, LAYER.SLUG. An id is public and stable. `make docs` writes docs/troubleshooting.md."""
 
+from .cluster import CLUSTER
 from .driver import DRIVER, FABRIC
 from .gpu_operator import OPERATOR
 from .health import HEALTH
@@ -11,5 +12,20 @@ from .other_offerings import OTHER_OFFERINGS
 from .plugin import CONFIG, OFFERS, POD
 from .runtime import RUNTIME
 
-SECTIONS = (HOST, DRIVER, FABRIC, HEALTH, RUNTIME, MIG, OPERATOR, CONFIG, POD, OFFERS, OTHER_OFFERINGS, LABELS, IDLE)
+SECTIONS = (
+    HOST,
+    DRIVER,
+    FABRIC,
+    HEALTH,
+    RUNTIME,
+    MIG,
+    OPERATOR,
+    CONFIG,
+    POD,
+    OFFERS,
+    OTHER_OFFERINGS,
+    LABELS,
+    IDLE,
+    CLUSTER,
+)
 ENTRIES = {finding_id: entry for section in SECTIONS for finding_id, entry in section.entries.items()}
