@@ -99,7 +99,8 @@ def test_a_machine_with_docker_s_containerd_and_a_proxy_becomes_a_cluster_with_a
             "kubeadm_cluster_api_address": "127.0.0.1",
             **variables,
         }
-        return play(layout.SOURCE / "form.yml", "-i", inventory, *options, inventory=False, **variables)
+        env = {"ANSIBLE_COLLECTIONS_PATH": str(layout.PROJECT / "collections")}
+        return play(layout.SOURCE / "form.yml", "-i", inventory, *options, inventory=False, env=env, **variables)
 
     form().failed(f"{HOST}: it cannot resolve api.lab").changed_nothing()
     on(HOST, f"echo {fleet.running(HOST).address} api.lab >> /etc/hosts")
