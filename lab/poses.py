@@ -9,7 +9,8 @@ from lab.process import write
 
 SOURCE = layout.STANDINS / "poses"
 DEBIAN_SUITES = {"debian-12": "bookworm", "debian-13": "trixie"}
-KERNELS = {"ubuntu-24.04": "6.8.0-45-generic", "rocky-9": "5.14.0-570.el9.x86_64"}  # these two are Debian 12 beneath
+# These two are Debian 12 beneath. Each starts on a kernel that is behind its mirror's newest.
+KERNELS = {"ubuntu-24.04": "6.8.0-45-generic", "rocky-9": "5.14.0-570.12.1.el9_6.x86_64"}
 REAL_PACKAGES = {"rocky-9": "dnf dnf-plugins-core rpm", "docker": "docker.io"}
 MICROK8S_KUBELET = "/var/snap/microk8s/common/var/lib/kubelet"
 UNIT = """[Unit]

@@ -10,6 +10,7 @@ from lab.fleet import Node
 from lab.process import in_parallel, run, step
 
 DEFAULT_SUITE = "bookworm"
+RPM_TOOLS = {"rpmbuild": "rpm", "createrepo_c": "createrepo-c"}
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,13 @@ def build_all(nodes: list[Node], programs: Path | None = None) -> Built:
         suite = poses.DEBIAN_SUITES.get(node.system, DEFAULT_SUITE)
         system = debian.build(suite)
         installed = [] if node.bare else _installed_layers(node, system)
+        if node.system in poses.KERNELS:
+            install_on_host(RPM_TOOLS)
+            installed.append(drivers.build_first_kernel(node.system))
         layers[node.name] = [*images_layers, node_layer.build(system, suite), *installed, system / "root"]
         web[system / "mirror"] = "debian"
     if any(node.system in poses.KERNELS or node.board for node in nodes):
-        install_on_host({"rpmbuild": "rpm", "createrepo_c": "createrepo-c"})
+        install_on_host(RPM_TOOLS)
         web[drivers.build(default / "mirror")] = ""
     if any(node.bare for node in nodes):
         web[kubernetes.build_repository(runtime)] = ""

@@ -22,7 +22,10 @@ class Package:
     depends: Sequence[str] = ()  # each at this package's version
     role: str = ""  # two packages of one role conflict
     source: str = ""
-    after_install: str = ""  # under apt only
+    after_install: str = ""  # a shell command
+    after_removal: str = ""
+    requires: Sequence[str] = ()  # other dependencies, as the package manager writes them
+    provides: Sequence[str] = ()
 
     def lay_out(self, tree: Path) -> None:
         for path, content in self.files.items():
@@ -116,15 +119,18 @@ def _deb(folder: Path, package: Package) -> str:
         "Architecture": "amd64",
         "Maintainer": layout.NAME,
         "Description": "Stand-in",
-        "Depends": ", ".join(f"{other} (= {package.version})" for other in package.depends),
-        **dict.fromkeys(("Provides", "Conflicts", "Replaces"), package.role),
+        "Depends": ", ".join([*(f"{other} (= {package.version})" for other in package.depends), *package.requires]),
+        "Provides": ", ".join(filter(None, (package.role, *package.provides))),
+        "Conflicts": package.role,
+        "Replaces": package.role,
     }
     control = "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
     archive = folder / f"{package.name}_{package.version}_amd64.deb"
     with tempfile.TemporaryDirectory() as tree:
         write(Path(tree, "DEBIAN/control"), control)
-        if package.after_install:
-            write(Path(tree, "DEBIAN/postinst"), f"#!/bin/sh\n{package.after_install}\n", 0o755)
+        for name, command in (("postinst", package.after_install), ("postrm", package.after_removal)):
+            if command:
+                write(Path(tree, "DEBIAN", name), f"#!/bin/sh\n{command}\n", 0o755)
         package.lay_out(Path(tree))
         run("dpkg-deb", "--root-owner-group", "-Znone", "--build", tree, archive)
     return f"{control}Filename: ./{archive.name}\nSize: {archive.stat().st_size}\nSHA256: {_sha256(archive)}\n"
@@ -140,11 +146,14 @@ def _rpm(folder: Path, package: Package, epoch: int) -> None:
         lines += ["Summary: Stand-in", "License: Apache-2.0", "AutoReqProv: no"]
         lines += [f"Requires: {other} = {epoch}:{package.version}" for other in package.depends]
         lines += [f"{field}: {package.role}" for field in ("Provides", "Conflicts") if package.role]
-        lines += [
-            "%description",
-            "%files",
-            *(f"/{file.relative_to(tree)}" for file in tree.rglob("*") if file.is_file()),
-        ]
+        lines += [f"Requires: {other}" for other in package.requires]
+        lines += [f"Provides: {other}" for other in package.provides]
+        lines += ["%description"]
+        for section, command in (("%posttrans", package.after_install), ("%postun", package.after_removal)):
+            if command:
+                # The nodes' shell is from no rpm, so a script must not require it.
+                lines += [f"{section} -p <lua>", f"os.execute([[{command}]])"]
+        lines += ["%files", *(f"/{file.relative_to(tree)}" for file in tree.rglob("*") if file.is_file())]
         write(Path(top, "spec"), "\n".join(lines))
         defines = (f"_topdir {top}", f"_rpmdir {folder}", "_rpmfilename %{NAME}-%{VERSION}-%{RELEASE}.rpm")
         options = [word for define in (*defines, "_build_id_links none", f"_dbpath {top}") for word in ("-D", define)]
