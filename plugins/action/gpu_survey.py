@@ -11,7 +11,7 @@ from ..module_utils._base.errors import GpuError
 from ..module_utils._base.system_facts import read_text
 from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, failure_of, plain
 from ..plugin_utils._ansible.intent_action import IntentAction
-from ..plugin_utils._ansible.package_sources import add_repositories
+from ..plugin_utils._ansible.package_sources import install_packages
 from ..plugin_utils._hostplan.mig_plan import PROGRAM_MODULES
 from ..plugin_utils._hostplan.node_plan import WATCHED_FILES, survey_node
 from ..plugin_utils._hostplan.package_plan import PackageJob
@@ -61,17 +61,17 @@ class ActionModule(IntentAction):
         """Whatever would fail halfway is refused before any node changes."""
         driver, toolkit = survey["work"]["driver"], survey["work"]["toolkit"]
         try:
-            self._try_packages(driver["details"].get("packages"))
+            self._try_packages("driver", driver["details"].get("packages"))
         except GpuError as error:
             survey["refusals"]["driver"] = str(error)
         try:
             details = toolkit["details"]
             if "configure" in toolkit["steps"]:
                 wanted_text(plain(self.ask_node(RUNTIME_MODULE)), details["default_runtime"], details["cdi"])
-            self._try_packages(details.get("packages"))
+            self._try_packages("toolkit", details.get("packages"))
         except GpuError as error:
             survey["refusals"]["toolkit"] = str(error)
 
-    def _try_packages(self, job: PackageJob | None) -> None:
-        if job and job["repositories"]:
-            add_repositories(self, job["repositories"], probe=True)
+    def _try_packages(self, part: Part, job: PackageJob | None) -> None:
+        if job:
+            install_packages(self, part, job, probe=True)

@@ -33,17 +33,8 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._base.files import read_file, replace_file
-from ..module_utils._base.system_facts import read_os_release
-from ..module_utils._packages.apt_sources import missing_components, read_sources, render
-
-
-def own_archives(module: AnsibleModule) -> set[str]:
-    """Only an archive's index says whose it is, and a fresh image may have none yet."""
-    listing = ["apt-get", "indextargets", "--format", "$(REPO_URI)", f"Origin: {read_os_release()['ID'].title()}"]
-    if not module.run_command(listing, check_rc=True)[1].split() and not module.check_mode:
-        module.run_command(["apt-get", "update"], check_rc=True)
-    return {uri.rstrip("/") for uri in module.run_command(listing, check_rc=True)[1].split()}
+from ..module_utils._base.errors import GpuError
+from ..module_utils._packages.apt import Apt
 
 
 def main() -> None:
@@ -54,12 +45,10 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    path = module.params["path"]
-    sources = read_sources(Path("/etc/apt"), skip=Path(path))
-    text = render(missing_components(sources, own_archives(module), module.params["components"])) or None
-    changed = text != read_file(path)
-    if changed and not module.check_mode:
-        replace_file(path, text)
+    try:
+        changed = Apt().enable_components(module.params["components"], Path(module.params["path"]), module.check_mode)
+    except GpuError as error:
+        module.fail_json(msg=str(error))
     module.exit_json(changed=changed)
 
 

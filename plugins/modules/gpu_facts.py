@@ -110,6 +110,9 @@ record:
     mig_at_boot:
       description: The MIG layouts that are restored at boot, by bus id.
       type: dict
+    own_packages:
+      description: The packages that the collection installed, under C(driver) and C(toolkit).
+      type: dict
     packages:
       description: NVIDIA's packages, with their versions and holds.
       type: dict
@@ -140,7 +143,9 @@ from ..module_utils._facts.platform import read_kernels, read_platform
 from ..module_utils._facts.virtualization import is_virtual_machine
 from ..module_utils._mig.boot_check import working_interpreter
 from ..module_utils._mig_boot import FORMAT, LAYOUT_FILE
-from ..module_utils._packages.installed import nvidia_packages, package_manager, read_installed
+from ..module_utils._packages.installed import nvidia_packages
+from ..module_utils._packages.managers import find_manager
+from ..module_utils._packages.ownership import REMOVABLE_PARTS, own_packages
 from ..module_utils._runtime.facts import read_runtime
 from ..module_utils._runtime.toolkit_facts import read_toolkit
 from ..module_utils._smi.command import Smi
@@ -157,13 +162,16 @@ def main() -> None:
     )
     try:
         mig_at_boot = (read_record(LAYOUT_FILE, FORMAT) or {}).get("layouts", {})
+        manager = find_manager()
+        installed = manager.installed() if manager else {}
+        own = {part: own_packages(manager, part, installed) if manager else [] for part in REMOVABLE_PARTS}
     except GpuError as error:
         module.fail_json(msg=str(error))
-    cards, installed, identity = read_cards(), read_installed(), read_system()
+    cards, identity = read_cards(), read_system()
     system: SystemFacts = {
         **identity,
         **read_kernels(identity["kernel"], installed),
-        "package_manager": package_manager(),
+        "package_manager": manager.name if manager else None,
     }
     record: NodeRecord = {
         **read_gpus(Smi(module.params["timeout"]), cards),
@@ -171,7 +179,7 @@ def main() -> None:
         "pci": cards,
         "kernel_log": read_kernel_log(module.params["timeout"]),
         "environment": read_environment(),
-        "fabric": read_fabric(),
+        "fabric": read_fabric(seconds=module.params["timeout"]),
         "toolkit": read_toolkit(installed),
         "runtime": read_runtime(),
         "kubelet": read_kubelet(),
@@ -179,6 +187,7 @@ def main() -> None:
         "mig_boot_python": working_interpreter(),
         "is_virtual_machine": is_virtual_machine(),
         "packages": nvidia_packages(installed),
+        "own_packages": own,
         "system": system,
         "platform": read_platform(system["next_kernel"]),
         "holders": find_holders() if module.params["holders"] else None,

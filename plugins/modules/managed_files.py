@@ -39,7 +39,21 @@ import shutil
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._base.errors import GpuError
 from ..module_utils._base.files import read_file, replace_file
+
+
+def change(files: dict[str, str], links: dict[str, str], absent: list[str]) -> None:
+    for path in (*absent, *links):
+        if os.path.isdir(path) and not os.path.islink(path):
+            shutil.rmtree(path)
+        elif os.path.lexists(path):
+            os.unlink(path)
+    for path, text in files.items():
+        replace_file(path, text)
+    for path, target in links.items():
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        os.symlink(target, path)
 
 
 def main() -> None:
@@ -61,14 +75,11 @@ def main() -> None:
         for path, text in files.items()
         if module._diff and not path.endswith(".py")  # the boot program would bury the rest
     ]
-    if not module.check_mode:
-        for path in filter(os.path.lexists, (*absent, *links)):
-            (shutil.rmtree if os.path.isdir(path) and not os.path.islink(path) else os.unlink)(path)
-        for path, text in files.items():
-            replace_file(path, text)
-        for path, target in links.items():
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            os.symlink(target, path)
+    try:
+        if not module.check_mode:
+            change(files, links, absent)
+    except (GpuError, OSError) as error:
+        module.fail_json(msg=str(error))
     module.exit_json(changed=bool(files or links or absent), paths=[*files, *links, *absent], diff=diff)
 
 

@@ -41,6 +41,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import GpuError
 from ..module_utils._packages.holds import hold, release
+from ..module_utils._packages.managers import require_manager
 
 
 def main() -> None:
@@ -51,9 +52,9 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    part = module.params["part"]
+    change = hold if module.params["state"] == "held" else release
     try:
-        packages = (hold if module.params["state"] == "held" else release)(part, module.check_mode)
+        packages = change(require_manager(), module.params["part"], module.check_mode)
     except GpuError as error:
         module.fail_json(msg=str(error))
     module.exit_json(changed=bool(packages), packages=packages)

@@ -32,7 +32,7 @@ options:
 """
 
 EXAMPLES = r"""
-# Do not call gpufleet.cluster.package_repositories yourself. This playbook runs it.
+# Do not call gpufleet.cluster.package_repositories yourself. This playbook adds a repository as it does.
 - name: Install one version of the toolkit, as the default runtime
   hosts: gpu_nodes
   become: true
@@ -44,33 +44,15 @@ EXAMPLES = r"""
         nvidia_container_toolkit_default_runtime: true
 """
 
-import http.client
 import os
-import re
-from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
-from ..module_utils._base.files import read_file, replace_file
-from ..module_utils._packages.installed import package_manager
-from ..module_utils._packages.repositories import definition, paths_of
-
-MAX_KEY_BYTES = 1 << 20
-
-
-def fetch_key(module: AnsibleModule, url: str, variable: str) -> str:
-    try:
-        key = open_url(url, timeout=20).read(MAX_KEY_BYTES).decode(errors="replace")
-        problem = "" if "BEGIN PGP PUBLIC KEY" in key else "it is not an ASCII-armoured key"
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        problem = str(error)
-    if problem:
-        module.fail_json(
-            msg=f"The node cannot get a signing key from {re.sub('//[^/]*@', '//', url)}: {problem}. "
-            f"Point {variable} at a mirror that it reaches, or set gpu_proxy."
-        )
-    return str(key)
+from ..module_utils._base.errors import GpuError
+from ..module_utils._packages.manager import Address
+from ..module_utils._packages.managers import require_manager
+from ..module_utils._packages.repositories import fetch_keys, write_repositories
 
 
 def main() -> None:
@@ -84,18 +66,13 @@ def main() -> None:
         supports_check_mode=True,
     )
     os.environ.update(module.params["proxies"] or {})
-    manager = str(package_manager())
-    files: dict[str, Any] = {}
-    for planned, repository in zip(module.params["planned"], module.params["resolved"]):
-        path, key_path = paths_of(repository["name"], manager)
-        if text := definition(repository, manager):
-            files[key_path] = fetch_key(module, repository["key_url"], planned["key_variable"])
-        files[path] = text
-    changes = {path: text for path, text in files.items() if read_file(path) != text and not module.params["probe"]}
-    if not module.check_mode:
-        for path, text in changes.items():
-            replace_file(path, text)
-    module.exit_json(changed=bool(changes), paths=list(changes))
+    try:
+        manager = require_manager()
+        keys = fetch_keys(manager, [Address(**fields) for fields in module.params["resolved"]], open_url)
+        paths = [] if module.params["probe"] else write_repositories(manager, keys, module.check_mode)
+    except GpuError as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(changed=bool(paths), paths=paths)
 
 
 if __name__ == "__main__":

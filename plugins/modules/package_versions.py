@@ -22,7 +22,7 @@ options:
     type: str
     required: true
   others:
-    description: Packages of any version. Under apt, each must exist.
+    description: Packages of any version. Each must exist.
     type: list
     elements: str
     default: []
@@ -33,10 +33,10 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Resolve a driver with its Fabric Manager
+- name: Find one version for Debian's driver and its tools
   gpufleet.cluster.package_versions:
-    versioned: [nvidia-utils-580-server, nvidia-fabricmanager-580]
-    version: "580"
+    versioned: [nvidia-kernel-dkms, nvidia-smi]
+    version: "535"
 """
 
 RETURN = r"""
@@ -53,36 +53,21 @@ pin:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import GpuError
-from ..module_utils._packages.installed import PIN, package_manager, read_installed, upstream_version
-from ..module_utils._packages.versions import Offered, common_version, parse_pairs, parse_policy
+from ..module_utils._packages.installed import PIN, upstream_version
+from ..module_utils._packages.managers import require_manager
+from ..module_utils._packages.versions import common_versions
 
 
-def offered(module: AnsibleModule, names: list[str]) -> Offered:
-    if package_manager() == "apt":
-        listing = ["apt-cache", "-o", "APT::Cmd::Pattern-Only=true", "policy", *names]
-        return parse_policy(module.run_command(listing, check_rc=True, environ_update={"LC_ALL": "C"})[1])
-    query = ["dnf", "-qy", "--disableplugin=versionlock", "repoquery", "--qf", "%{name}\t%{version}-%{release}\n"]
-    installed = "".join(f"{name}\t{each['version']}\n" for name, each in read_installed().items())
-    return parse_pairs(installed + module.run_command([*query, *names], check_rc=True)[1])
-
-
-def resolve(
-    module: AnsibleModule, versioned: list[str], version: str, others: list[str], pin: bool
-) -> dict[str, object]:
-    is_apt = package_manager() == "apt"
-    found = offered(module, versioned + others * is_apt)
-    versions = common_version(found, versioned, version)
-    if missing := [name for name in others if is_apt and not found.get(name)]:
-        raise GpuError(
-            f"The node's repositories lack {', '.join(missing)}. If that is for the running kernel, which may have "
-            "left the archive, upgrade the kernel and reboot. Otherwise add it to the mirror."
-        )
+def resolve(versioned: list[str], version: str, others: list[str], pin: bool) -> dict[str, list[str]]:
+    manager = require_manager()
+    versions = common_versions(manager.offered(versioned), versioned, version)[0]
+    if missing := [name for name in others if not manager.has_package(name)]:
+        raise GpuError(f"The node's repositories lack {', '.join(missing)}. Add them to the mirror.")
     exact = upstream_version(versions[versioned[0]])
-    pins = [PIN + exact, PIN + exact.split(".")[0]] * pin
-    offered_pins = offered(module, pins) if pins else {}
+    pins = [PIN + exact, PIN + exact.split(".")[0]] if pin else []
     return {
-        "packages": [f"{name}{'=' if is_apt else '-'}{full}" for name, full in versions.items()] + others,
-        "pin": [name for name in pins if offered_pins.get(name)][:1],
+        "packages": [*manager.name_versions(versions), *others],
+        "pin": [name for name in pins if manager.has_package(name)][:1],
     }
 
 
@@ -97,7 +82,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     try:
-        module.exit_json(changed=False, **resolve(module, **module.params))
+        module.exit_json(changed=False, **resolve(**module.params))
     except GpuError as error:
         module.fail_json(msg=str(error))
 

@@ -30,6 +30,7 @@ def bare_record(pci_devices: Sequence[str], host: str = "node1") -> NodeRecord:
             "library_version": None,
             "root": None,
             "device_files": [],
+            "uvm_was_missing": False,
             "modules": None,
             "has_persistence_daemon": False,
             "loaded_modules": [],
@@ -58,6 +59,8 @@ def bare_record(pci_devices: Sequence[str], host: str = "node1") -> NodeRecord:
             "driver_owner": None,
             "module_options": {},
             "next_kernel_has_module": False,
+            "starts_desktop": False,
+            "resident_holders": [],
         },
         "fabric": {"kind": None, "is_running": False, "version": None, "has_umad": False},
         "toolkit": {"version": None, "runtime": None, "settings": {ACCEPTS_VARIABLE: "true", ACCEPTS_MOUNTS: "false"}},
@@ -74,6 +77,7 @@ def bare_record(pci_devices: Sequence[str], host: str = "node1") -> NodeRecord:
         },
         "kubelet": {"is_running": True, "checked_at": "2026-01-01T12:00:00Z"},
         "packages": {},
+        "own_packages": {"driver": [], "toolkit": []},
         "files": {},
         "mig_at_boot": {},
         "mig_boot_python": None,
@@ -119,6 +123,8 @@ def pci_card(index: int, pci_device: str) -> PciCard:
         "driver": None,
         "answers": True,
         "slot_width": 16,
+        "subsystem": None,
+        "boot_vga": None,
     }
 
 
@@ -139,6 +145,7 @@ def healthy_gpu(index: int, card: PciCard) -> Gpu:
         "c2c": False,
         "fabric": {"state": None, "status": None, "health": None},
         "virtualization": "None",
+        "license_status": None,
         "mig_capable": False,
         "mig_enabled": False,
         "mig_pending": False,

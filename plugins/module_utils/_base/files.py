@@ -5,27 +5,55 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .errors import GpuError
 
+SELINUX_LABEL = "security.selinux"
+
 
 def replace_file(path: str, text: str | None, mode: int = 0o644) -> None:
-    """Atomically, and through a link. A file keeps its mode and owner; None removes it."""
+    """Atomically, and through a link. A file keeps its mode, owner and SELinux label; None removes it."""
     target = Path(path).resolve()
-    if text is None:
-        target.unlink(missing_ok=True)
-        return
+    try:
+        if text is None:
+            target.unlink(missing_ok=True)
+        else:
+            _write(target, text, mode)
+    except OSError as error:
+        raise GpuError(f"{path} cannot be written: {error.strerror}") from error
+
+
+def _write(target: Path, text: str, mode: int) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as draft:
-        draft.write(text.encode())
-    os.chmod(draft.name, mode)
-    if target.exists():
-        shutil.copymode(target, draft.name)
-        os.chown(draft.name, target.stat().st_uid, target.stat().st_gid)
-    os.replace(draft.name, target)
+    is_new = not target.exists()
+    descriptor, draft = tempfile.mkstemp(dir=target.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        if is_new:
+            os.chmod(draft, mode)
+        else:
+            _copy_permissions(target, draft)
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    if is_new and shutil.which("restorecon"):
+        # A new file gets its folder's label, and the policy may have another for its name.
+        subprocess.run(["restorecon", str(target)], capture_output=True, check=False)
+
+
+def _copy_permissions(source: Path, draft: str) -> None:
+    os.chown(draft, source.stat().st_uid, source.stat().st_gid)
+    shutil.copymode(source, draft)
+    with suppress(OSError):  # the file has no label, or its file system gives one to all
+        os.setxattr(draft, SELINUX_LABEL, os.getxattr(source, SELINUX_LABEL))
 
 
 def read_file(path: str) -> str | None:

@@ -10,6 +10,11 @@ from pathlib import Path
 
 # The driver's own daemons let go when a GPU is reconfigured. Names are cut as the kernel cuts them.
 DRIVER_DAEMONS = ("nvidia-persiste", "nv-fabricmanage")
+# These keep a GPU open for as long as the machine runs, so no drain frees it.
+RESIDENTS = (
+    *("Xorg", "X", "Xwayland", "gnome-shell", "kwin_wayland", "kwin_x11", "cosmic-comp", "sway"),
+    *("nv-hostengine", "dcgm-exporter", "nvidia-imex", "nvidia-gridd", "nvidia-powerd"),
+)
 # A static pod has the hash of its manifest in place of a UID, with no dashes.
 POD_IN_CGROUP = re.compile(r"pod([0-9a-f]{8}(?:[-_][0-9a-f]{4,12}){4}|[0-9a-f]{32})")
 
@@ -26,6 +31,17 @@ def find_holders(minors: Collection[int] | None = None) -> list[str]:
                 where = f"in the pod with UID {uid}" if uid else "outside Kubernetes"
                 holders.append(f"{name} (pid {process.name}, {where})")
     return holders
+
+
+def find_resident_holders(processes: Path = Path("/proc")) -> list[str]:
+    """Their names. One in a pod does not count, since a roll can stop that."""
+    names = set()
+    for process in processes.glob("[0-9]*"):
+        with suppress(OSError):
+            name = name_of_process(process)
+            if name in RESIDENTS and _open_minors(process) and not pod_uid_of(process):
+                names.add(name)
+    return sorted(names)
 
 
 def name_of_process(process: Path) -> str:

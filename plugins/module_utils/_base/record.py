@@ -18,6 +18,8 @@ class PciCard(TypedDict):
     driver: str | None  # the kernel driver that is bound to it
     answers: bool
     slot_width: int | None
+    subsystem: str | None  # its subsystem id, where that is one of NVIDIA's
+    boot_vga: bool | None  # whether the firmware shows its console on this card
 
 
 class MigProfile(TypedDict):
@@ -114,6 +116,7 @@ class Gpu(TypedDict, total=False):
     fabric_cluster_uuid: str
     fabric_clique_id: int | None
     virtualization: str | None
+    license_status: str | None  # of a vGPU
     mig_capable: bool
     mig_enabled: bool
     mig_pending: bool
@@ -133,6 +136,7 @@ class DriverFacts(TypedDict):
     library_version: str | None
     root: str | None
     device_files: list[str]
+    uvm_was_missing: bool  # before the driver was probed, which makes the file
     modules: Literal["open", "proprietary"] | None
     has_persistence_daemon: bool
     loaded_modules: list[str]
@@ -260,6 +264,8 @@ class PlatformFacts(TypedDict):
     driver_owner: str | None
     module_options: dict[str, str]
     next_kernel_has_module: bool
+    starts_desktop: bool
+    resident_holders: list[str]  # display servers and daemons that keep a GPU open for as long as they run
 
 
 class NodeRecord(TypedDict, total=False):
@@ -282,6 +288,7 @@ class NodeRecord(TypedDict, total=False):
     mig_boot_python: str | None  # the interpreter of the unit that restores them, if it can load its program
     is_virtual_machine: bool
     packages: dict[str, Package]
+    own_packages: dict[str, list[str]]  # those that the collection installed, for the driver and for the toolkit
     system: SystemFacts
     platform: PlatformFacts
     holders: list[str] | None

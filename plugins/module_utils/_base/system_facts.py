@@ -21,8 +21,8 @@ def read_text(path: str | Path) -> str:
     return ""
 
 
-def read_os_release() -> dict[str, str]:
-    return dict(re.findall(r'^(\w+)="?([^"\n]*)', read_text("/etc/os-release"), re.MULTILINE))
+def read_os_release(root: Path = Path("/")) -> dict[str, str]:
+    return dict(re.findall(r'^(\w+)="?([^"\n]*)', read_text(root / "etc/os-release"), re.MULTILINE))
 
 
 def lasting_python(link: str = "/usr/bin/python3") -> str:

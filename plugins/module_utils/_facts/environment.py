@@ -33,7 +33,7 @@ def read_environment(etc: Path = Path("/etc")) -> EnvironmentFacts:
                 continue
             value = OPTIONAL_PART.sub(r"\1", written)
             # A value that names itself twice doubles with each line.
-            if len(value) + sum(len(values.get(each, "")) for each in REFERENCE.findall(value)) > MAX_LENGTH:
+            if len(value) + sum(len(values.get(named, "")) for named in REFERENCE.findall(value)) > MAX_LENGTH:
                 values.pop(name, None)
                 continue
             values[name] = REFERENCE.sub(lambda match: values.get(match[1], ""), value)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 from .._base.record import FabricFacts, FabricKind
 from .._base.system_facts import command_lines, read_text
+from .._smi.command import run_within
 from .node import NVIDIA
 
 MELLANOX, BRIDGE = "0x15b3", "0x0680"
@@ -19,15 +19,14 @@ MANAGED = ("nvswitch", "nvlink5")
 PROGRAM, SERVICE = "nv-fabricmanager", "nvidia-fabricmanager"
 
 
-def read_fabric(devices: Path = Path("/sys/bus/pci/devices")) -> FabricFacts:
+def read_fabric(devices: Path = Path("/sys/bus/pci/devices"), seconds: float = 30) -> FabricFacts:
     fabric: FabricFacts = {"kind": _kind(devices), "is_running": False, "version": None, "has_umad": False}
     if fabric["kind"] in MANAGED:
         # By process, as the GPU Operator runs it in a container.
         fabric["is_running"] = bool(command_lines(PROGRAM))
         fabric["has_umad"] = Path("/sys/module/ib_umad").exists()
-        if shutil.which(PROGRAM):
-            said = subprocess.run([PROGRAM, "--version"], capture_output=True, text=True, timeout=30, check=False)
-            fabric["version"] = next(iter(re.findall(r"\d{3}(?:\.\d+)+", said.stdout)), None)
+        if shutil.which(PROGRAM) and (answer := run_within(seconds, [PROGRAM, "--version"])):
+            fabric["version"] = next(iter(re.findall(r"\d{3}(?:\.\d+)+", answer.text)), None)
     return fabric
 
 
@@ -38,6 +37,6 @@ def _kind(devices: Path) -> FabricKind | None:
         return "nvswitch"
     # These boards show their switches only as marked network cards, and a guest with a few GPUs has none.
     bridges = (device for device, vendor in vendors.items() if vendor == MELLANOX)
-    if set(ids.values()).intersection(B200_BOARDS) and any("SW_MNG" in read_text(each / "vpd") for each in bridges):
+    if set(ids.values()).intersection(B200_BOARDS) and any("SW_MNG" in read_text(card / "vpd") for card in bridges):
         return "nvlink5"
     return "imex" if set(ids.values()).intersection(RACK_TRAYS) else None

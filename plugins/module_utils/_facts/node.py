@@ -23,6 +23,7 @@ NVIDIA = "0x10de"
 GPU_CLASSES = ("0x0300", "0x0302")
 STATE_BY_EXIT_STATUS: dict[int, DriverState] = {9: "not-loaded", 18: "mismatch"}
 MODULES_IN_UNLOAD_ORDER = ("nvidia_drm", "nvidia_modeset", "nvidia_peermem", "nvidia_fs", "nvidia_uvm", "nvidia")
+UVM_DEVICE = Path("/dev/nvidia-uvm")
 NVML_LINKS = ("lib/*-linux-gnu/libnvidia-ml.so.1", "lib64/libnvidia-ml.so.1", "lib/libnvidia-ml.so.1")
 
 
@@ -35,6 +36,8 @@ def read_cards(devices: Path = Path("/sys/bus/pci/devices")) -> list[PciCard]:
             "driver": (device / "driver").readlink().name if (device / "driver").is_symlink() else None,
             "answers": _answers(device),
             "slot_width": _slot_width(device),
+            "subsystem": _subsystem(device),
+            "boot_vga": {"0": False, "1": True}.get(read_text(device / "boot_vga")),
         }
         for device in sorted(devices.glob("*"))
         if read_text(device / "vendor") == NVIDIA and read_text(device / "class").startswith(GPU_CLASSES)
@@ -46,6 +49,8 @@ def read_gpus(smi: Smi, cards: list[PciCard]) -> NodeRecord:
     record: NodeRecord = {"gpus": [], "driver_version": None, "cuda_version": None}
     state: DriverState = "absent"
     message = "nvidia-smi is not installed"
+    # First of all: the driver's libraries make this file on demand for root, and cannot for a pod.
+    had_uvm = UVM_DEVICE.exists()
     if root := driver_root():
         try:
             answer = smi.ask("-q", "-x")
@@ -59,7 +64,7 @@ def read_gpus(smi: Smi, cards: list[PciCard]) -> NodeRecord:
     # One card with MIG on and no instances can fail cuInit for all, and that is for the MIG layer to report.
     # A driver in a container keeps its libraries there.
     can_run_cuda = root == "/" and record["gpus"] and not empty_gpus(record["gpus"])
-    # Before the modules and device files are listed: the driver's libraries load and make those on demand.
+    # Before the modules and device files are listed, so that one which is still missing could not be made.
     record["cuda"] = probe_cuda(smi.seconds) if can_run_cuda else None
     banner = read_text("/proc/driver/nvidia/version")
     record["driver"] = {
@@ -69,6 +74,7 @@ def read_gpus(smi: Smi, cards: list[PciCard]) -> NodeRecord:
         "root": root,
         "library_version": _library_version(),
         "device_files": sorted(path.name for path in Path(root or "/", "dev").glob("nvidia*")),
+        "uvm_was_missing": root == "/" and not had_uvm,
         "modules": ("open" if "Open Kernel Module" in banner else "proprietary") if banner else None,
         "has_persistence_daemon": bool(shutil.which("nvidia-persistenced")),
         "loaded_modules": [name for name in MODULES_IN_UNLOAD_ORDER if Path("/sys/module", name).exists()],
@@ -93,6 +99,13 @@ def _answers(device: Path) -> bool:
     with suppress(OSError), (device / "config").open("rb", buffering=0) as config:
         return config.read(12)[8:] != b"\xff" * 4
     return True
+
+
+def _subsystem(device: Path) -> str | None:
+    """Each maker of boards numbers its own."""
+    if read_text(device / "subsystem_vendor") != NVIDIA:
+        return None
+    return read_text(device / "subsystem_device").removeprefix("0x") or None
 
 
 def _slot_width(device: Path) -> int | None:

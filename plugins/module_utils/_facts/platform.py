@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from .._base.holders import find_resident_holders
 from .._base.record import Kernels, PlatformFacts, SecureBoot
 from .._base.system_facts import read_text
 from .._packages.apt_sources import find_faults, read_sources
@@ -42,7 +43,16 @@ def read_platform(next_kernel: str) -> PlatformFacts:
         "next_kernel_has_module": bool(
             re.search(r"/nvidia[\w-]*[-_]uvm\.ko", read_text(f"/lib/modules/{next_kernel}/modules.dep"))
         ),
+        "starts_desktop": starts_desktop(),
+        "resident_holders": find_resident_holders(),
     }
+
+
+def starts_desktop(units: Path = Path("/etc/systemd/system")) -> bool:
+    """A server's default target is graphical too, but it has no display manager."""
+    default = units / "default.target"
+    is_graphical = not default.is_symlink() or default.readlink().name == "graphical.target"
+    return is_graphical and (units / "display-manager.service").exists()
 
 
 def _secure_boot() -> SecureBoot:

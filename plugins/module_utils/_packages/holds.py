@@ -3,49 +3,42 @@
 from __future__ import annotations
 
 import json
-import subprocess
-from collections.abc import Sequence
-from pathlib import Path
 
-from .._base.errors import GpuError
 from .._base.files import read_record, replace_file
-from .._base.stored import RECORDS
-from .installed import package_manager, packages_of, read_installed
+from .installed import Packages, packages_of
+from .manager import PackageManager
+from .ownership import forget, holds_record_of, recorded, write_record
 
 FORMAT = 1
-LOCK_VERBS = {"hold": "add", "unhold": "delete"}
 
 
-def record_of(part: str) -> str:
-    return f"{RECORDS}/{part}-holds.json"
-
-
-def hold(part: str, dry_run: bool) -> list[str]:
+def hold(manager: PackageManager, part: str, dry_run: bool = False) -> list[str]:
     """Return the packages newly held."""
-    packages = read_installed()
-    new = [name for name in packages_of(part, packages) if not packages[name]["held"]]
+    installed = manager.installed()
+    new = [name for name in packages_of(part, installed) if not installed[name]["held"]]
     if new and not dry_run:
-        replace_file(record_of(part), json.dumps({"format": FORMAT, "packages": sorted({*_recorded(part), *new})}))
-        _mark("hold", new)
+        # First, or the holds on an adopted driver would pass for a sign that the collection installed it.
+        write_record(manager, part, recorded(manager, part, installed))
+        names = sorted({*own_holds(manager, part, installed), *new})
+        replace_file(str(manager.path(holds_record_of(part))), json.dumps({"format": FORMAT, "packages": names}))
+        manager.set_held(new, True)
     return new
 
 
-def release(part: str, dry_run: bool) -> list[str]:
-    packages = read_installed()
-    held = [name for name in _recorded(part) if name in packages and packages[name]["held"]]
+def release(manager: PackageManager, part: str, dry_run: bool = False) -> list[str]:
+    installed = manager.installed()
+    held = own_holds(manager, part, installed)
     if not dry_run:
+        own = recorded(manager, part, installed)
+        write_record(manager, part, own)
         if held:
-            _mark("unhold", held)
-        Path(record_of(part)).unlink(missing_ok=True)
+            manager.set_held(held, False)
+        manager.path(holds_record_of(part)).unlink(missing_ok=True)
+        if not own:
+            forget(manager, part)
     return held
 
 
-def _recorded(part: str) -> list[str]:
-    return list((read_record(record_of(part), FORMAT) or {}).get("packages", ()))
-
-
-def _mark(verb: str, names: Sequence[str]) -> None:
-    command = ["apt-mark", verb] if package_manager() == "apt" else ["dnf", "-qy", "versionlock", LOCK_VERBS[verb]]
-    done = subprocess.run([*command, *names], capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise GpuError(f"{' '.join(command)} failed: {done.stderr.strip()}")
+def own_holds(manager: PackageManager, part: str, installed: Packages) -> list[str]:
+    record = read_record(str(manager.path(holds_record_of(part))), FORMAT)
+    return [name for name in (record["packages"] if record else ()) if name in installed and installed[name]["held"]]

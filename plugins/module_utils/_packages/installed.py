@@ -1,20 +1,14 @@
-"""A node's installed packages, under apt or dnf."""
+"""A node's installed packages, and which part of the node each belongs to."""
 
 from __future__ import annotations
 
 import re
-import shutil
-import subprocess
-from functools import cache
 
 from .._base.record import Package
-from .._base.system_facts import read_os_release, read_text
+from .managers import find_manager
 
 Packages = dict[str, Package]
 
-DPKG_FORMAT = "${Package}\t${Version}\t${source:Package}\t${db:Status-Abbrev}\n"
-RPM_FORMAT = "%{NAME}\t%{VERSION}-%{RELEASE}\t%{SOURCERPM}\n"
-VERSION_LOCKS = "/etc/dnf/plugins/versionlock.list"
 TOOLKIT = (
     "nvidia-container-toolkit",
     "nvidia-container-toolkit-base",
@@ -23,30 +17,20 @@ TOOLKIT = (
 )
 KUBERNETES = ("kubelet", "kubeadm", "kubectl")
 PIN = "nvidia-driver-pinning-"
+# Ubuntu's prebuilt modules, which are numbered as their kernel is.
+SIGNED_MODULES = re.compile(r"linux-(modules|objects|signatures)-nvidia-")
+# These sources are numbered as a driver is, but work with any. Open MPI needs libxnvctrl0, from nvidia-settings.
+INDEPENDENT_SOURCES = re.compile(r"nvidia-(settings|xconfig)")
 
 
-@cache
 def package_manager() -> str | None:
-    release = read_os_release()
-    family = f"{release.get('ID')} {release.get('ID_LIKE')}".split()
-    if {"rhel", "fedora"}.intersection(family) and shutil.which("dnf"):
-        return "dnf"
-    return "apt" if shutil.which("apt-get") else None
+    manager = find_manager()
+    return manager.name if manager else None
 
 
 def read_installed() -> Packages:
-    """One that dpkg did not finish is not `configured`."""
-    if package_manager() == "dnf":
-        locked = set(re.findall(r"(?m)^([\w.+-]+)-\d+:", read_text(VERSION_LOCKS)))
-        return {
-            name: {"version": version, "source": source.rsplit("-", 2)[0], "held": name in locked, "configured": True}
-            for name, version, source in _rows("rpm", "-qa", "--qf", RPM_FORMAT)
-        }
-    return {
-        name: {"version": version, "source": source, "held": status[0] == "h", "configured": status[1] == "i"}
-        for name, version, source, status in (_rows("dpkg-query", "-Wf", DPKG_FORMAT) if package_manager() else ())
-        if status[1] not in "nc"
-    }
+    manager = find_manager()
+    return manager.installed() if manager else {}
 
 
 def nvidia_packages(installed: Packages) -> Packages:
@@ -63,13 +47,21 @@ def upstream_version(version: str) -> str:
 
 
 def packages_of(part: str, installed: Packages) -> list[str]:
-    """Every source numbers the driver's packages as the driver, whatever it names them."""
+    """Those that must stay at one version. Every source numbers the driver's as the driver, whatever it names them."""
     if part == "driver":
-        versions = {name: upstream_version(each["version"]) for name, each in nvidia_packages(installed).items()}
-        return sorted(name for name, version in versions.items() if re.fullmatch(r"\d{3}(\.\d+)*", version))
+        return sorted(
+            name
+            for name, package in nvidia_packages(installed).items()
+            if re.fullmatch(r"\d{3}(\.\d+)*", upstream_version(package["version"]))
+            and not INDEPENDENT_SOURCES.match(package["source"])
+        )
     return [name for name in (TOOLKIT if part == "toolkit" else KUBERNETES) if name in installed]
 
 
-def _rows(*command: str) -> list[list[str]]:
-    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return [line.split("\t") for line in listing.splitlines()]
+def companions_of(part: str, installed: Packages) -> list[str]:
+    """Those that have numbers of their own, and are of no use without the part's packages."""
+    if part == "driver":
+        return [name for name in installed if SIGNED_MODULES.match(name) or name == "nvlsm"]
+    if part == "toolkit":
+        return [name for name in installed if re.fullmatch(r"nvidia-(docker2|container-runtime(-hook)?)", name)]
+    return []

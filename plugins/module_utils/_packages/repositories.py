@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+import http.client
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO, NamedTuple
 
-from .._base.stored import HEADER
-from .apt_sources import Source, has_repository, read_sources, render
+from .._base.errors import GpuError
+from .._base.files import read_file, replace_file
+from .manager import Address, PackageManager, without_passwords
+from .managers import MANAGERS
+
+MAX_KEY_BYTES = 1 << 20
 
 
 class Repository(NamedTuple):
@@ -21,42 +25,52 @@ class Repository(NamedTuple):
     signs_metadata: bool = False  # for dnf, where a repository signs either that or its packages
     only: str = ""  # for dnf: the one package to take from it
 
-    def resolved(self, settings: Mapping[str, object]) -> dict[str, Any]:
-        """As the module package_repositories takes it."""
-        return {
-            "name": self.name,
-            "url": str(settings[self.variable]).rstrip("/") + self.path,
-            "key_url": str(settings[self.key_variable]).rstrip("/") + self.key_path,
-            "signs_metadata": self.signs_metadata,
-            "only": self.only,
-        }
-
-
-def paths_of(name: str, manager: str) -> tuple[str, str]:
-    """Its definition, and its key."""
-    if manager == "dnf":
-        return f"/etc/yum.repos.d/gpufleet-{name}.repo", f"/etc/pki/rpm-gpg/gpufleet-{name}.asc"
-    return f"/etc/apt/sources.list.d/gpufleet-{name}.sources", f"/etc/apt/keyrings/gpufleet-{name}.asc"
+    def resolved(self, settings: Mapping[str, object]) -> Address:
+        return Address(
+            name=self.name,
+            url=str(settings[self.variable]).rstrip("/") + self.path,
+            key_url=str(settings[self.key_variable]).rstrip("/") + self.key_path,
+            key_variable=self.key_variable,
+            signs_metadata=self.signs_metadata,
+            only=self.only,
+        )
 
 
 def all_paths(*names: str) -> list[str]:
-    return [path for name in names for manager in ("apt", "dnf") for path in paths_of(name, manager)]
+    return [path for name in names for manager in MANAGERS.values() for path in manager.repository_paths(name)]
 
 
-def definition(repository: Mapping[str, Any], manager: str, apt: Path = Path("/etc/apt")) -> str | None:
-    """None if apt has it already: it fails when two entries give one repository different keys."""
-    path, key = paths_of(repository["name"], manager)
-    if manager == "apt":
-        is_there = has_repository(read_sources(apt, skip=Path(path)), repository["url"])
-        return None if is_there else render([Source(repository["url"], "/", (), key)])
-    fields = {
-        "name": f"gpufleet-{repository['name']}",
-        "baseurl": repository["url"],
-        "gpgkey": f"file://{key}",
-        "gpgcheck": int(not repository["signs_metadata"]),
-        "repo_gpgcheck": int(repository["signs_metadata"]),
-        # Exact versions and locks choose the branch, so module streams must not hide any.
-        "module_hotfixes": 1,
-        **({"includepkgs": repository["only"]} if repository["only"] else {}),
-    }
-    return f"{HEADER}[{fields['name']}]\n" + "".join(f"{name}={value}\n" for name, value in fields.items())
+def fetch_keys(
+    manager: PackageManager, addresses: Sequence[Address], open_url: Callable[..., IO[bytes]]
+) -> dict[Address, str]:
+    """A repository that the node has under a key of its own needs none."""
+    return {address: _fetch_key(address, open_url) if manager.definition(address, "") else "" for address in addresses}
+
+
+def write_repositories(manager: PackageManager, keys: Mapping[Address, str], dry_run: bool = False) -> list[str]:
+    """Return the paths that differed."""
+    files: dict[str, str | None] = {}
+    for address, key in keys.items():
+        path, key_path = (str(manager.path(path)) for path in manager.repository_paths(address.name))
+        if key:
+            files[key_path] = key
+        files[path] = manager.definition(address, key_path)
+    changes = {path: text for path, text in files.items() if read_file(path) != text}
+    if not dry_run:
+        for path, text in changes.items():
+            replace_file(path, text)
+    return list(changes)
+
+
+def _fetch_key(address: Address, open_url: Callable[..., IO[bytes]]) -> str:
+    try:
+        key = open_url(address.key_url, timeout=20).read(MAX_KEY_BYTES).decode(errors="replace")
+        if "BEGIN PGP PUBLIC KEY" in key:
+            return key
+        problem = "it is not an ASCII-armoured key"
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        problem = str(error)
+    raise GpuError(
+        f"The node cannot get a signing key from {without_passwords(address.key_url)}: {problem}. "
+        f"Point {address.key_variable} at a mirror that it reaches, or set gpu_proxy."
+    )

@@ -103,6 +103,7 @@ def _gpu(index: int, gpu: ElementTree.Element) -> Gpu:
             "health": _fabric_health(gpu),
         },
         "virtualization": _text(gpu, "gpu_virtualization_mode/virtualization_mode"),
+        "license_status": _text(gpu, "vgpu_software_licensed_product/license_status"),
         "mig_capable": mig_mode is not None,
         "mig_enabled": bool(mig_mode),
         "mig_pending": bool(_switch(gpu, "mig_mode/pending_mig")),

@@ -35,6 +35,7 @@ STEPS = {
     "gpu_validate": Step("the role gpufleet.cluster.gpu_validate", (SURVEY, INTENT)),
     "kubeadm_plan": Step("the role gpufleet.cluster.kubeadm_cluster with --check", (HEAD,)),
     "kubeadm_step": Step("the role gpufleet.cluster.kubeadm_cluster", (MEMBER,)),
+    "package_install": Step("the role gpufleet.cluster.nvidia_driver or nvidia_container_toolkit"),
     "package_repositories": Step("the role gpufleet.cluster.nvidia_driver or nvidia_container_toolkit"),
 }
 

@@ -1,17 +1,33 @@
-"""Calling the module package_repositories."""
+"""Calling the modules that need the repositories' addresses, which may hold passwords."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from ansible.utils.display import Display
+
+from ...module_utils._packages.job import PackageJob
 from ...module_utils._packages.repositories import Repository
 from .action import HostAction, TaskArgs, TaskResult
 
 
 def add_repositories(action: HostAction, planned: list[TaskArgs], probe: bool) -> TaskResult:
+    module = "gpufleet.cluster.package_repositories"
+    return action.ask_node(module, planned=planned, probe=probe, **_addresses(action, planned))
+
+
+def install_packages(action: HostAction, part: str, job: PackageJob, probe: bool) -> TaskResult:
+    """With `probe`, the node's package manager only simulates. Either way a set that does not resolve raises."""
+    addresses = _addresses(action, job["repositories"])
+    done = action.ask_node("gpufleet.cluster.package_install", part=part, job=job, probe=probe, **addresses)
+    for note in done.get("notes", ()):
+        Display().warning(f"{action.variables['inventory_hostname']}: {note}")
+    return done
+
+
+def _addresses(action: HostAction, planned: Sequence[TaskArgs]) -> TaskArgs:
     proxy, exceptions = action.settings["gpu_proxy"], action.settings["gpu_no_proxy"]
-    return action.ask_node(
-        "gpufleet.cluster.package_repositories",
-        planned=planned,
-        resolved=[Repository(**each).resolved(action.settings) for each in planned],
-        proxies={"http_proxy": proxy, "https_proxy": proxy, "no_proxy": exceptions or ""} if proxy else {},
-        probe=probe,
-    )
+    return {
+        "resolved": [Repository(**fields).resolved(action.settings)._asdict() for fields in planned],
+        "proxies": {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": exceptions or ""} if proxy else {},
+    }

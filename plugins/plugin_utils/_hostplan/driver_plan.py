@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import get_args
+
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import NodeRecord, usable_cards
 from ...module_utils._base.stored import HEADER
 from ...module_utils._facts.fabric import MANAGED
-from ...module_utils._packages.installed import packages_of, upstream_version
+from ...module_utils._packages.installed import packages_of
 from .._intent.driver_intent import DriverIntent
-from .._nvidia.driver_catalogue import SOURCES, PackageSet, components, fabric_packages, kernel_packages, repositories
-from .driver_selection import choose, installed_sets, installed_version, is_asked_for
+from .._nvidia.driver_catalogue import SOURCES, PackageSet, catalogue_for
+from .._nvidia.driver_vgpu import is_vgpu
+from .driver_packages import fabric_of, next_kernel_lacks_module, plan_packages
+from .driver_selection import choose, installed_sets, is_asked_for
 from .gpu_settings import plan_settings
-from .package_plan import package_job
-from .work import ACTIVATIONS, DriverWork, no_work, want_files
+from .work import ACTIVATIONS, DriverStep, DriverWork, no_work, want_files
 
 # Written before anything is installed, so it also marks the driver as this collection's.
 BLACKLIST = "/etc/modprobe.d/gpufleet-nouveau.conf"
@@ -26,51 +30,66 @@ StopWhenUnneeded=false
 
 [Service]
 ExecStart=
-ExecStart=/usr/bin/nvidia-persistenced --persistence-mode
+ExecStart={command}
 
 [Install]
 WantedBy=multi-user.target
 """
 RIVAL_DRIVERS = ("nouveau", "nova_core", "NovaCore")
+VGA_CLASS = "0x0300"
 
 
 def plan_driver(facts: NodeRecord, intent: DriverIntent) -> DriverWork:
     work: DriverWork = no_work()
-    driver, is_own = facts["driver"], BLACKLIST in facts["files"]
+    driver, is_marked = facts["driver"], BLACKLIST in facts["files"]
     if driver["state"] == "hung" or (driver["state"] == "broken" and driver["loaded_version"]):
-        return work  # no package mends this; validation reports it
-    installed = [] if facts["platform"]["driver_owner"] else installed_sets(facts, is_own)
+        return work  # no package fixes this; validation reports it
+    # After uninstall.yml the mark is gone, and the record of the packages is not.
+    was_installed_here = is_marked or bool(facts["own_packages"]["driver"])
+    installed = [] if facts["platform"]["driver_owner"] else installed_sets(facts, was_installed_here)
+    is_own = is_marked or any(intent.adopt or old.versioned[0] in facts["own_packages"]["driver"] for old in installed)
     is_kept = not is_own and driver["state"] in ("working", "mismatch") and _is_as_asked(facts, intent, installed)
     if is_kept:
-        files, kernel_module = {}, installed[0].kernel_module if installed else "nvidia"
-        work["details"]["load"] = ["nvidia-uvm"]
+        files = _plan_kept(work, facts, intent)
+        kernel_module, is_signed = installed[0].kernel_module if installed else "nvidia", False
     else:
         _refuse_foreign(facts, installed, is_own)
+        _refuse_unsuited(facts, is_first_install=not installed and not is_own)
         wanted = _plan_own(work, facts, intent, installed)
-        files, kernel_module = _own_files(facts, work["details"]["load"]), wanted.kernel_module
+        files = _own_files(facts, wanted, work["details"]["load"])
+        kernel_module, is_signed = wanted.kernel_module, wanted.source == "signed"
     if intent.module_options or OPTIONS in facts["files"]:
-        options = " ".join(f'{name}="{value}"' for name, value in sorted(intent.module_options.items()))
-        files[OPTIONS] = HEADER + f"options {kernel_module} {options}\n" * bool(options)
+        files[OPTIONS] = _options_file(kernel_module, intent)
     want_files(work, facts, files, "write the kernel modules' settings")
-    _plan_reload(work, facts, intent)
+    _plan_reload(work, facts, intent, is_signed)
+    if is_kept and "reboot" in work["steps"] and next_kernel_lacks_module(facts):
+        raise GpuError(
+            f"The driver needs a reboot, and the kernel {facts['system']['next_kernel']}, which would boot, has no "
+            "NVIDIA module. The driver is from elsewhere, so build or install its modules for that kernel first."
+        )
     _plan_daemons(work, facts, intent, is_kept)
     plan_settings(work, facts, intent, len(usable_cards(facts)))
     needs_initramfs = "reboot" in work["steps"] or OPTIONS in work["files"]
     work["details"]["initramfs_command"] = facts["platform"]["initramfs_command"] if needs_initramfs else None
+    work["steps"] = {step: work["steps"][step] for step in get_args(DriverStep) if step in work["steps"]}
     return work
 
 
-def _is_as_asked(facts: NodeRecord, intent: DriverIntent, installed: list[PackageSet]) -> bool:
+def _is_as_asked(facts: NodeRecord, intent: DriverIntent, installed: Sequence[PackageSet]) -> bool:
     loaded = facts["driver"]["loaded_version"] or ""
     return (
-        intent.branch in (None, loaded[:3])
+        intent.branch in (None, _branch_of(loaded))
         and intent.version in (None, loaded)
         and intent.modules in (None, facts["driver"]["modules"])
         and (not installed or intent.source in (None, installed[0].source))
     )
 
 
-def _refuse_foreign(facts: NodeRecord, installed: list[PackageSet], is_own: bool) -> None:
+def _branch_of(version: str) -> str:
+    return version.partition(".")[0]
+
+
+def _refuse_foreign(facts: NodeRecord, installed: Sequence[PackageSet], is_own: bool) -> None:
     driver, owner = facts["driver"], facts["platform"]["driver_owner"]
     is_present = driver["state"] != "absent" or driver["loaded_version"]
     if owner or (is_present and not installed and not is_own):
@@ -80,110 +99,125 @@ def _refuse_foreign(facts: NodeRecord, installed: list[PackageSet], is_own: bool
                 f"Driver {facts['driver_version']} is from {origin}, so it is left alone. "
                 "Unset nvidia_driver_branch, _version and _modules, or remove that driver."
             )
-        raise GpuError(f"The driver is from {origin}, and does not work: {driver['message']}. Mend or remove it.")
+        raise GpuError(
+            f"The driver is from {origin}, and does not work: {driver['message'].rstrip('.')}. After a kernel upgrade "
+            f"it needs modules for {facts['system']['kernel']}. Install them as you did the driver, or remove it."
+        )
 
 
-def _plan_own(work: DriverWork, facts: NodeRecord, intent: DriverIntent, installed: list[PackageSet]) -> PackageSet:
-    driver, fabric = facts["driver"], facts["fabric"]["kind"] if intent.fabric_manager else None
+def _refuse_unsuited(facts: NodeRecord, is_first_install: bool) -> None:
+    """Machines on which the headless data-centre driver would not work, or would do harm."""
+    cards = usable_cards(facts)
+    if virtual := [card for card in cards if is_vgpu(card)]:
+        raise GpuError(
+            f"The GPU at {virtual[0]['bus_id']} is a vGPU, which works only with NVIDIA's guest (GRID) driver. The "
+            "collection cannot fetch that. Install it from your cloud or NVIDIA's licensing portal, then run again."
+        )
+    screens = [card for card in cards if card["pci_class"].startswith(VGA_CLASS) and card["boot_vga"] is not False]
+    if is_first_install and screens and facts["platform"]["starts_desktop"]:
+        raise GpuError(
+            f"This machine shows a desktop on the GPU at {screens[0]['bus_id']}, and the collection's headless driver "
+            "cannot drive a screen. To keep the desktop, install the distribution's desktop driver (on Ubuntu, "
+            "`ubuntu-drivers install`) and reboot; the collection then uses that. To give the desktop up, run "
+            "`systemctl set-default multi-user.target`. Then run again."
+        )
+
+
+def _plan_kept(work: DriverWork, facts: NodeRecord, intent: DriverIntent) -> dict[str, str]:
+    """Return the files. Adopting packages that are none of the collection's sets is holding them, and no more."""
+    work["details"]["load"] = ["nvidia-uvm"]
+    if not intent.adopt:
+        return {}
+    owner, packages = facts["platform"]["driver_owner"], packages_of("driver", facts["packages"])
+    if owner or not packages:
+        raise GpuError(
+            f"nvidia_driver_adopt is set, and the driver is from {owner or 'no package'}, so the collection cannot "
+            "manage it. Unset nvidia_driver_adopt for this host."
+        )
+    _plan_hold(work, facts)
+    return _daemon_files(facts, "nvidia" if facts["platform"]["has_cuda_repository"] else "distribution")
+
+
+def _plan_own(work: DriverWork, facts: NodeRecord, intent: DriverIntent, installed: Sequence[PackageSet]) -> PackageSet:
     # A change that was cut short leaves two sets, and the one asked for counts.
-    installed = sorted(installed, key=lambda each: not is_asked_for(each, intent))
-    wanted = choose(facts, [card["pci_device"] for card in usable_cards(facts)], intent, installed, fabric)
-    _plan_packages(work, facts, intent, wanted, installed, fabric)
-    loaded = driver["loaded_version"] or ""
-    if any(card["driver"] in RIVAL_DRIVERS for card in facts["pci"]):
-        work["steps"]["reboot"] = "reboot, because nouveau holds the cards"
-        work["disrupts"].append(work["steps"]["reboot"])
-    elif not loaded:
-        work["steps"]["load"] = "load the driver"
-    elif (loaded[:3], driver["modules"]) != (wanted.branch, wanted.modules) or intent.version not in (None, loaded):
-        work["steps"]["reload"] = f"change the driver in use to {intent.version or wanted.branch} ({wanted.modules})"
-    elif "install" in work["steps"] and wanted not in installed:
-        work["steps"]["reload"] = f"change the driver in use to that from {SOURCES[wanted.source]}"
-    held = (facts["packages"][name]["held"] for name in packages_of("driver", facts["packages"]))
-    if "install" in work["steps"] or not all(held):
-        work["steps"]["hold"] = "hold the driver's packages"
-    work["details"]["load"] = ["nvidia-uvm", *["mlx5_ib", "ib_umad"] * (fabric == "nvlink5")]
+    installed = sorted(installed, key=lambda package_set: not is_asked_for(package_set, intent))
+    wanted = choose(facts, intent, installed, fabric_of(facts, intent))
+    _plan_activation(work, facts, intent, wanted, installed)
+    plan_packages(work, facts, intent, wanted, installed, is_taken_over=BLACKLIST not in facts["files"])
+    _plan_hold(work, facts)
+    work["details"]["load"] = ["nvidia-uvm"]
+    if fabric_of(facts, intent) == "nvlink5":
+        work["details"]["load"] += ["mlx5_ib", "ib_umad"]
     return wanted
 
 
-def _plan_packages(
-    work: DriverWork,
-    facts: NodeRecord,
-    intent: DriverIntent,
-    wanted: PackageSet,
-    installed: list[PackageSet],
-    fabric: str | None,
+def _plan_activation(
+    work: DriverWork, facts: NodeRecord, intent: DriverIntent, wanted: PackageSet, installed: Sequence[PackageSet]
 ) -> None:
-    system, packages, old = facts["system"], facts["packages"], [each for each in installed if each != wanted]
-    fabric_versioned, fabric_others = fabric_packages(system, wanted, fabric) or ([], [])
-    versioned = [*wanted.versioned, *fabric_versioned]
-    version = intent.version or (installed_version(facts, wanted) if wanted in installed else wanted.branch)
-    is_complete = all(
-        name in packages and packages[name]["configured"] for name in (*versioned, *wanted.others)
-    ) and all(upstream_version(packages[name]["version"]) == version for name in versioned)
-    lacks_module = system["next_kernel"] != system["kernel"] and not facts["platform"]["next_kernel_has_module"]
-    # With all installed and nothing loaded, the running kernel may lack its headers, and so its module.
-    if not (old or not is_complete or lacks_module or not facts["driver"]["loaded_version"]):
-        return
-    title = f"driver {intent.version} ({wanted.modules})" if intent.version else wanted.title
-    work["steps"]["install"] = (
-        f"install {title}{' and its NVLink packages' * bool(fabric)} from {SOURCES[wanted.source]}"
-        + (f", in place of {', '.join(each.title for each in old)}" if old else "")
-        + (f", for the kernel {system['next_kernel']} too" if lacks_module else "")
-    )
-    work["details"]["packages"] = package_job(
-        facts,
-        versioned,
-        version,
-        repositories(system, wanted.source),
-        [*kernel_packages(system, wanted), *wanted.others, *fabric_others],
-        components=components(system, wanted.source),
-        pin=wanted.source == "nvidia" and system["package_manager"] == "apt",
-        remove=_replaced(facts, wanted, old),
-        # Only Debian's own branches can be installed side by side.
-        removes_first=system["distribution"] != "debian" or wanted.source == "nvidia",
-    )
+    loaded, is_signed = facts["driver"]["loaded_version"] or "", wanted.source == "signed"
+    is_other_driver = _branch_of(loaded) != wanted.branch or facts["driver"]["modules"] != wanted.modules
+    if any(card["driver"] in RIVAL_DRIVERS for card in facts["pci"]):
+        work["steps"]["reboot"] = "reboot, because nouveau holds the cards"
+    elif not loaded:
+        work["steps"]["load"] = "load the driver"
+    elif is_other_driver or intent.version not in (None, loaded):
+        change = f"change the driver in use to {intent.version or wanted.branch} ({wanted.modules})"
+        _reload_or_reboot(work, facts, change, is_signed)
+    elif wanted not in installed:
+        _reload_or_reboot(work, facts, f"change the driver in use to that from {SOURCES[wanted.source]}", is_signed)
 
 
-def _replaced(facts: NodeRecord, wanted: PackageSet, old: list[PackageSet]) -> list[str]:
-    """The old sets' own packages, and all that goes with another branch."""
-    packages, kept = facts["packages"], {*wanted.versioned, *wanted.others}
-    names = {each.versioned[0] for each in old}
-    if wanted.source == "signed":
-        names |= {each.versioned[0].replace("headless", "dkms") for each in old}
-    elif wanted.source == "distribution":
-        kept.add(wanted.versioned[0].replace("headless", "headless-no-dkms"))
-    for each in (each for each in old if each.branch != wanted.branch):
-        names |= {name for name in packages if f"-{each.branch}" in name}
-        # NVIDIA builds all branches from the same sources, and there a package replaces its namesake.
-        sources = {packages[name]["source"] for name in each.versioned if name in packages and each.source != "nvidia"}
-        names |= {name for name, package in packages.items() if package["source"] in sources}
-    return sorted(name for name in names - kept if name in packages)
+def _reload_or_reboot(work: DriverWork, facts: NodeRecord, change: str, is_signed: bool) -> None:
+    system, residents = facts["system"], facts["platform"]["resident_holders"]
+    if residents:
+        work["steps"]["reboot"] = f"{change}, by a reboot, because it is held by {', '.join(residents)}"
+    elif is_signed and system["next_kernel"] != system["kernel"]:
+        # The running kernel's signed modules suit only the driver of its day.
+        work["steps"]["reboot"] = f"{change}, by a reboot into the kernel {system['next_kernel']}"
+    else:
+        work["steps"]["reload"] = change
 
 
-def _own_files(facts: NodeRecord, modules_at_boot: list[str]) -> dict[str, str]:
-    files = {
+def _plan_hold(work: DriverWork, facts: NodeRecord) -> None:
+    is_held = all(facts["packages"][name]["held"] for name in packages_of("driver", facts["packages"]))
+    if "install" in work["steps"] or not is_held:
+        work["steps"]["hold"] = "hold the driver's packages"
+
+
+def _own_files(facts: NodeRecord, wanted: PackageSet, modules_at_boot: Sequence[str]) -> dict[str, str]:
+    return {
         BLACKLIST: f"{HEADER}blacklist nouveau\nblacklist nova_core\noptions nouveau modeset=0\n",
         AT_BOOT: HEADER + "".join(f"{name}\n" for name in modules_at_boot),
+        **_daemon_files(facts, wanted.source),
     }
-    return files | ({DAEMON_DROP_IN: HEADER + DAEMON_SETTINGS} if facts["system"]["distribution"] == "ubuntu" else {})
 
 
-def _plan_reload(work: DriverWork, facts: NodeRecord, intent: DriverIntent) -> None:
-    live = facts["platform"]["module_options"]
-    differs = any(_plain(live.get(name, value)) != _plain(value) for name, value in intent.module_options.items())
-    if not work["steps"].keys() & ACTIVATIONS:
+def _daemon_files(facts: NodeRecord, source: str) -> dict[str, str]:
+    catalogue = catalogue_for(facts["system"])
+    command = catalogue.persistence_command(source) if catalogue else None
+    return {DAEMON_DROP_IN: HEADER + DAEMON_SETTINGS.format(command=command)} if command else {}
+
+
+def _options_file(kernel_module: str, intent: DriverIntent) -> str:
+    options = " ".join(f'{name}="{value}"' for name, value in sorted(intent.module_options.items()))
+    return f"{HEADER}options {kernel_module} {options}\n" if options else HEADER
+
+
+def _plan_reload(work: DriverWork, facts: NodeRecord, intent: DriverIntent, is_signed: bool) -> None:
+    live, steps = facts["platform"]["module_options"], work["steps"]
+    differs = any(_decimal(live.get(name, value)) != _decimal(value) for name, value in intent.module_options.items())
+    if not steps.keys() & ACTIVATIONS:
         if facts["driver"]["state"] == "mismatch":
-            work["steps"]["reload"] = "reload the driver, whose libraries no longer match its module"
+            _reload_or_reboot(work, facts, "reload the driver, whose libraries no longer match its module", is_signed)
         elif differs or OPTIONS in work["files"]:
-            work["steps"]["reload"] = "reload the driver, for its module options"
-    if "reload" in work["steps"]:
-        work["disrupts"].append(work["steps"]["reload"])
-        work["needs_idle_gpus"] = True
+            _reload_or_reboot(work, facts, "reload the driver, for its module options", is_signed=False)
+    if restart := steps.get("reload") or steps.get("reboot"):
+        work["disrupts"].append(restart)
+        work["needs_idle_gpus"] = bool(facts["driver"]["loaded_version"])
 
 
-def _plain(option: str) -> str:
-    """The driver lists numbers in decimal."""
+def _decimal(option: str) -> str:
+    """As the driver lists numbers."""
     try:
         return str(int(option, 0))
     except ValueError:
@@ -193,11 +227,13 @@ def _plain(option: str) -> str:
 def _plan_daemons(work: DriverWork, facts: NodeRecord, intent: DriverIntent, is_kept: bool) -> None:
     """Beside a driver from elsewhere, only what a reload stopped is started."""
     starts, fabric = bool(work["steps"].keys() & ACTIVATIONS), facts["fabric"]
+    is_off = any(gpu["persistence_mode"] is False for gpu in facts["gpus"])
     if is_kept:
-        persistence, manager = starts and facts["driver"]["has_persistence_daemon"], starts and fabric["is_running"]
+        persistence = facts["driver"]["has_persistence_daemon"] and (starts or (intent.adopt and is_off))
+        manager = starts and fabric["is_running"]
     else:
-        persistence = starts or any(gpu["persistence_mode"] is False for gpu in facts["gpus"])
-        manager = intent.fabric_manager and fabric["kind"] in MANAGED and (starts or not fabric["is_running"])
+        persistence = starts or is_off
+        manager = fabric_of(facts, intent) in MANAGED and (starts or not fabric["is_running"])
     if persistence:
         work["steps"]["persistence"] = "turn persistence mode on"
     if manager:

@@ -2,33 +2,53 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.record import NodeRecord
+from ...module_utils._base.record import FabricKind, NodeRecord, usable_cards
 from ...module_utils._packages.installed import upstream_version
 from .._intent.driver_intent import DriverIntent
-from .._nvidia.driver_catalogue import SOURCES, SUPPORTED, PackageSet, fabric_packages, package_sets
+from .._nvidia.driver_catalogue import SOURCES, SUPPORTED, Catalogue, PackageSet, catalogue_for
 from .._nvidia.driver_choice import describe_needs, serves
 
-SECURE_BOOT_STEPS = (
-    "Secure Boot is on, and would reject the modules that DKMS builds. {signed}Turn it off, or enrol DKMS's key: "
-    "install dkms and mokutil, create the key (`dkms generate_mok`; on Ubuntu `update-secureboot-policy --new-key`), "
-    "pass it to `mokutil --import`, and confirm at the console during a reboot."
+SECURE_BOOT = "Secure Boot is on, and would reject the modules that DKMS builds."
+ENROL_KEY = (
+    "Turn it off, or enrol DKMS's key: install dkms and mokutil, create the key (`dkms generate_mok`; on Ubuntu "
+    "`update-secureboot-policy --new-key`), pass it to `mokutil --import`, and confirm at the console during a reboot."
 )
+UBUNTU_BUILD = re.compile(r"ubuntu0[.~]")  # as in 580.142-0ubuntu0.24.04.1; NVIDIA's end in ubuntu1
+
+
+def require_catalogue(facts: NodeRecord) -> Catalogue:
+    if catalogue := catalogue_for(facts["system"]):
+        return catalogue
+    raise GpuError(
+        f"The driver can be installed on {SUPPORTED}, not {_system_title(facts)}. Install it yourself, then run again."
+    )
 
 
 def installed_sets(facts: NodeRecord, is_own: bool) -> list[PackageSet]:
-    """NVIDIA's repository uses some of the distributions' names, for other branches or other builds."""
-    has_nvidia_s = is_own or facts["platform"]["has_cuda_repository"]
+    catalogue = catalogue_for(facts["system"])
     found = [
-        each
-        for each in package_sets(facts["system"])
-        if installed_version(facts, each).startswith(f"{each.branch}.") and (has_nvidia_s or each.source != "nvidia")
+        package_set
+        for package_set in (catalogue.package_sets() if catalogue else ())
+        if installed_version(facts, package_set).startswith(f"{package_set.branch}.")
+        and (is_own or package_set.source != "nvidia" or _is_built_by_nvidia(facts, package_set))
     ]
     # Ubuntu's DKMS set contains its signed set's first package.
-    with_dkms = {(each.branch, each.modules) for each in found if each.source == "distribution"}
-    return [each for each in found if each.source != "signed" or (each.branch, each.modules) not in with_dkms]
+    with_dkms = {(found_set.branch, found_set.modules) for found_set in found if found_set.source == "distribution"}
+    return [
+        found_set
+        for found_set in found
+        if found_set.source != "signed" or (found_set.branch, found_set.modules) not in with_dkms
+    ]
+
+
+def _is_built_by_nvidia(facts: NodeRecord, package_set: PackageSet) -> bool:
+    """The distributions use some of NVIDIA's names, for other branches or for their desktop drivers."""
+    version = facts["packages"][package_set.versioned[0]]["version"]
+    return facts["platform"]["has_cuda_repository"] and not UBUNTU_BUILD.search(version)
 
 
 def installed_version(facts: NodeRecord, package_set: PackageSet) -> str:
@@ -37,51 +57,68 @@ def installed_version(facts: NodeRecord, package_set: PackageSet) -> str:
 
 
 def is_asked_for(package_set: PackageSet, intent: DriverIntent) -> bool:
-    asked = (intent.source, intent.branch, intent.modules)
-    return all(value in (None, own) for value, own in zip(asked, package_set[:3], strict=False))
+    return (
+        intent.source in (None, package_set.source)
+        and intent.branch in (None, package_set.branch)
+        and intent.modules in (None, package_set.modules)
+    )
 
 
 def choose(
-    facts: NodeRecord, devices: Sequence[str], intent: DriverIntent, installed: Sequence[PackageSet], fabric: str | None
+    facts: NodeRecord, intent: DriverIntent, installed: Sequence[PackageSet], fabric: FabricKind | None
 ) -> PackageSet:
-    system, platform = facts["system"], facts["platform"]
-    title = f"{system['distribution']} {system['release']} on {system['architecture']}"
-    if not (sets := package_sets(system)):
-        raise GpuError(f"The driver can be installed on {SUPPORTED}, not {title}. Install it yourself, then run again.")
-    if not (fitting := [each for each in sets if serves(each.branch, each.modules, devices)]):
+    catalogue, platform, title = require_catalogue(facts), facts["platform"], _system_title(facts)
+    devices = [card["pci_device"] for card in usable_cards(facts)]
+    fitting = [option for option in catalogue.package_sets() if serves(option.branch, option.modules, devices)]
+    if not fitting:
         raise GpuError(f"No driver for {title} serves these cards: {describe_needs(devices)}.")
-    if not (asked := [each for each in fitting if is_asked_for(each, intent)]):
+    asked = [option for option in fitting if is_asked_for(option, intent)]
+    if not asked:
         raise GpuError(
             f"nvidia_driver_source, _branch, _version and _modules ask for a driver that {title} lacks, or that "
             f"cannot serve the cards ({describe_needs(devices)}). Choose from {_listed(fitting)}."
         )
-    if not (whole := [each for each in asked if fabric_packages(system, each, fabric) is not None]):
+    with_fabric = [option for option in fitting if catalogue.fabric_packages(option, fabric) is not None]
+    whole = [option for option in asked if option in with_fabric]
+    if not whole:
         raise GpuError(
             f"This board needs Fabric Manager, which is not among {SOURCES[asked[0].source]}. "
             "Set nvidia_driver_source: nvidia, with a branch that it has."
         )
-    if not (loadable := [each for each in whole if each.source == "signed" or platform["secure_boot"] != "on"]):
-        has_signed = any(each.source == "signed" and fabric_packages(system, each, fabric) for each in fitting)
-        raise GpuError(SECURE_BOOT_STEPS.format(signed="Set nvidia_driver_source: signed. Or: " * has_signed))
+    loadable = [option for option in whole if option.source == "signed" or platform["secure_boot"] != "on"]
+    if not loadable:
+        if any(option.source == "signed" for option in with_fabric):
+            raise GpuError(f"{SECURE_BOOT} Set nvidia_driver_source: signed. Or: {ENROL_KEY}")
+        raise GpuError(f"{SECURE_BOOT} {ENROL_KEY}")
     if installed:
-        return _beside(installed[0], loadable)
+        return _keep_installed_choices(installed[0], loadable)
     # Where NVIDIA's repository is present, apt prefers its packages to the archive's of the same name.
-    return min(loadable, key=lambda each: platform["has_cuda_repository"] and each.source != "nvidia")
+    from_nvidia = [option for option in loadable if option.source == "nvidia"]
+    return from_nvidia[0] if from_nvidia and platform["has_cuda_repository"] else loadable[0]
 
 
-def _beside(old: PackageSet, sets: Sequence[PackageSet]) -> PackageSet:
-    """What the inventory leaves open stays as it is."""
-    if not (same_side := [each for each in sets if (each.source == "nvidia") == (old.source == "nvidia")]):
+def _keep_installed_choices(old: PackageSet, options: Sequence[PackageSet]) -> PackageSet:
+    """Of the source, the branch and the kind of modules, those that the inventory leaves open stay as they are."""
+    same_packager = [option for option in options if (option.source == "nvidia") == (old.source == "nvidia")]
+    if not same_packager:
         raise GpuError(
-            f"The node has {old.title} from {SOURCES[old.source]}, and {sets[0].title} is from "
-            f"{SOURCES[sets[0].source]}. The two cannot be mixed: first remove the driver, as uninstall.yml does "
-            "with gpu_uninstall_packages: true."
+            f"The node has {old.title} from {SOURCES[old.source]}, and {options[0].title} is from "
+            f"{SOURCES[options[0].source]}. The two cannot be mixed, so remove the driver first. If the collection "
+            "installed it, uninstall.yml does that with gpu_uninstall_packages: true."
         )
-    return max(same_side, key=lambda each: [mine == its for mine, its in zip(each[:3], old[:3], strict=False)])
+    return max(
+        same_packager,
+        key=lambda option: (option.source == old.source, option.branch == old.branch, option.modules == old.modules),
+    )
 
 
-def _listed(sets: Sequence[PackageSet]) -> str:
-    by_source = {
-        source: [f"{each.branch} {each.modules}" for each in sets if each.source == source] for source in SOURCES
-    }
-    return "; ".join(f"{source}: {', '.join(names)}" for source, names in by_source.items() if names)
+def _system_title(facts: NodeRecord) -> str:
+    system = facts["system"]
+    return f"{system['distribution']} {system['release']} on {system['architecture']}"
+
+
+def _listed(options: Sequence[PackageSet]) -> str:
+    by_source: dict[str, list[str]] = {}
+    for option in options:
+        by_source.setdefault(option.source, []).append(f"{option.branch} {option.modules}")
+    return "; ".join(f"{source}: {', '.join(names)}" for source, names in by_source.items())

@@ -7,8 +7,8 @@ import json
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Handlers, NodeRecord
 from ...module_utils._base.system_facts import digest
-from ...module_utils._packages.holds import record_of
 from ...module_utils._packages.installed import TOOLKIT, upstream_version
+from ...module_utils._packages.ownership import holds_record_of
 from ...module_utils._packages.repositories import Repository, all_paths
 from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
 from .._intent.intent import ToolkitIntent
@@ -26,7 +26,7 @@ REPOSITORIES = {
 
 
 def is_own(facts: NodeRecord) -> bool:
-    return any(path in facts["files"] for path in (*all_paths("toolkit"), record_of("toolkit")))
+    return any(path in facts["files"] for path in (*all_paths("toolkit"), holds_record_of("toolkit")))
 
 
 def plan_toolkit(facts: NodeRecord, intent: ToolkitIntent) -> ToolkitWork:
@@ -49,13 +49,16 @@ def _plan_packages(work: ToolkitWork, facts: NodeRecord, version: str | None) ->
     is_unpackaged = facts["toolkit"]["runtime"] and not found
     if version is None and is_unpackaged:
         return
-    if not is_whole or (version and versions != {version}):
+    # uninstall.yml takes the repository and the holds away, and by default leaves the packages.
+    is_held = all(package["held"] for package in found)
+    is_left_over = facts["own_packages"]["toolkit"] and not is_own(facts) and not is_held
+    if not is_whole or (version and versions != {version}) or is_left_over:
         if not (manager := facts["system"]["package_manager"]):
             raise GpuError("The toolkit is installed only with apt or dnf. Install it yourself, and unset its version.")
         wanted = version or next((upstream_version(package["version"]) for package in found), DEFAULT_VERSION)
         work["steps"]["install"] = f"install toolkit {wanted}"
         work["details"]["packages"] = package_job(facts, TOOLKIT, wanted, [REPOSITORIES[manager]])
-    if "install" in work["steps"] or (is_own(facts) and not all(package["held"] for package in found)):
+    if "install" in work["steps"] or (is_own(facts) and not is_held):
         work["steps"]["hold"] = "hold the toolkit's packages"
 
 

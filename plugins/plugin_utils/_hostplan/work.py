@@ -13,6 +13,7 @@ from .package_plan import PackageJob
 Part = Literal["driver", "toolkit", "mig", "plugin"]
 PARTS: tuple[Part, ...] = ("driver", "toolkit", "mig", "plugin")
 
+# In the order in which they run.
 DriverStep = Literal["files", "install", "hold", "load", "reload", "reboot", "persistence", "fabric", "settings"]
 ToolkitStep = Literal["install", "hold", "isolation", "low-level", "device-files", "configure", "restart"]
 MigStep = Literal["layout", "files", "enable", "forget"]
@@ -41,6 +42,7 @@ class GpuSettingsJob(TypedDict):
 class DriverDetails(TypedDict, total=False):
     packages: PackageJob
     load: list[str]
+    build_command: list[str] | None
     initramfs_command: list[str] | None
     settings: GpuSettingsJob
 

@@ -22,6 +22,7 @@ class DriverIntent(NamedTuple):
     branch: str | None
     version: str | None
     modules: str | None
+    adopt: bool
     fabric_manager: bool
     module_options: Mapping[str, str]
     compute_modes: Mapping[int, str]  # by GPU index, or EVERY_GPU
@@ -50,6 +51,7 @@ def parse_driver(settings: HostSettings) -> DriverIntent:
         branch=version[:3] if version else branch,
         version=version,
         modules=optional_choice(settings["nvidia_driver_modules"], "nvidia_driver_modules", ("open", "proprietary")),
+        adopt=settings["nvidia_driver_adopt"],
         fabric_manager=settings["nvidia_driver_fabric_manager"],
         module_options=_module_options(settings["nvidia_driver_module_options"]),
         compute_modes=_per_gpu(settings["nvidia_driver_compute_mode"], "nvidia_driver_compute_mode", _compute_mode),

@@ -95,6 +95,7 @@ class HostSettings(TypedDict):
     nvidia_driver_branch: object
     nvidia_driver_version: str | None
     nvidia_driver_modules: str | None
+    nvidia_driver_adopt: bool
     nvidia_driver_module_options: Document
     nvidia_driver_compute_mode: object
     nvidia_driver_power_limit: object

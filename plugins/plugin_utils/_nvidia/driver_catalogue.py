@@ -1,15 +1,16 @@
-"""The driver packages of each system and source."""
+"""The driver packages of each system and source. A release is a row of RELEASES, and a family of systems a class."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from ...module_utils._base.record import FabricKind, SystemFacts
+from ...module_utils._packages.job import KernelNeeds
 from ...module_utils._packages.repositories import Repository
 from .driver_choice import serves
-
-System = Mapping[str, Any]
 
 SOURCES = {
     "distribution": "the distribution's packages",
@@ -19,18 +20,8 @@ SOURCES = {
 SUPPORTED = "Ubuntu 22.04, 24.04 and 26.04, Debian 12 and 13, and RHEL, Rocky and Alma 9 and 10, on x86-64 and arm64"
 ARCHITECTURES = {"x86_64": "x86_64", "aarch64": "sbsa"}  # as NVIDIA's repository names them
 ENTERPRISE_LINUX = ("rhel", "rocky", "almalinux")
-# By NVIDIA's name for the system: its key, and its first branch that is still supported.
-NVIDIA_REPOSITORIES = {
-    "ubuntu2204": ("3bf863cc.pub", 580),
-    "ubuntu2404": ("3bf863cc.pub", 580),
-    "ubuntu2604": ("60DF8A40.pub", 595),
-    "debian12": ("3bf863cc.pub", 580),
-    "debian13": ("8793F200.pub", 590),
-    "rhel9": ("D42D0685.pub", 580),
-    "rhel10": ("CDF6BA43.pub", 580),
-}
 NVIDIA_BRANCHES = ("580", "595", "620", "590", "610", "615")  # in order of preference
-DEBIAN_BRANCH = {"debian12": "535", "debian13": "550"}
+MODULES = ("open", "proprietary")
 
 
 class PackageSet(NamedTuple):
@@ -46,122 +37,260 @@ class PackageSet(NamedTuple):
         return f"driver {self.branch} ({self.modules})"
 
 
-def system_name(system: System) -> str | None:
-    """None for one that is not supported."""
-    distribution, release = system["distribution"], system["release"] or ""
-    name = f"rhel{release.split('.')[0]}" if distribution in ENTERPRISE_LINUX else f"{distribution}{release}"
-    name = name.replace(".", "")
-    return name if name in NVIDIA_REPOSITORIES and system["architecture"] in ARCHITECTURES else None
+class FabricPackages(NamedTuple):
+    versioned: tuple[str, ...] = ()  # at the driver's version
+    others: tuple[str, ...] = ()
 
 
-def package_sets(system: System) -> list[PackageSet]:
-    """In order of preference."""
-    if not (name := system_name(system)):
+class Release(NamedTuple):
+    family: type[Catalogue]
+    key: str  # of NVIDIA's repository
+    first_nvidia_branch: int  # the oldest there that is still supported
+    own_branches: tuple[str, ...] = ()  # in the distribution's archive, in order of preference
+
+
+class Catalogue(ABC):
+    """The packages for one node."""
+
+    infiniband_tools: tuple[str, ...] = ("infiniband-diags",)
+
+    def __init__(self, name: str, system: SystemFacts) -> None:
+        self.name, self.system, self.release = name, system, RELEASES[name]
+
+    def package_sets(self) -> list[PackageSet]:
+        """In order of preference."""
+        sets = list(self._own_sets())
+        for branch in NVIDIA_BRANCHES:
+            if int(branch) >= self.release.first_nvidia_branch:
+                sets += [PackageSet("nvidia", branch, kind, self._nvidia_packages(branch, kind)) for kind in MODULES]
+        return [package_set for package_set in sets if serves(package_set.branch, package_set.modules, ())]
+
+    def repositories(self, source: str) -> list[Repository]:
+        if source != "nvidia":
+            return []
+        folder, variable = f"/{self.name}/{ARCHITECTURES[self.system['architecture']]}", "nvidia_driver_repository"
+        return [Repository("driver", variable, folder, variable, f"{folder}/{self.release.key}")]
+
+    def fabric_packages(self, wanted: PackageSet, fabric: FabricKind | None) -> FabricPackages | None:
+        """None if the source lacks them."""
+        if fabric is None:
+            return FabricPackages()
+        if wanted.source != "nvidia":
+            return self._own_fabric_packages(wanted, fabric)
+        if fabric == "imex":
+            return FabricPackages(("nvidia-imex",))
+        if fabric == "nvswitch":
+            return FabricPackages(("nvidia-fabricmanager", "libnvidia-nscq"))
+        monitoring = ("libnvsdm",) if self.system["architecture"] == "x86_64" else ()
+        return FabricPackages(("nvidia-fabricmanager", *monitoring), ("nvlsm", *self.infiniband_tools))
+
+    def components(self, source: str) -> list[str]:
+        """Those of the distribution's own archive that the source needs."""
         return []
-    archive = _debian(name) if name in DEBIAN_BRANCH else _ubuntu(name) if "ubuntu" in name else ()
-    return [each for each in (*archive, *_nvidia(name)) if serves(each.branch, each.modules, ())]
+
+    def build_tools(self, wanted: PackageSet) -> list[str]:
+        """Those that the set's own dependencies do not bring."""
+        return []
+
+    def build_command(self, kernel: str) -> list[str] | None:
+        """For a kernel that is not running, where installing its headers builds no modules."""
+        return None
+
+    def persistence_command(self, source: str) -> str | None:
+        """Where the packaged service does not turn persistence mode on."""
+        return None
+
+    @abstractmethod
+    def kernel_needs(self, wanted: PackageSet, kernel: str, needs_infiniband: bool) -> KernelNeeds: ...
+
+    @abstractmethod
+    def following(self, wanted: PackageSet, needs_infiniband: bool) -> list[str]:
+        """The metapackages that give later kernels the same."""
+
+    @abstractmethod
+    def upgrade_advice(self) -> str:
+        """What to do when the repositories have nothing for the node's kernel."""
+
+    @abstractmethod
+    def _nvidia_packages(self, branch: str, modules: str) -> tuple[str, ...]: ...
+
+    def _own_sets(self) -> Iterator[PackageSet]:
+        return iter(())
+
+    def _own_fabric_packages(self, wanted: PackageSet, fabric: FabricKind) -> FabricPackages | None:
+        return None
 
 
-def _debian(name: str) -> Iterator[PackageSet]:
-    # Before 545 the open modules refuse workstation cards, so here the proprietary ones come first.
-    for modules, dkms, kernel_module in (
-        ("proprietary", "nvidia-kernel-dkms", "nvidia-current"),
-        ("open", "nvidia-open-kernel-dkms", "nvidia-current-open"),
-    ):
-        versioned = (dkms, "nvidia-smi", "libcuda1")
-        yield PackageSet(
-            "distribution", DEBIAN_BRANCH[name], modules, versioned, ("nvidia-persistenced",), kernel_module
+class Debian(Catalogue):
+    def components(self, source: str) -> list[str]:
+        return ["contrib"] if source == "nvidia" else ["contrib", "non-free", "non-free-firmware"]
+
+    def kernel_needs(self, wanted: PackageSet, kernel: str, needs_infiniband: bool) -> KernelNeeds:
+        return {"release": kernel, "required": [f"linux-headers-{kernel}"], "optional": []}
+
+    def following(self, wanted: PackageSet, needs_infiniband: bool) -> list[str]:
+        return [f"linux-headers-{series}" for series in kernel_series(self.system)]
+
+    def upgrade_advice(self) -> str:
+        return _apt_upgrade_advice(self.system)
+
+    def _nvidia_packages(self, branch: str, modules: str) -> tuple[str, ...]:
+        return f"nvidia-kernel{_suffix(modules)}-dkms", "nvidia-driver-cuda"
+
+    def _own_sets(self) -> Iterator[PackageSet]:
+        branch, daemon = self.release.own_branches[0], ("nvidia-persistenced",)
+        # Before 545 the open modules refuse workstation cards, so here the proprietary ones come first.
+        for modules, dkms, kernel_module in (
+            ("proprietary", "nvidia-kernel-dkms", "nvidia-current"),
+            ("open", "nvidia-open-kernel-dkms", "nvidia-current-open"),
+        ):
+            yield PackageSet("distribution", branch, modules, (dkms, "nvidia-smi", "libcuda1"), daemon, kernel_module)
+        for branch in self.release.own_branches[1:]:
+            tesla = f"nvidia-tesla-{branch}"
+            versioned = (f"{tesla}-kernel-dkms", f"{tesla}-smi", f"lib{tesla}-cuda1", f"lib{tesla}-cfg1")
+            yield PackageSet("distribution", branch, "proprietary", versioned, daemon, tesla)
+
+
+class Ubuntu(Catalogue):
+    def components(self, source: str) -> list[str]:
+        return [] if source == "nvidia" else ["restricted", "multiverse"]
+
+    def build_tools(self, wanted: PackageSet) -> list[str]:
+        # NVIDIA's dkms replaces Ubuntu's, which is what brings the compiler of 22.04's newer kernels.
+        has_newer_kernel = not self.system["next_kernel"].startswith("5.")
+        return ["gcc-12"] if self.name == "ubuntu2204" and wanted.source == "nvidia" and has_newer_kernel else []
+
+    def persistence_command(self, source: str) -> str | None:
+        account = "" if source == "nvidia" else " --user nvidia-persistenced"  # which Ubuntu's packages create
+        return f"/usr/bin/nvidia-persistenced{account} --persistence-mode"
+
+    def kernel_needs(self, wanted: PackageSet, kernel: str, needs_infiniband: bool) -> KernelNeeds:
+        # Cloud images lack ib_umad. The newest kernels have no such package, and have the module anyway.
+        optional = [f"linux-modules-extra-{kernel}"] if needs_infiniband else []
+        return {"release": kernel, "required": [f"{self._kernel_prefix(wanted)}-{kernel}"], "optional": optional}
+
+    def following(self, wanted: PackageSet, needs_infiniband: bool) -> list[str]:
+        names = [f"{self._kernel_prefix(wanted)}-{series}" for series in kernel_series(self.system)]
+        if needs_infiniband:
+            for series in kernel_series(self.system):
+                names.append(f"linux-image-{series}" if "generic" in series else f"linux-modules-extra-{series}")
+        return names
+
+    def upgrade_advice(self) -> str:
+        return _apt_upgrade_advice(self.system)
+
+    def _kernel_prefix(self, wanted: PackageSet) -> str:
+        if wanted.source == "signed":
+            return f"linux-modules-nvidia-{wanted.branch}-server{_suffix(wanted.modules)}"
+        return "linux-headers"
+
+    def _nvidia_packages(self, branch: str, modules: str) -> tuple[str, ...]:
+        if branch == "580":  # the last with the branch in its names
+            userland = ("libnvidia-compute-580", "nvidia-utils-580", "nvidia-compute-utils-580")
+            return f"nvidia-dkms-580{_suffix(modules)}", *userland
+        return f"nvidia-dkms{_suffix(modules)}", "libnvidia-compute", "nvidia-persistenced"
+
+    def _own_sets(self) -> Iterator[PackageSet]:
+        for source, headless in (("distribution", "nvidia-headless"), ("signed", "nvidia-headless-no-dkms")):
+            for branch in self.release.own_branches:
+                for modules in MODULES:
+                    versioned = (f"{headless}-{branch}-server{_suffix(modules)}", f"nvidia-utils-{branch}-server")
+                    yield PackageSet(source, branch, modules, versioned)
+
+    def _own_fabric_packages(self, wanted: PackageSet, fabric: FabricKind) -> FabricPackages | None:
+        if fabric == "imex":
+            return FabricPackages((f"nvidia-imex-{wanted.branch}",))
+        if fabric == "nvswitch":
+            return FabricPackages((f"nvidia-fabricmanager-{wanted.branch}", f"libnvidia-nscq-{wanted.branch}"))
+        return None
+
+
+class EnterpriseLinux(Catalogue):
+    infiniband_tools = ("infiniband-diags", "libibumad")
+
+    def repositories(self, source: str) -> list[Repository]:
+        major, variable = self.name.removeprefix("rhel"), "nvidia_driver_epel_repository"
+        folder = f"/{major}/Everything/{self.system['architecture']}"
+        epel = Repository("dkms", variable, folder, variable, f"/RPM-GPG-KEY-EPEL-{major}", only="dkms")
+        return [*super().repositories(source), epel]
+
+    def build_command(self, kernel: str) -> list[str] | None:
+        return ["dkms", "autoinstall", "--kernelver", kernel]
+
+    def kernel_needs(self, wanted: PackageSet, kernel: str, needs_infiniband: bool) -> KernelNeeds:
+        version = kernel.partition("+")[0]
+        required = [f"{self._kernel_package()}-devel-{version}"]
+        if kernel == self.system["next_kernel"]:
+            # dkms needs this, and it brings the headers of later kernels. Without a version it brings a kernel too.
+            required.append(f"{self._kernel_package()}-devel-matched-{version}")
+        return {"release": kernel, "required": required, "optional": []}
+
+    def following(self, wanted: PackageSet, needs_infiniband: bool) -> list[str]:
+        return []
+
+    def upgrade_advice(self) -> str:
+        return (
+            "A minor release leaves the mirrors when the next one comes out. "
+            f"Run `dnf upgrade {self._kernel_package()}` on the node, reboot it, and run again. "
+            "Or give the node the archived repositories of its own minor release (the vault, or RHEL's EUS)."
         )
-    if name == "debian12":
-        parts = ("nvidia-tesla-470-kernel-dkms", "nvidia-tesla-470-smi")
-        libraries = ("libnvidia-tesla-470-cuda1", "libnvidia-tesla-470-cfg1")
-        yield PackageSet(
-            "distribution", "470", "proprietary", parts + libraries, ("nvidia-persistenced",), "nvidia-tesla-470"
-        )
+
+    def _kernel_package(self) -> str:
+        """A release like 5.14.0-570.el9.aarch64+64k is from kernel-64k."""
+        variant = self.system["kernel"].partition("+")[2]
+        return f"kernel-{variant}" if variant else "kernel"
+
+    def _nvidia_packages(self, branch: str, modules: str) -> tuple[str, ...]:
+        return f"kmod-nvidia-{'open' if modules == 'open' else 'latest'}-dkms", "nvidia-driver-cuda"
 
 
-def _ubuntu(name: str) -> Iterator[PackageSet]:
-    # The other retired branches are transitional packages, which would bring a newer driver.
-    for source, headless in (("distribution", "nvidia-headless"), ("signed", "nvidia-headless-no-dkms")):
-        for branch in ("580", "595", *["470"] * (name != "ubuntu2604")):
-            for modules in ("open", "proprietary"):
-                versioned = (f"{headless}-{branch}-server{_suffix(modules)}", f"nvidia-utils-{branch}-server")
-                yield PackageSet(source, branch, modules, versioned)
+# By NVIDIA's name for each. Ubuntu's other retired branches are transitional packages, which bring a newer driver.
+RELEASES = {
+    "ubuntu2204": Release(Ubuntu, "3bf863cc.pub", 580, ("580", "595", "470")),
+    "ubuntu2404": Release(Ubuntu, "3bf863cc.pub", 580, ("580", "595", "470")),
+    "ubuntu2604": Release(Ubuntu, "60DF8A40.pub", 595, ("580", "595")),
+    "debian12": Release(Debian, "3bf863cc.pub", 580, ("535", "470")),
+    "debian13": Release(Debian, "8793F200.pub", 590, ("550",)),
+    "rhel9": Release(EnterpriseLinux, "D42D0685.pub", 580),
+    "rhel10": Release(EnterpriseLinux, "CDF6BA43.pub", 580),
+}
 
 
-def _nvidia(name: str) -> Iterator[PackageSet]:
-    for branch in (branch for branch in NVIDIA_BRANCHES if int(branch) >= NVIDIA_REPOSITORIES[name][1]):
-        for modules in ("open", "proprietary"):
-            versioned: tuple[str, ...]
-            if name.startswith("rhel"):
-                versioned = (f"kmod-nvidia-{'open' if modules == 'open' else 'latest'}-dkms", "nvidia-driver-cuda")
-            elif name.startswith("debian"):
-                versioned = (f"nvidia-kernel{_suffix(modules)}-dkms", "nvidia-driver-cuda")
-            elif branch == "580":  # the last with the branch in its names
-                userland = ("libnvidia-compute-580", "nvidia-utils-580", "nvidia-compute-utils-580")
-                versioned = (f"nvidia-dkms-580{_suffix(modules)}", *userland)
-            else:
-                versioned = (f"nvidia-dkms{_suffix(modules)}", "libnvidia-compute", "nvidia-persistenced")
-            yield PackageSet("nvidia", branch, modules, versioned)
+def catalogue_for(system: SystemFacts) -> Catalogue | None:
+    """None for a system that is not supported."""
+    distribution, release = system["distribution"], system["release"] or ""
+    if distribution in ENTERPRISE_LINUX:
+        name = f"rhel{release.split('.')[0]}"
+    else:
+        name = f"{distribution}{release.replace('.', '')}"
+    if name not in RELEASES or system["architecture"] not in ARCHITECTURES:
+        return None
+    return RELEASES[name].family(name, system)
+
+
+def kernel_series(system: SystemFacts) -> list[str]:
+    """The ends of the names of the metapackages that follow the node's kernel, like amd64 or oem-24.04."""
+    return list(dict.fromkeys(name.replace("virtual", "generic") for name in _image_metapackages(system)))
+
+
+def _image_metapackages(system: SystemFacts) -> list[str]:
+    """Releases look like 6.1.0-40-cloud-amd64, 6.12.43+deb13-amd64 or 6.8.0-45-generic-64k."""
+    parts = system["next_kernel"].split("-")[1:]
+    flavour = "-".join(part for part in parts if re.fullmatch(r"[a-z]\w*|\d+k", part))
+    if not flavour:
+        return []
+    # Ubuntu has several series of one flavour, and only the installed metapackage tells which.
+    pattern = rf"{re.escape(flavour)}(-(hwe|lts))?(-[\d.]+[a-z]?)?(-edge)?"
+    found = [name for name in system["kernel_series"] if re.fullmatch(pattern, name.replace("virtual", "generic"))]
+    return [name for name in found if name.replace("virtual", "generic") != flavour] or found or [flavour]
+
+
+def _apt_upgrade_advice(system: SystemFacts) -> str:
+    images = " ".join(f"linux-image-{name}" for name in _image_metapackages(system))
+    if not images:
+        return "Install the headers of that kernel yourself, or boot one of the distribution's, and run again."
+    return f"Run `apt-get update` and `apt-get install {images}` on the node, reboot it, and run again."
 
 
 def _suffix(modules: str) -> str:
     return "-open" if modules == "open" else ""
-
-
-def repositories(system: System, source: str) -> list[Repository]:
-    if source != "nvidia":
-        return []
-    name = str(system_name(system))
-    folder = f"/{name}/{ARCHITECTURES[system['architecture']]}"
-    variable = "nvidia_driver_repository"
-    wanted = [Repository("driver", variable, folder, variable, f"{folder}/{NVIDIA_REPOSITORIES[name][0]}")]
-    if name.startswith("rhel"):
-        release, variable = name.removeprefix("rhel"), "nvidia_driver_epel_repository"
-        folder = f"/{release}/Everything/{system['architecture']}"
-        wanted.append(Repository("dkms", variable, folder, variable, f"/RPM-GPG-KEY-EPEL-{release}", only="dkms"))
-    return wanted
-
-
-def components(system: System, source: str) -> list[str]:
-    """Those of the distribution's own archive that the source needs."""
-    if system["distribution"] == "debian":
-        return ["contrib"] if source == "nvidia" else ["contrib", "non-free", "non-free-firmware"]
-    return ["restricted", "multiverse"] if system["distribution"] == "ubuntu" and source != "nvidia" else []
-
-
-def kernel_packages(system: System, wanted: PackageSet) -> list[str]:
-    """Headers or prebuilt modules: for the running kernel, the one that will boot, and those that follow."""
-    kernels = list(dict.fromkeys((system["kernel"], system["next_kernel"])))
-    if system["package_manager"] == "dnf":
-        variant = f"kernel-{system['kernel'].partition('+')[2]}-devel".replace("--", "-")
-        return [*(f"{variant}-{kernel.partition('+')[0]}" for kernel in kernels), f"{variant}-matched"]
-    prefix = "linux-headers"
-    if wanted.source == "signed":
-        prefix = f"linux-modules-nvidia-{wanted.branch}-server{_suffix(wanted.modules)}"
-    return [f"{prefix}-{name}" for name in (*kernels, *_flavours(system))]
-
-
-def _flavours(system: System) -> list[str]:
-    """Releases look like 6.1.0-40-cloud-amd64, 6.12.43+deb13-amd64 or 6.8.0-45-generic-64k."""
-    flavour = "-".join(part for part in system["kernel"].split("-")[1:] if re.fullmatch(r"[a-z]\w*|\d+k", part))
-    # Ubuntu has several series of one flavour, and the installed metapackage tells which.
-    series = [name for name in system["kernel_series"] if re.fullmatch(rf"{re.escape(flavour)}-(hwe|lts)-[\d.]+", name)]
-    return series or [flavour] * bool(flavour)
-
-
-def fabric_packages(system: System, wanted: PackageSet, fabric: str | None) -> tuple[list[str], list[str]] | None:
-    """Those at the driver's version, and the others. None if the source lacks them."""
-    is_nvidia = wanted.source == "nvidia"
-    if fabric is None:
-        return [], []
-    if not is_nvidia and (system["distribution"] == "debian" or fabric == "nvlink5"):
-        return None
-    suffix = "" if is_nvidia else f"-{wanted.branch}"
-    if fabric == "imex":
-        return [f"nvidia-imex{suffix}"], []
-    if fabric == "nvswitch":
-        return [f"nvidia-fabricmanager{suffix}", f"libnvidia-nscq{suffix}"], []
-    monitoring = ["libnvsdm"] if system["architecture"] == "x86_64" else []
-    others = ["nvlsm", "infiniband-diags", *["libibumad"] * (system["package_manager"] == "dnf")]
-    return ["nvidia-fabricmanager", *monitoring], others

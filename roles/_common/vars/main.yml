@@ -5,10 +5,6 @@ __gpu_is_site: "{{ __gpu_site_tags is defined }}"
 # Whatever its tags, site.yml asks the cluster before it disturbs a node.
 __gpu_uses_cluster: "{{ __gpu_is_site or 'plugin' in __gpu_parts }}"
 __gpu_planned: "{{ __gpu_plan.hosts[inventory_hostname] }}"
-__gpu_proxy: "{{ gpu_proxy | default('', true) | trim }}"
-__gpu_proxies: >-
-  {{ {'http_proxy': __gpu_proxy, 'https_proxy': __gpu_proxy, 'no_proxy': gpu_no_proxy | default('', true)}
-     if __gpu_proxy else {} }}
 # Those of this collection, Kubespray and k3s-ansible.
 __gpu_control_plane: >-
   {{ groups.control_plane | default([]) + groups.kube_control_plane | default([])

@@ -1,6 +1,15 @@
 ---
 - name: Change the node
   block:
+    - name: Wait for the package locks while the node still serves
+      ansible.builtin.import_role:
+        name: gpufleet.cluster._common
+        tasks_from: package_locks
+      when:
+        - __gpu_node_planned.rolls
+        - (__gpu_node_work.driver.steps | list + __gpu_node_work.toolkit.steps | list) | intersect(['install', 'hold'])
+          | length > 0
+
     - name: Cordon the node
       gpufleet.cluster.gpu_roll:
         state: cordoned

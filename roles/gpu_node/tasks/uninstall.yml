@@ -7,6 +7,12 @@
     __gpu_wanted_parts: []
     __gpu_tolerates_failure: true
 
+- name: Make sure that no other package would go with the collection's
+  gpufleet.cluster.package_removal:
+  check_mode: true
+  changed_when: false
+  when: __gpu_survey.survey.remove_packages | default(false)
+
 - name: Withdraw the nodes' GPUs from the cluster
   gpufleet.cluster.gpu_uninstall:
     state: withdrawn

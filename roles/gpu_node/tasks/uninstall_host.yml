@@ -27,20 +27,9 @@
         tasks_from: unload
       when: "'modules' in __gpu_node_removal.steps and not ansible_check_mode"
 
-    - name: Remove the packages with apt
-      ansible.builtin.apt:
-        name: "{{ __gpu_node_removal.packages }}"
-        state: absent
-        purge: true
-        allow_change_held_packages: "{{ ansible_check_mode }}" # a preview has not released them
-      when: "'packages' in __gpu_node_removal.steps and __gpu_survey.survey.facts.system.package_manager == 'apt'"
-
-    - name: Remove the packages with dnf
-      ansible.builtin.dnf:
-        name: "{{ __gpu_node_removal.packages }}"
-        state: absent
-        use_backend: dnf4
-      when: "'packages' in __gpu_node_removal.steps and __gpu_survey.survey.facts.system.package_manager == 'dnf'"
+    - name: Remove the packages
+      gpufleet.cluster.package_removal:
+      when: "'packages' in __gpu_node_removal.steps"
 
     - name: Remove the files
       gpufleet.cluster.managed_files:

@@ -39,6 +39,12 @@ argument_specs:
           The kernel modules, `open` or `proprietary`. Unset keeps those installed, or prefers open ones, except among
           Debian's own packages.
         type: str
+      nvidia_driver_adopt:
+        description: >-
+          Manage a packaged driver that was on the node before: hold its packages and turn persistence mode on. Its
+          version stays, and `uninstall.yml` does not remove packages that the collection did not install.
+        type: bool
+        default: false
       nvidia_driver_module_options:
         description: "Options of the kernel module, like `{NVreg_EnableGpuFirmware: 0}`. A change reloads the driver."
         type: dict
@@ -49,7 +55,9 @@ argument_specs:
           Unset leaves it as it is.
         type: raw
       nvidia_driver_power_limit:
-        description: The power limit in watts, in the same way.
+        description: >-
+          The power limit in watts, or a map from GPU index to that. It is set again at every boot. Unset leaves it as
+          it is.
         type: raw
       nvidia_driver_fabric_manager:
         description: Install and run Fabric Manager on a board with NVLink switches.

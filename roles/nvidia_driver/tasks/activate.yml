@@ -1,4 +1,10 @@
 ---
+- name: Build the modules for the kernel that boots next
+  ansible.builtin.command:
+    argv: "{{ __nvidia_driver_work.details.build_command }}"
+  changed_when: true
+  when: __nvidia_driver_work.details.build_command | default(none) is not none
+
 - name: Put the modules' settings into the initramfs
   ansible.builtin.command:
     argv: "{{ __nvidia_driver_work.details.initramfs_command }}"
@@ -9,7 +15,7 @@
   ansible.builtin.include_tasks: unload.yml
   when: "'reload' in __nvidia_driver_work.steps"
 
-- name: Reboot, for nouveau or a module that stays loaded
+- name: Reboot, as planned or for a module that stays loaded
   ansible.builtin.include_role:
     name: gpufleet.cluster._common
     tasks_from: reboot
@@ -20,6 +26,10 @@
     argv: "{{ ['modprobe', '--all'] + __nvidia_driver_work.details.load }}" # nvidia-uvm brings nvidia with it
   changed_when: true
   when: __nvidia_driver_work.steps.keys() | intersect(['load', 'reload', 'reboot', 'fabric']) | length > 0
+
+- name: Start CUDA once, which makes /dev/nvidia-uvm
+  gpufleet.cluster.gpu_facts:
+  when: __nvidia_driver_work.steps.keys() | intersect(['load', 'reload', 'reboot']) | length > 0
 
 - name: Turn persistence mode on
   ansible.builtin.systemd_service:

@@ -5,9 +5,15 @@ from ansible.errors import AnsibleFilterError
 from ansible_collections.gpufleet.cluster.plugins.filter.gpu import driver_choice
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.system_facts import digest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.installed import TOOLKIT
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.repositories import Repository
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.driver_plan import BLACKLIST, OPTIONS
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.driver_plan import (
+    BLACKLIST,
+    DAEMON_DROP_IN,
+    OPTIONS,
+)
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.gpu_settings import UNIT
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.removal_plan import plan_removal
 from support.cases import bare_facts, package, settings, survey, working_facts
 
 M2090, K80, M60, P4, P4000, V100, MINER = "1091", "102d", "13f2", "1bb3", "1bb1", "1db4", "1e09"
@@ -38,8 +44,13 @@ def job(facts, **variables):
 
 
 def addresses(planned):
-    resolved = (Repository(**each).resolved(settings()) for each in planned["repositories"])
-    return [(each["url"], each["key_url"]) for each in resolved]
+    resolved = (Repository(**fields).resolved(settings()) for fields in planned["repositories"])
+    return [(address.url, address.key_url) for address in resolved]
+
+
+def for_kernels(planned):
+    kernel = planned["kernel"]
+    return [*(name for needs in kernel["kernels"] for name in needs["required"]), *kernel["following"]]
 
 
 def provisioned(system, card, version, modules, *names, source="nvidia-graphics-drivers", **keywords):
@@ -124,7 +135,7 @@ def test_nvidia_s_repository(system, card, variables, key, version, packages):
     planned = job(on(system, bare_facts(card)), **variables)
     assert (planned["version"], planned["versioned"]) == (version, packages.split())
     assert addresses(planned)[0] == (f"{CUDA}/{key.rpartition('/')[0]}", f"{CUDA}/{key}")
-    assert planned["pin"] == ("rhel" not in key)
+    assert planned["is_nvidia_driver"]
 
 
 def test_dkms_comes_from_epel_and_nothing_else_does():
@@ -141,14 +152,18 @@ def test_dkms_comes_from_epel_and_nothing_else_does():
         ("debian 13", "6.12.43+deb13-amd64", "6.12.48+deb13-amd64", [], "linux-headers-6.12.43+deb13-amd64 linux-headers-6.12.48+deb13-amd64 linux-headers-amd64"),
         ("ubuntu 24.04", "6.14.0-9-generic", None, ["6.14.0-9-generic", "generic-hwe-24.04"], "linux-headers-6.14.0-9-generic linux-headers-generic-hwe-24.04"),
         ("ubuntu 24.04", "6.8.0-1012-nvidia-64k", None, ["nvidia-64k"], "linux-headers-6.8.0-1012-nvidia-64k linux-headers-nvidia-64k"),
-        ("rocky 9.6", "5.14.0-570.el9.x86_64", None, [], "kernel-devel-5.14.0-570.el9.x86_64 kernel-devel-matched"),
-        ("rhel 9.6 aarch64", "5.14.0-570.el9.aarch64+64k", None, [], "kernel-64k-devel-5.14.0-570.el9.aarch64 kernel-64k-devel-matched"),
+        ("ubuntu 24.04", "6.11.0-1016-oem", None, ["6.11.0-1016-oem", "oem-24.04b"], "linux-headers-6.11.0-1016-oem linux-headers-oem-24.04b"),
+        ("ubuntu 24.04", "6.14.0-9-generic", None, ["virtual", "virtual-hwe-24.04"], "linux-headers-6.14.0-9-generic linux-headers-generic-hwe-24.04"),
+        ("ubuntu 22.04", "6.8.0-1030-aws", None, ["aws-edge", "generic"], "linux-headers-6.8.0-1030-aws linux-headers-aws-edge"),
+        ("rocky 9.6", "5.14.0-503.el9.x86_64", "5.14.0-570.el9.x86_64", [], "kernel-devel-5.14.0-503.el9.x86_64 kernel-devel-5.14.0-570.el9.x86_64 kernel-devel-matched-5.14.0-570.el9.x86_64"),
+        ("rocky 9.6", "5.14.0-570.el9.x86_64", None, [], "kernel-devel-5.14.0-570.el9.x86_64 kernel-devel-matched-5.14.0-570.el9.x86_64"),
+        ("rhel 9.6 aarch64", "5.14.0-570.el9.aarch64+64k", None, [], "kernel-64k-devel-5.14.0-570.el9.aarch64 kernel-64k-devel-matched-5.14.0-570.el9.aarch64"),
     ],
 )  # fmt: skip
 def test_headers_for_the_running_kernel_the_next_and_those_that_follow(system, kernel, following, series, packages):
     facts = on(system, bare_facts(T4))
     facts["system"].update(kernel=kernel, next_kernel=following or kernel, kernel_series=series)
-    assert [name for name in job(facts)["others"] if "headers" in name or "devel" in name] == packages.split()
+    assert for_kernels(job(facts)) == packages.split()
 
 
 @pytest.mark.parametrize(
@@ -170,7 +185,7 @@ def test_a_switched_board_gets_its_packages_at_the_driver_s_version(system, card
 
 
 def test_secure_boot_takes_signed_modules_or_an_enrolled_key():
-    signed = job(on("ubuntu 24.04", bare_facts(T4), secure_boot="on"))["others"]
+    signed = for_kernels(job(on("ubuntu 24.04", bare_facts(T4), secure_boot="on")))
     assert signed == [f"linux-modules-nvidia-580-server-open-{name}" for name in ("6.8.0-45-generic", "generic")]
     assert job(on("debian 12", bare_facts(T4), secure_boot="enrolled"))["version"] == "535"
 
@@ -234,7 +249,109 @@ def test_another_kernel_or_a_missing_fabric_manager_does_not_move_the_driver():
     facts["fabric"]["kind"] = "nvswitch"
     work = plan(facts)
     assert (work["details"]["packages"]["version"], work["disrupts"]) == ("580.95.05", [])
-    assert "linux-headers-6.8.0-50-generic" in work["details"]["packages"]["others"]
+    assert "linux-headers-6.8.0-50-generic" in for_kernels(work["details"]["packages"])
+
+
+SIGNED = (*UBUNTU[:4], "nvidia-headless-no-dkms-580-server-open", "nvidia-utils-580-server")
+
+
+def test_a_signed_driver_changes_by_a_reboot_when_a_new_kernel_waits():
+    facts = provisioned(*SIGNED, secure_boot="on")
+    facts["system"]["next_kernel"] = "6.8.0-60-generic"
+    work = plan(facts, version="580.126.20")
+    assert work["disrupts"] == [
+        "change the driver in use to 580.126.20 (open), by a reboot into the kernel 6.8.0-60-generic"
+    ]
+    assert [needs["release"] for needs in work["details"]["packages"]["kernel"]["kernels"]] == ["6.8.0-60-generic"]
+    assert list(work["steps"]) == ["install", "hold", "reboot", "persistence"]
+
+
+@pytest.mark.parametrize("holder", ["Xorg", "nv-hostengine"])
+def test_a_mismatch_under_a_program_that_never_lets_go_is_fixed_by_a_reboot(holder):
+    facts = on("ubuntu 24.04", working_facts(T4), resident_holders=[holder])
+    facts["driver"]["state"] = "mismatch"
+    work = plan(facts)
+    assert ("reload" in work["steps"], work["needs_idle_gpus"]) == (False, True)
+    assert work["disrupts"] == [work["steps"]["reboot"]]
+    assert holder in work["steps"]["reboot"]
+    facts["system"]["next_kernel"] = "6.8.0-60-generic"
+    assert "6.8.0-60-generic, which would boot, has no NVIDIA module" in plan(facts)
+
+
+@pytest.mark.parametrize(
+    ("starts_desktop", "boot_vga", "is_refused"), [(True, True, True), (True, False, False), (False, True, False)]
+)
+def test_a_desktop_does_not_lose_its_screen(starts_desktop, boot_vga, is_refused):
+    facts = on("ubuntu 22.04", bare_facts("2684"), starts_desktop=starts_desktop)
+    facts["pci"][0].update(pci_class="0x030000", boot_vga=boot_vga, driver="nouveau")
+    assert ("systemctl set-default multi-user.target" in plan(facts)) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("card", "subsystem", "is_refused"),
+    [(L4, "1733", True), (L4, "1737", True), ("2236", "14bf", True), (L4, "16ca", False), ("2236", "1482", False)],
+)
+def test_a_vgpu_guest_is_refused_unless_it_has_its_driver(card, subsystem, is_refused):
+    bare, working = on("ubuntu 24.04", bare_facts(card)), on("ubuntu 24.04", working_facts(card))
+    bare["pci"][0]["subsystem"] = working["pci"][0]["subsystem"] = subsystem
+    assert ("is a vGPU" in plan(bare)) == is_refused
+    assert plan(working)["steps"] == {}
+
+
+def desktop_driver():
+    packages = {
+        name: package("580.142-0ubuntu0.24.04.1") for name in ("nvidia-driver-580-open", "nvidia-dkms-580-open")
+    }
+    facts = working_facts(T4, version="580.142", packages=packages, gpu={"persistence_mode": False})
+    facts["driver"]["has_persistence_daemon"] = True
+    return on("ubuntu 24.04", facts, has_cuda_repository=True)
+
+
+def test_ubuntu_s_desktop_driver_is_not_taken_for_nvidia_s():
+    facts = desktop_driver()
+    facts["driver"].update(state="not-loaded", loaded_version=None)
+    assert "a source that the collection does not manage" in plan(facts)
+
+
+def test_adopting_another_set_of_packages_holds_them_and_installs_nothing():
+    assert plan(desktop_driver())["steps"] == {}
+    work = plan(desktop_driver(), adopt="yes")
+    assert (list(work["steps"]), work["disrupts"]) == (["files", "hold", "persistence"], [])
+    assert list(work["files"]) == [DAEMON_DROP_IN]
+    assert "from NVIDIA's runfile" in plan(
+        on("debian 12", working_facts(T4), driver_owner="NVIDIA's runfile"), adopt=True
+    )
+
+
+@pytest.mark.parametrize(("own", "adopt"), [(True, False), (False, True)])
+def test_a_driver_that_uninstall_left_or_that_is_adopted_becomes_like_its_neighbours(own, adopt):
+    neighbour, facts = provisioned(*UBUNTU), provisioned(*UBUNTU)
+    facts["files"] = {}
+    for installed in facts["packages"].values():
+        installed["held"] = False
+    assert plan(facts)["steps"] == {}
+    facts["own_packages"]["driver"] = list(facts["packages"]) if own else []
+    work = plan(facts, adopt=adopt)
+    assert (list(work["steps"]), work["disrupts"]) == (["files", "install", "hold"], [])
+    assert work["files"].keys() == neighbour["files"].keys()
+    assert work["details"]["packages"]["version"] == "580.95.05"
+    assert ("packages" in plan_removal(facts, remove_packages=True)["steps"]) == own
+
+
+def test_a_toolkit_that_uninstall_left_gets_its_repository_and_holds_back():
+    facts = working_facts(T4, packages={name: package("1.19.1-1") for name in TOOLKIT})
+    assert "hold" not in survey(facts)["work"]["toolkit"]["steps"]
+    facts["own_packages"]["toolkit"] = list(TOOLKIT)
+    work = survey(facts)["work"]["toolkit"]
+    assert ("hold" in work["steps"], work["details"]["packages"]["version"]) == (True, "1.19.1")
+
+
+def test_ubuntu_s_persistence_daemon_keeps_its_account():
+    assert "--user nvidia-persistenced" in plan(on("ubuntu 24.04", bare_facts(T4)))["files"][DAEMON_DROP_IN]
+
+
+def test_nvidia_s_dkms_gets_the_compiler_of_22_04_s_newer_kernels():
+    assert job(on("ubuntu 22.04", bare_facts(T4)), source="nvidia")["others"] == ["gcc-12"]
 
 
 def test_module_options_need_a_reload_until_the_module_has_them():

@@ -52,7 +52,7 @@ def test_a_later_node_gets_the_control_plane_s_version():
     assert list(work["steps"]) == ["swap", "swap-at-boot", "kernel", "install", "hold", "runtime", "join"]
     job = work["details"]["packages"]
     assert (job["version"], job["others"]) == ("1.34.3", ["containerd"])
-    key = Repository(**job["repositories"][0]).resolved(settings())["key_url"]
+    key = Repository(**job["repositories"][0]).resolved(settings()).key_url
     assert key == "https://pkgs.k8s.io/core:/stable:/v1.34/deb/Release.key"
 
 

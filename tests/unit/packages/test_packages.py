@@ -1,9 +1,11 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.apt import Apt, parse_policy
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.apt_sources import find_faults, read_sources
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.dnf import Dnf
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.installed import packages_of
-from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.repositories import definition
-from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.versions import common_version, parse_policy
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.manager import Address
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.versions import common_versions
 from support.cases import package
 
 POLICY = """driver:
@@ -28,6 +30,10 @@ manager:
 TOOLKIT = "https://nvidia.github.io/libnvidia-container/stable/deb"
 
 
+def common_version(offered, names, wanted):
+    return common_versions(offered, names, wanted)[0]
+
+
 def test_the_driver_waits_for_its_fabric_manager():
     offered = parse_policy(POLICY)
     assert common_version(offered, ["driver"], "580") == {"driver": "580.105.08-1"}
@@ -50,13 +56,14 @@ def test_the_driver_s_packages_are_known_by_their_version():
         "nvidia-driver-pinning-580": package("580-1ubuntu1", "nvidia-driver-pinning"),
         "nvidia-kernel-common": package("20220217+3", "nvidia-support"),
         "nvidia-container-toolkit": package("1.20.0-1", "nvidia-container-toolkit"),
+        "libxnvctrl0": package("510.47.03-0ubuntu4", "nvidia-settings"),
         "systemd": package("252.39-1", "systemd"),
     }
     assert packages_of("driver", installed) == ["libcuda1", "nvidia-driver-pinning-580"]
 
 
 def sources(folder, **files):
-    (folder / "sources.list.d").mkdir()
+    (folder / "sources.list.d").mkdir(parents=True)
     for name, text in files.items():
         (folder / "sources.list.d" / f"{name}.list").write_text(text.format(key=__file__))
     return folder
@@ -83,11 +90,11 @@ def test_a_leftover_entry_that_would_break_apt(tmp_path, first, second, fault):
 
 
 def test_a_repository_that_apt_has_is_not_added_again(tmp_path):
-    apt = sources(tmp_path, own=f"deb {TOOLKIT}/amd64 /\n")
-    assert definition({"name": "toolkit", "url": f"{TOOLKIT}/$(ARCH)"}, "apt", apt) is None
-    assert "Signed-By: /etc/apt/keyrings/" in definition({"name": "driver", "url": f"{TOOLKIT}/other"}, "apt", apt)
+    sources(tmp_path / "etc/apt", own=f"deb {TOOLKIT}/amd64 /\n")
+    assert Apt(tmp_path).definition(Address("toolkit", f"{TOOLKIT}/$(ARCH)", "", ""), "/key.asc") is None
+    assert "Signed-By: /key.asc" in Apt(tmp_path).definition(Address("driver", f"{TOOLKIT}/other", "", ""), "/key.asc")
 
 
 @pytest.mark.parametrize(("metadata", "check"), [(True, "\nrepo_gpgcheck=1"), (False, "\ngpgcheck=1")])
 def test_dnf_checks_one_signature_or_the_other(metadata, check):
-    assert check in definition({"name": "driver", "url": "x", "signs_metadata": metadata, "only": ""}, "dnf")
+    assert check in Dnf().definition(Address("driver", "x", "", "", signs_metadata=metadata), "/key.asc")

@@ -6,11 +6,14 @@ import re
 from collections.abc import Iterator
 
 from ....module_utils._base.record import DriverFacts, NodeRecord, PciCard, usable_cards
+from ....module_utils._packages.installed import upstream_version
+from ....module_utils._packages.versions import version_order
 from ..._hostplan.driver_plan import RIVAL_DRIVERS
 from ..._nvidia.driver_choice import needs
 from ..._nvidia.xids import describe_xids, xids_of
 from ..advice import READ_KERNEL_LOG, RUN_SITE
 from ..finding import Finding
+from ..registry.driver import FIX_LICENCE, SET_COHERENT_MEMORY, TURN_PERSISTENCE_ON
 
 ID_AND_NEXT_BY_STATE = {
     "absent": ("driver.absent", RUN_SITE),
@@ -19,6 +22,8 @@ ID_AND_NEXT_BY_STATE = {
     "hung": ("driver.hung", READ_KERNEL_LOG),
     "broken": ("driver.broken", READ_KERNEL_LOG),
 }
+FIRST_TOOLKIT_WITHOUT_HOOK = [1, 18]  # earlier ones make the device files as each container starts
+COHERENT_MEMORY = "NVreg_CoherentGPUMemoryMode"
 # These fail before the driver looks for a card, so they tell nothing of cards or device files.
 EARLY_STATES = ("absent", "mismatch", "hung")
 
@@ -38,11 +43,48 @@ def driver_findings(record: NodeRecord) -> Iterator[Finding]:
         yield _not_working(record, state)
     if "pci" in record and len(record["gpus"]) != len(cards):
         message = f"{len(cards)} GPUs on the bus, {len(record['gpus'])} in the driver"
-        message += f", which lacks {_listed(unserved)}" * bool(unserved) + _from_kernel_log(record)
+        if unserved:
+            message += f", which lacks {_listed(unserved)}"
+        message += _from_kernel_log(record)
         yield Finding("driver.missing-gpus", message, READ_KERNEL_LOG, len(cards), len(record["gpus"]))
     if any(gpu.get("persistence_mode") is False for gpu in record["gpus"]):
-        advice = "Start nvidia-persistenced, so that jobs do not wait for the GPU to wake."
-        yield Finding("driver.persistence-off", "persistence mode is off", advice, "on", "off", "warning")
+        yield Finding("driver.persistence-off", "persistence mode is off", TURN_PERSISTENCE_ON, "on", "off", "warning")
+    yield from _uvm_made_late(record)
+    yield from _unlicensed(record)
+    yield from _coherent_memory(record)
+
+
+def _uvm_made_late(record: NodeRecord) -> Iterator[Finding]:
+    """Where CUDA still fails, that has a finding of its own."""
+    cuda = record.get("cuda")
+    if not cuda or cuda["state"] != "working" or not record["driver"]["uvm_was_missing"]:
+        return
+    toolkit = record["toolkit"]["version"]
+    if toolkit and version_order(upstream_version(toolkit)) < FIRST_TOOLKIT_WITHOUT_HOOK:
+        return
+    message = "/dev/nvidia-uvm was missing until this check made it, so CUDA fails in the pods that started before"
+    advice = "Restart the node's GPU pods. Run site.yml, which has the file made at every boot."
+    yield Finding("devices.no-uvm", message, advice, "present", "missing")
+
+
+def _unlicensed(record: NodeRecord) -> Iterator[Finding]:
+    for gpu in record["gpus"]:
+        status = gpu.get("license_status") or ""
+        # A guest runs at full speed for its first minutes, and a card that is passed through needs no licence.
+        if gpu.get("virtualization") == "VGPU" and status.startswith("Unlicensed"):
+            message = f"the vGPU at {gpu['bus_id']} has no licence, and NVIDIA's driver slows it down"
+            yield Finding("driver.unlicensed", message, FIX_LICENCE, "Licensed", status)
+
+
+def _coherent_memory(record: NodeRecord) -> Iterator[Finding]:
+    """Drivers before 580 lack the option, 580 cannot combine it with MIG, and from 615 it is the default."""
+    if "platform" not in record or "fabric" not in record or record["fabric"]["kind"] != "imex":
+        return
+    is_unset = record["platform"]["module_options"].get(COHERENT_MEMORY) == ""
+    branch = int((record.get("driver_version") or "0").partition(".")[0])
+    if is_unset and branch < 615 and not any(gpu.get("mig_enabled") for gpu in record["gpus"]):
+        message = "the GPUs' memory counts as the node's own, so Kubernetes sees more memory than pods can use"
+        yield Finding("driver.coherent-memory", message, SET_COHERENT_MEMORY, "driver", "unset", "warning")
 
 
 def _listed(cards: list[PciCard]) -> str:

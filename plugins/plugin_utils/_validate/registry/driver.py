@@ -2,6 +2,18 @@
 
 from .entry import READ_KERNEL_LOG, RUN_SITE, Entry, Section
 
+TURN_PERSISTENCE_ON = (
+    "Run site.yml, with nvidia_driver_adopt=true if the driver was there before the collection. Or have the service "
+    "nvidia-persistenced run with --persistence-mode; Ubuntu starts it with that mode off."
+)
+FIX_LICENCE = (
+    "Check the client token in /etc/nvidia/ClientConfigToken, and read `journalctl -u nvidia-gridd` on the node."
+)
+SET_COHERENT_MEMORY = (
+    "Add `NVreg_CoherentGPUMemoryMode: driver` to nvidia_driver_module_options, and run site.yml with "
+    "gpu_allow_disruption=true. If you need GPUDirect Storage, set it to numa."
+)
+
 DRIVER = Section(
     "Bus, driver and device files",
     {
@@ -65,7 +77,17 @@ DRIVER = Section(
         ),
         "driver.persistence-off": Entry(
             "Persistence mode is off, so each job waits for the GPU to wake.",
-            "Start nvidia-persistenced.",
+            TURN_PERSISTENCE_ON,
+            "warning",
+        ),
+        "driver.unlicensed": Entry(
+            "The GPU is a virtual one (vGPU) with no licence, so NVIDIA's driver slows it down.",
+            FIX_LICENCE,
+        ),
+        "driver.coherent-memory": Entry(
+            "On a GB200 or GB300 the kernel counts the GPUs' memory as the node's own, so Kubernetes sees more memory "
+            "than pods can use. NVIDIA advises letting the driver manage it.",
+            SET_COHERENT_MEMORY,
             "warning",
         ),
         "driver.lost-at-boot": Entry(
@@ -82,8 +104,10 @@ DRIVER = Section(
             "Run `nvidia-smi` as root, which makes the files unless the module has `NVreg_ModifyDeviceFiles=0`.",
         ),
         "devices.no-uvm": Entry(
-            "CUDA fails because `/dev/nvidia-uvm` is missing.",
-            "Run `modprobe nvidia-uvm` and `nvidia-modprobe -u -c 0`, and read `dmesg` if either fails.",
+            "`/dev/nvidia-uvm` is missing, or was until validation started CUDA. Pods that started without it cannot "
+            "use CUDA.",
+            "Restart those pods, and run site.yml, which has the file made at every boot. If it is still missing, run "
+            "`modprobe nvidia-uvm` and `nvidia-modprobe -u -c 0`, and read `dmesg`.",
         ),
     },
 )

@@ -1,0 +1,61 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: Apache-2.0
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: package_removal
+short_description: Remove the packages that the collection installed
+version_added: 0.1.0
+author: gpufleet.cluster maintainers (!UNKNOWN)
+description:
+  - Fails, having changed nothing, if a package that the collection did not install would go with them.
+  - Waits for the package lock, and keeps needrestart from restarting services.
+options:
+  parts:
+    description: Whose packages to remove.
+    type: list
+    elements: str
+    choices: [driver, toolkit]
+    default: [driver, toolkit]
+notes:
+  - To remove the driver, run the playbook C(gpufleet.cluster.uninstall) with C(gpu_uninstall_packages=true).
+"""
+
+EXAMPLES = r"""
+- name: See whether the toolkit can be removed
+  gpufleet.cluster.package_removal:
+    parts: [toolkit]
+  check_mode: true
+"""
+
+RETURN = r"""
+packages:
+  description: The packages that were removed.
+  returned: success
+  type: list
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._base.errors import GpuError
+from ..module_utils._packages.managers import find_manager
+from ..module_utils._packages.transactions import remove
+
+
+def main() -> None:
+    parts = ["driver", "toolkit"]
+    module = AnsibleModule(
+        argument_spec={"parts": {"type": "list", "elements": "str", "choices": parts, "default": parts}},
+        supports_check_mode=True,
+    )
+    try:
+        manager = find_manager()
+        packages = remove(manager, module.params["parts"], module.check_mode) if manager else []
+    except GpuError as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(changed=bool(packages), packages=packages)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+---
+- name: Wait until no other program is changing packages
+  gpufleet.cluster.package_locks:
