@@ -72,6 +72,6 @@ class ActionModule(IntentAction):
         except GpuError as error:
             survey["refusals"]["toolkit"] = str(error)
 
-    def _try_packages(self, part: Part, job: PackageJob | None) -> None:
+    def _try_packages(self, part: str, job: PackageJob | None) -> None:
         if job:
             install_packages(self, part, job, probe=True)

@@ -25,7 +25,8 @@ def plan_settings(work: DriverWork, facts: NodeRecord, intent: DriverIntent, car
         return
     settings = [setting for gpu in facts["gpus"] for setting in _settings(gpu, intent)]
     # With a leading hyphen, a card that has left does not cost the others their settings.
-    text = unit_text("Set compute modes and power limits", *(f"ExecStart=-{' '.join(each)}" for each, __ in settings))
+    lines = [f"ExecStart=-{' '.join(command)}" for command, _is_set in settings]
+    text = unit_text("Set compute modes and power limits", *lines)
     is_kept = facts["files"].get(UNIT) == digest(text) and UNIT_LINK in facts["files"]
     commands = [command for command, is_set in settings if not is_set]
     if commands or not is_kept or work["steps"].keys() & ACTIVATIONS:

@@ -57,9 +57,9 @@ def driver_findings(record: NodeRecord) -> Iterator[Finding]:
 def _uvm_made_late(record: NodeRecord) -> Iterator[Finding]:
     """Where CUDA still fails, that has a finding of its own."""
     cuda = record.get("cuda")
-    if not cuda or cuda["state"] != "working" or not record["driver"]["uvm_was_missing"]:
+    if not cuda or cuda["state"] != "working" or not record.get("driver", {}).get("uvm_was_missing"):
         return
-    toolkit = record["toolkit"]["version"]
+    toolkit = record["toolkit"].get("version") if "toolkit" in record else None
     if toolkit and version_order(upstream_version(toolkit)) < FIRST_TOOLKIT_WITHOUT_HOOK:
         return
     message = "/dev/nvidia-uvm was missing until this check made it, so CUDA fails in the pods that started before"
@@ -80,7 +80,7 @@ def _coherent_memory(record: NodeRecord) -> Iterator[Finding]:
     """Drivers before 580 lack the option, 580 cannot combine it with MIG, and from 615 it is the default."""
     if "platform" not in record or "fabric" not in record or record["fabric"]["kind"] != "imex":
         return
-    is_unset = record["platform"]["module_options"].get(COHERENT_MEMORY) == ""
+    is_unset = record["platform"].get("module_options", {}).get(COHERENT_MEMORY) == ""
     branch = int((record.get("driver_version") or "0").partition(".")[0])
     if is_unset and branch < 615 and not any(gpu.get("mig_enabled") for gpu in record["gpus"]):
         message = "the GPUs' memory counts as the node's own, so Kubernetes sees more memory than pods can use"
