@@ -144,7 +144,7 @@ class Apt(PackageManager):
             writes_nothing = ("--simulate", "-oDir::Cache::pkgcache=", "-oDir::Log::Planner=")
             done = self.ask(*command, *writes_nothing, f"-oDir::State::status={copy.name}")
         if done.returncode:
-            done.stdout = done.stdout.rpartition("resolve the situation:")[2]
+            done.stdout = done.stdout.partition("The following packages have unmet dependencies:")[2]
             raise Unresolvable(last_words(done))
         return Outcome(
             added=dict(re.findall(r"(?m)^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+)", done.stdout)),

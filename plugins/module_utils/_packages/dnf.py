@@ -102,6 +102,7 @@ class Dnf(PackageManager):
             done = self.ask(*self._dnf(), f"--setopt=pluginconfpath={plugins}", "--assumeno", *self._arguments(request))
         # Having answered no, dnf exits 1 whether or not it found a way.
         if done.returncode and "Transaction Summary" not in done.stdout:
+            done.stdout = "\n".join(re.findall(r"(?m)^No match for argument.*", done.stdout))
             raise Unresolvable(last_words(done))
         return parse_transaction(done.stdout)
 

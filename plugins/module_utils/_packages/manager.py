@@ -167,7 +167,9 @@ class PackageManager(ABC):
 
 
 def last_words(done: subprocess.CompletedProcess[str]) -> str:
-    return without_passwords(" ".join(f"{done.stdout} {done.stderr}".split()))[-1200:]
+    """A failing script's error is at the end of the output, and the package manager's own at the start of stderr."""
+    output, errors = (without_passwords(" ".join(text.split())) for text in (done.stdout, done.stderr))
+    return f"{output[-600:]} {errors[:900]}".strip()
 
 
 def without_passwords(text: str) -> str:

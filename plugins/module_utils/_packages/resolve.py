@@ -22,6 +22,10 @@ class Resolution(NamedTuple):
     warnings: Sequence[str] = ()
 
 
+class BringsKernel(Unresolvable):
+    """The package manager has a way, and it would install a kernel."""
+
+
 class Resolver:
     def __init__(self, manager: PackageManager, part: str, job: PackageJob, url: str = "") -> None:
         """`url` is that of the job's first repository."""
@@ -59,10 +63,13 @@ class Resolver:
         try:
             return self._simulate(self._request(versions, ()))
         except Unresolvable as error:
-            raise GpuError(
-                f"{self.manager.name} cannot install the {self.part} {_number(versions)}: {error} "
-                "Add what is missing to the node's repositories, or remove or unhold what is in the way."
-            ) from error
+            raise GpuError(self._cannot_install(versions, error)) from error
+
+    def _cannot_install(self, versions: Versions, error: Unresolvable) -> str:
+        return (
+            f"{self.manager.name} cannot install the {self.part} {_number(versions)}: {error} "
+            "Add what is missing to the node's repositories, or remove or unhold what is in the way."
+        )
 
     def _first_that_resolves(self, candidates: Sequence[Versions], kernels: Sequence[KernelNeeds]) -> Resolution:
         errors = []
@@ -93,7 +100,7 @@ class Resolver:
         # From Debian 13 a kernel's headers need its image, which a node that boots from elsewhere lacks.
         planned = [kernel["release"] for kernel in self.job["kernel"]["kernels"]] if self.job["kernel"] else []
         if new := [release for release in self.manager.kernels_in(outcome) if release not in planned]:
-            raise Unresolvable(f"it would bring in part of the kernel {new[0]}, which the node would then boot.")
+            raise BringsKernel(f"it would bring in part of the kernel {new[0]}, which the node would then boot.")
         replaceable = {
             *request.remove,
             *packages_of(self.part, self.installed),
@@ -121,7 +128,13 @@ class Resolver:
     def _explain(self, kernel: KernelJob, versions: Versions, error: Unresolvable) -> str:
         """Each piece of advice is simulated where it can be."""
         if not kernel["kernels"]:
-            self._without_kernels(versions)
+            return self._cannot_install(versions, error)
+        try:
+            # Without the kernel's own packages, DKMS asks for the newest kernel's.
+            with suppress(BringsKernel):
+                self._simulate(self._request(versions, ()))
+        except Unresolvable as other_fault:
+            return self._cannot_install(versions, other_fault)
         next_kernel = kernel["kernels"][-1]
         what = "signed modules" if kernel["is_signed"] else "headers"
         if len(kernel["kernels"]) > 1:
@@ -140,11 +153,6 @@ class Resolver:
                     f'{needed}, not {_number(versions)}. Set nvidia_driver_version: "{needed}", and run again with '
                     "gpu_allow_disruption=true."
                 )
-        with suppress(Unresolvable):
-            # Where the kernel's own packages are there, and still no use, the fault is elsewhere.
-            if not kernel["is_signed"]:
-                self._simulate(Request({}, next_kernel["required"]))
-            self._without_kernels(versions)
         return (
             f"The node's repositories have no {what} for the kernel {next_kernel['release']} that suit driver "
             f"{_number(versions)}. {kernel['upgrade_advice']} ({self.manager.name} says: {error})"
