@@ -88,26 +88,8 @@
         name: gpufleet.cluster.gpu_node
         tasks_from: all_at_once
 
-- name: Roll through the nodes that must go out of service
-  hosts: "{{ groups.gpufleet_rolling | default('!all') }}"
-  serial: "{{ hostvars[groups.gpufleet_rolling[0]].__gpu_plan.batch if groups.gpufleet_rolling is defined else 1 }}"
-  become: true
-  gather_facts: false
-  tags: always
-  tasks:
-    # Not any_errors_fatal, which would cut off the batch's other nodes in mid-change, and lets an unreachable host pass.
-    - name: Stop after a batch with a failure
-      ansible.builtin.fail:
-        msg: >-
-          The roll stopped at {{ ansible_play_hosts_all | reject('in', ansible_play_hosts) | join(', ') }},
-          so {{ inventory_hostname }} and the hosts after it were not changed.
-      run_once: true
-      when: ansible_play_hosts | length < ansible_play_hosts_all | length
-
-    - name: Change the node
-      ansible.builtin.import_role:
-        name: gpufleet.cluster.gpu_node
-        tasks_from: change
+- name: Roll
+  ansible.builtin.import_playbook: roll.yml
 
 - name: Validate
   hosts: *nodes
@@ -135,3 +117,13 @@
       ansible.builtin.import_role:
         name: gpufleet.cluster.gpu_validate
         tasks_from: verdict
+
+- name: Account for the hosts that the roll put off
+  hosts: "{{ hostvars[groups.gpufleet_planned[-1]].__gpu_plan.rolling or '!all' if groups.gpufleet_planned is defined else '!all' }}"
+  gather_facts: false
+  tags: always
+  tasks:
+    - name: Fail them
+      ansible.builtin.import_role:
+        name: gpufleet.cluster._common
+        tasks_from: fail_undone

@@ -8,7 +8,7 @@ from ..module_utils._base.values import whole_number
 from ..plugin_utils._ansible import run_end
 from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
 from ..plugin_utils._cluster.fleet import Refusal, refuse_bad_input
-from ..plugin_utils._cluster.fleet_plan import plan_fleet, plan_hosts
+from ..plugin_utils._cluster.fleet_plan import plan_extra_work, plan_fleet, plan_hosts
 from ..plugin_utils._cluster.plan import CONSENT, CONSENT_OR_SKIP, Plan
 from ..plugin_utils._hostplan.work import PARTS
 
@@ -17,6 +17,7 @@ class ActionModule(GpuAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "cluster": {"type": "bool", "default": True},
         "tags": {"type": "list", "elements": "str", "choices": [*PARTS, "validate"], "default": list(PARTS)},
+        "extra_work": {"type": "dict"},
         "return_refusals": {"type": "bool", "default": False},
     }
 
@@ -34,7 +35,9 @@ class ActionModule(GpuAction):
         left_out = [part for part in PARTS if part not in arguments["tags"]]
         if len(left_out) == len(PARTS):
             return Plan()
-        if arguments["cluster"]:
+        if arguments["extra_work"] is not None:
+            plan = plan_extra_work(self.surveys, arguments["extra_work"], self.kube, self.settings)
+        elif arguments["cluster"]:
             plan = plan_fleet(self.surveys, self.kube, self.settings, installs_plugin="plugin" not in left_out)
         else:
             plan = plan_hosts(self.surveys)
@@ -57,6 +60,7 @@ def _result(plan: Plan) -> TaskResult:
         "hosts": plan.hosts,
         "rolling": plan.rolling,
         "held": plan.held,
+        "left_out": plan.left_out,
         "gated": plan.gated,
         "cluster": plan.cluster,
         "batch": plan.batch,

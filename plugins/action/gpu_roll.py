@@ -6,16 +6,19 @@ from functools import partial
 from typing import ClassVar
 
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain
+from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain, show
 from ..plugin_utils._cluster.changes import make_changes
+from ..plugin_utils._cluster.drain import NodeBusy
 from ..plugin_utils._cluster.installation import Installation
 from ..plugin_utils._cluster.node_control import NodeControl
 from ..plugin_utils._cluster.plan import PlannedHost
 from ..plugin_utils._cluster.roll import Roll, turn_of
 from ..plugin_utils._hostplan.sharing import config_name
+from ..plugin_utils._hostplan.survey import with_extra_work
+from ..plugin_utils._text.printable import printable
 
-STATES = ["cordoned", "out", "emptied", "assigned", "in", "stopped"]
-STAYS_OUT = "The node stays cordoned. Fix the cause and run site.yml again, which finishes this node first."
+STATES = ["cordoned", "out", "emptied", "assigned", "in", "kept", "stopped"]
+STAYS_OUT = "The node stays cordoned. Fix the cause and run the playbook again, which finishes this node first."
 UNCHANGED = "The node was not changed, and is no longer out of service for this roll."
 
 
@@ -32,7 +35,9 @@ class ActionModule(GpuAction):
             return {"changed": planned["rolls"]}
         run_end.take_claim(self)
         control = NodeControl(self.kube, self.settings)
-        roll = Roll(control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self))
+        roll = Roll(
+            control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self), lambda line: show([line])
+        )
         if state == "assigned":
             self._assign(control, name)
             return {"changed": True}
@@ -45,7 +50,11 @@ class ActionModule(GpuAction):
             run_end.forget_node(name)
             return {"changed": stays_out, "outcome": STAYS_OUT if stays_out else UNCHANGED}
 
-        turn = turn_of(self.own_survey, control.read(name))
+        turn = turn_of(with_extra_work(self.own_survey, planned["extra"]), control.read(name))
+        if state == "kept":
+            roll.keep_out(name, turn.reason)
+            run_end.forget_node(name)
+            return {"changed": True}
         if not planned["rolls"]:
             roll.require_unused(turn)
             return {"evicted": []}
@@ -53,8 +62,16 @@ class ActionModule(GpuAction):
         if state == "cordoned":
             roll.cordon(turn)
             return {"changed": True}
-        evicted = roll.take_out([turn]) if state == "out" else roll.empty(turn)
-        return {"changed": state == "out" or bool(evicted), "evicted": evicted}
+        if state == "emptied":
+            evicted = roll.empty(turn)
+            return {"changed": bool(evicted), "evicted": evicted}
+        try:
+            return {"changed": True, "evicted": roll.take_out([turn])}
+        except NodeBusy as busy:
+            roll.stop(name, str(busy))
+            run_end.forget_node(name)
+            show([str(busy)])
+            return {"evicted": [], "busy": printable(str(busy))}
 
     def _assign(self, control: NodeControl, name: str) -> None:
         config = self.own_survey["config"]

@@ -65,14 +65,18 @@ class ActionModule(GpuAction):
         elif stops := plan.what_would_stop_it():
             show(stops)
         host_work = {
-            survey["host"]: plan_removal(survey["facts"], survey["remove_packages"]) for survey in fleet.members
+            survey["host"]: plan_removal(survey["facts"], survey["remove_packages"])
+            for survey in fleet.members
+            if survey["host"] not in plan.held
         }
         result = make_changes(changes, self.check_mode)
         return {**result, "changed": bool(leaving or changes), "hosts": host_work}
 
     def _release(self, fleet: Fleet, plan: Plan) -> None:
         control = NodeControl(self.kube, self.settings)
-        roll = Roll(control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self))
+        roll = Roll(
+            control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self), lambda line: show([line])
+        )
         survey_of = {survey["host"]: survey for survey in fleet.members}
         for start in range(0, len(plan.rolling), plan.batch):
             run_end.take_claim(self)

@@ -24,6 +24,9 @@ options:
     elements: str
     choices: [driver, toolkit, mig, plugin, validate]
     default: [driver, toolkit, mig, plugin]
+  extra_work:
+    description: For each host, the work of a playbook other than C(site.yml). Only those hosts are then planned.
+    type: dict
   return_refusals:
     description: Return RV(refusals) in place of failing, so that the next task can fail the hosts that they are about.
     type: bool
@@ -54,9 +57,13 @@ rolling:
   returned: success
   type: list
 held:
-  description: The hosts that are left as they are, under C(gpu_skip_unconsented).
+  description: The hosts that are left as they are, for lack of consent, or as they are busy or in maintenance.
   returned: success
   type: list
+left_out:
+  description: With O(extra_work), the hosts that could not be read or are no Nodes of the cluster, and why.
+  returned: success
+  type: dict
 gated:
   description: The hosts that take no jobs until they have passed validation.
   returned: success

@@ -20,9 +20,10 @@ options:
       - V(emptied) evicts all other pods, before a reboot.
       - V(assigned) starts the plugin with the node's config.
       - V(in) uncordons the node, unless someone else had cordoned it.
+      - V(kept) leaves the node out of service, in maintenance.
       - V(stopped) leaves the node cordoned, with O(reason) on it, or uncordons it if its change had not begun.
     type: str
-    choices: [cordoned, out, emptied, assigned, in, stopped]
+    choices: [cordoned, out, emptied, assigned, in, kept, stopped]
     required: true
   reason:
     description: What stopped the change.

@@ -9,7 +9,18 @@ from lab import fleet, host, lifecycle
 from lab.cluster import kubectl
 
 # These share the nodes of inventory/, and each leaves them as the next can use them. The others start their own.
-ORDER = ("first_run", "node_faults", "reports", "validation", "sharing", "mig", "recovery", "rolling", "uninstall")
+ORDER = (
+    "first_run",
+    "node_faults",
+    "reports",
+    "validation",
+    "sharing",
+    "mig",
+    "recovery",
+    "maintenance",
+    "rolling",
+    "uninstall",
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -4,9 +4,14 @@ import json
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.drain import NodeBusy
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_extra_work
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.roll import Turn
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.maintenance import plan_maintenance
+from support.cases import settings
 from support.roll_rig import ANY_TAINT, BUDGETS, RELEASE_LABEL, ROLL, Wire, is_eviction, offers_gpus, roll_rig, soon
 
+from lab.light import PODS
 from lab.light.programs import IMAGE
 
 CHANGE = {"gpu_isolation": True}
@@ -202,7 +207,7 @@ def test_a_drain_ends_beside_a_pod_that_tolerates_the_cordon(rig):
             )
         return answer
 
-    rig.roll(kube=Wire(rig.cluster, wait_for_the_replacement)).take_out([turn("a", reboots=True)])
+    rig.roll(kube=Wire(rig.cluster, wait_for_the_replacement)).take_out([turn("a", empties=True)])
     assert len(evictions) == 1
 
 
@@ -244,3 +249,73 @@ def test_a_roll_reads_no_other_node_and_none_of_its_pods(rig):
     assert "boot-of-a" in read
     assert '"nodeName":"b"' not in read
     assert "boot-of-b" not in read
+
+
+def test_idle_nodes_go_first_and_idle_only_leaves_the_busy_ones(rig):
+    rig.add_pod("job", "a")
+    assert rig.plan([rig.survey(name, **CONSENTED) for name in "abc"]).rolling == ["b", "c", "a"]
+    plan = rig.plan([rig.survey(name, **CONSENTED, gpu_drain="Idle_Only") for name in "abc"])
+    assert (plan.rolling, plan.held) == (["b", "c"], ["a"])
+    assert "a: left as it is: gpu_drain is idle-only, and it runs default/job." in plan.lines
+    with pytest.raises(NodeBusy, match="a is left as it is for a later run: it runs default/job"):
+        rig.roll().take_out([turn("a", drain="idle-only")])
+    assert "deletionTimestamp" not in rig.pods()["job"]["metadata"]
+
+
+def test_waiting_needs_no_consent_and_ends_with_the_job(rig):
+    rig.add_workload("Job", "thesis", "a", backoffLimit=0)
+    rig.add_budget("thesis")
+    (pod,) = rig.pods()
+    plan = rig.plan([rig.survey("a", **CHANGE, gpu_drain="wait", gpu_drain_timeout="604800")])
+    plan.require_consent()
+    assert (
+        plan.hosts["a"]["steps"][0]
+        == f"cordon, wait up to 604800 s for default/{pod} to end, and evict no pod; no reboot"
+    )
+    said = []
+
+    def end_the_job(line):
+        said.append((line, rig.cordoned(), offers_gpus(rig.node("a"))))
+        rig.cluster.call("PATCH", f"{PODS}/{pod}/status", {"status": {"phase": "Succeeded"}})
+
+    assert rig.roll(say=end_the_job).take_out([turn("a", has_consent=False, drain="wait")]) == []
+    assert said == [(f"a: cordoned, and waiting for default/{pod} to end (for at most 60 s in all)", ["a"], True)]
+
+
+def test_at_its_deadline_a_wait_has_touched_nothing_though_it_has_consent(rig):
+    rig.add_pod("job", "a")
+    rig.add_pod("web", "a", gpus=0)
+    offers = len(rig.kubelets.offers)
+    with pytest.raises(NodeBusy, match=r"default/job did not end in 0 s \(gpu_drain_timeout\)"):
+        rig.roll().take_out([turn("a", seconds=0, empties=True, drain="wait")])
+    assert not rig.roll().stop("a", "busy")
+    assert not any("deletionTimestamp" in pod["metadata"] for pod in rig.pods().values())
+    assert (len(rig.pods()), rig.cordoned(), len(rig.kubelets.offers)) == (2, [], offers)
+
+
+def plan_of_maintenance(rig, names, **variables):
+    surveys, chosen = [rig.survey(name, gpu_allow_disruption=True) for name in names], settings(**variables)
+    work_of = {survey["host"]: work for survey in surveys if (work := plan_maintenance(survey, chosen))}
+    return plan_extra_work(surveys, work_of, Wire(rig.cluster), chosen)
+
+
+def test_no_more_nodes_go_into_maintenance_than_the_batch(rig):
+    with pytest.raises(GpuError, match="3 nodes would be out of service, and gpu_roll_batch is 2"):
+        plan_of_maintenance(rig, "abc", gpu_maintenance="out", gpu_roll_batch=2).require_consent()
+
+
+def test_other_runs_leave_a_node_in_maintenance_alone_and_count_it(rig):
+    rig.roll().take_out([turn("b")])
+    rig.roll().keep_out("b", "a card swap")
+    site = rig.plan([rig.survey(name, **CONSENTED) for name in "ab"])
+    for plan in (site, plan_of_maintenance(rig, "ab", gpu_maintenance="reboot")):
+        assert (plan.rolling, plan.held) == (["a"], ["b"])
+        with pytest.raises(GpuError, match=r"b \(in maintenance\)"):
+            plan.require_consent()
+    assert not plan_of_maintenance(rig, "b", gpu_maintenance="out", gpu_maintenance_reason="a card swap").has_work
+    assert list(plan_of_maintenance(rig, "abc", gpu_maintenance="in").hosts) == ["b"]
+
+
+def test_maintenance_finishes_a_stopped_node_that_no_longer_needs_it(rig):
+    leave_in_a_roll(rig, "c")
+    assert plan_of_maintenance(rig, "abc", gpu_maintenance="reboot", gpu_maintenance_if_needed=True).rolling == ["c"]

@@ -10,8 +10,12 @@ from contextlib import suppress
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.drain import NodeBusy
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_extra_work
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_control import NodeControl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.roll import turn_of
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.maintenance import plan_maintenance
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.survey import with_extra_work
 from support.cases import settings
 from support.roll_rig import ANY_TAINT, BUDGETS, RELEASE_LABEL, ROLL, Wire, is_eviction, offers_gpus, roll_rig, soon
 
@@ -36,56 +40,96 @@ class World:
         self.hosts = self.random.sample(NAMES, self.random.randint(2, len(NAMES)))
         self.batch = self.random.randint(1, 3)
         self.consenting = {host for host in self.hosts if self.random.random() < 0.6}
-        self.to_change = {host for host in self.hosts if self.random.random() < 0.85}
+        self.drain = {host: self.random.choice(["evict", "evict", "wait", "idle-only"]) for host in self.hosts}
+        self.work = self.random.choice(["site", "site", "reboot", "out"])
+        if self.work == "out":
+            self.hosts = self.hosts[: self.batch]
+        candidates = [host for host in self.hosts if host in self.consenting or self.work != "reboot"]
+        self.to_change = {host for host in candidates if self.random.random() < 0.85}
+        self.in_maintenance = set()
         self.has_faults = True
         self.away, self.down, self.cordoned_by_admin = set(), set(), set()
-        self.unconsented_jobs, self.jobs_made = set(), 0
+        self.protected_jobs, self.jobs_made = set(), 0
         for host in self.hosts:
             if host in self.consenting and self.random.random() < 0.7:
                 self.pod_arrives(host)
 
-    def run(self):
+    def run(self, work):
         """Return whether it finished."""
         kube = Wire(self.rig.cluster, self.on_request)
         control, roll = NodeControl(kube, settings()), self.rig.roll(self.batch, kube)
         limit = [host for host in self.hosts if host not in self.away and not self.chance(0.15)]
-        plan = self.rig.plan([self.survey(host) for host in limit], self.batch, kube, self.chance(0.5))
+        plan = self.plan(work, limit, kube)
         plan.require_consent()
+
+        def turn(host):
+            return turn_of(with_extra_work(self.survey(host), plan.hosts[host]["extra"]), control.read(host))
+
+        def change(host):
+            if work == self.work and work != "out":
+                self.change(host)
+
+        def keep_out(host):
+            roll.keep_out(host, turn(host).reason)
+            self.in_maintenance.add(host)
+            self.to_change.discard(host)
+
+        def put_back(host):
+            if work == "in":
+                self.in_maintenance.discard(host)
+            roll.put_back(host)
 
         def validate(host):
             if host in self.down or self.chance(0.05):
                 raise GpuError("it failed validation")
             soon(lambda: offers_gpus(self.rig.node(host)), f"{host} to offer its GPUs")
 
-        steps = (
-            lambda host: roll.cordon(turn_of(self.survey(host), control.read(host))),
-            lambda host: roll.take_out([turn_of(self.survey(host), control.read(host))]),
-            self.change,
+        leaving = (lambda host: roll.cordon(turn(host)), lambda host: roll.take_out([turn(host)]))
+        returning = (
+            change,
             lambda host: control.assign([(control.read(host), self.survey(host))]),
             validate,
-            roll.put_back,
+            put_back,
         )
+        has_failed = False
         for start in range(0, len(plan.rolling), plan.batch):
-            batch = plan.rolling[start : start + plan.batch]
-            going = list(batch)
+            going = plan.rolling[start : start + plan.batch]
             self.before_a_batch(plan.rolling)
-            for step in steps:
-                for host in list(going):
+            steps_of = {
+                host: (*leaving, keep_out) if work == "out" and plan.hosts[host]["extra"] else (*leaving, *returning)
+                for host in going
+            }
+            for number in range(len(leaving) + len(returning)):
+                for host in [host for host in going if number < len(steps_of[host])]:
                     try:
-                        step(host)
+                        steps_of[host][number](host)
                     except (GpuError, Vanished) as error:
                         going.remove(host)
                         roll.stop(host, str(error))
-            if going != batch:
+                        has_failed |= not isinstance(error, NodeBusy)
+            if has_failed:
                 return False
         return True
+
+    def plan(self, work, limit, kube):
+        surveys, skips = [self.survey(host) for host in limit], self.chance(0.5)
+        if work == "site":
+            return self.rig.plan(surveys, self.batch, kube, skips)
+        chosen = settings(gpu_maintenance=work, gpu_roll_batch=self.batch, gpu_skip_unconsented=skips)
+        work_of = {
+            survey["host"]: plan_maintenance(survey, chosen)
+            for survey in surveys
+            if work == "in" or survey["host"] in self.to_change
+        }
+        return plan_extra_work(surveys, work_of, kube, chosen)
 
     def survey(self, host):
         return self.rig.survey(
             host,
-            gpu_isolation=host in self.to_change,
+            gpu_isolation=self.work == "site" and host in self.to_change,
             gpu_allow_disruption=host in self.consenting,
-            gpu_drain_timeout=1 if self.has_faults else 60,
+            gpu_drain=self.drain[host],
+            gpu_drain_timeout=self.random.randint(0, 1) if self.has_faults else 60,
         )
 
     def change(self, host):
@@ -125,8 +169,8 @@ class World:
         self.jobs_made += 1
         name = f"job-{self.jobs_made}"
         self.rig.add_pod(name, host, tolerations=ANY_TAINT if tolerates else [])
-        if host not in self.consenting:
-            self.unconsented_jobs.add(name)
+        if host not in self.consenting or self.drain[host] != "evict":
+            self.protected_jobs.add(name)
         if self.random.random() < 0.1:
             self.rig.add_budget(name)
 
@@ -150,7 +194,7 @@ class World:
             return send()
 
         if is_eviction(path, body):
-            assert path.split("/")[-2] not in self.unconsented_jobs
+            assert path.split("/")[-2] not in self.protected_jobs
         out_before = self.nodes_out()
         answer = send()
         out = self.nodes_out()
@@ -164,6 +208,7 @@ class World:
         out = set()
         for name, node in self.rig.nodes().items():
             is_cordoned = node["spec"].get("unschedulable")
+            assert is_cordoned or name not in self.in_maintenance, f"{name} left its maintenance unasked"
             if name in self.cordoned_by_admin:
                 assert is_cordoned, f"the administrator's cordon of {name} was removed"
             elif is_cordoned or name in self.down or node["metadata"]["labels"][RELEASE_LABEL] == "paused":
@@ -172,9 +217,9 @@ class World:
 
     def end_the_faults(self):
         pods = self.rig.pods()
-        assert not [name for name in self.unconsented_jobs if "deletionTimestamp" in pods[name]["metadata"]]
+        assert not [name for name in self.protected_jobs if "deletionTimestamp" in pods[name]["metadata"]]
         self.has_faults, self.away = False, set()
-        for name in self.unconsented_jobs:
+        for name in self.protected_jobs:
             self.rig.cluster.call("DELETE", f"{PODS}/{name}", {"gracePeriodSeconds": 0})
         self.rig.cluster.call("DELETE", BUDGETS)
         while self.down:
@@ -193,10 +238,12 @@ def test_a_roll_keeps_its_promises_and_one_rerun_finishes(rig, seed):
     world = World(rig, seed)
     for _run in range(FAULTY_RUNS):
         with suppress(GpuError, Killed):
-            world.run()
+            world.run("site" if world.chance(0.2) else world.work)
     world.end_the_faults()
-    assert world.run()
+    assert world.run(world.work)
     assert not world.to_change
+    if world.work == "out":
+        assert world.run("in")
     assert set(rig.cordoned()) == world.cordoned_by_admin
     assert not [name for name, node in rig.nodes().items() if ROLL in node["metadata"].get("annotations", {})]
     soon(lambda: all(map(offers_gpus, rig.nodes().values())), "every node to offer its GPUs")

@@ -96,8 +96,8 @@ class Rig:
         plan_nodes(plan, Fleet(kube, surveys), kube, RELEASE)
         return plan
 
-    def roll(self, batch=1, kube=None):
-        return Roll(NodeControl(kube or Wire(self.cluster), settings()), batch, keep_claim=lambda: None)
+    def roll(self, batch=1, kube=None, say=print):
+        return Roll(NodeControl(kube or Wire(self.cluster), settings()), batch, keep_claim=lambda: None, say=say)
 
     def node(self, name):
         return self.cluster.call("GET", f"{NODES}/{name}")

@@ -27,6 +27,7 @@ STEPS = {
     "gpu_fit": Step("the role gpufleet.cluster.gpu_fit"),
     "gpu_intent": Step("the role gpufleet.cluster.gpu_validate"),
     "gpu_kubeconfig": Step("the role gpufleet.cluster.gpu_validate, with a group control_plane"),
+    "gpu_maintain": Step("the playbook gpufleet.cluster.maintain", (SURVEY,)),
     "gpu_plan": Step("the playbook gpufleet.cluster.site with --check", (SURVEY,)),
     "gpu_plugin": Step("the role gpufleet.cluster.nvidia_device_plugin", (SURVEY,)),
     "gpu_roll": Step("the playbook gpufleet.cluster.site", (PLAN,)),

@@ -16,6 +16,7 @@ from .node_marks import CONFIG_LABEL, RELEASE_LABEL, roll_of
 class Disruption(NamedTuple):
     reasons: list[str]  # each needs consent
     evictions: list[KubeObject]
+    awaited: list[KubeObject]  # the GPU pods that gpu_drain lets end by themselves
     rolls: bool
 
 
@@ -50,6 +51,10 @@ def plans_reboot(survey: Surveyed) -> bool:
     return "reboot" in survey["work"]["driver"]["steps"] and not survey["is_controller"]
 
 
+def empties_node(survey: Surveyed) -> bool:
+    return plans_reboot(survey) or (survey["extra"] is not None and survey["extra"]["evicts"] == "all pods")
+
+
 def changes_mps(survey: Surveyed, node: KubeObject) -> bool:
     """MPS clients die with their daemon, and the daemon cannot start beside other jobs."""
     if survey["config"] is None:
@@ -69,21 +74,32 @@ def may_disrupt(survey: Surveyed, node: KubeObject) -> bool:
     return interrupts_service(survey, node) or changes_mps(survey, node)
 
 
-def reasons_to_consent(evictions: list[KubeObject], pods: Iterable[KubeObject]) -> list[str]:
+def unevictable_users(pods: Iterable[KubeObject]) -> list[str]:
+    """As reasons to ask for consent."""
+    users = filter(belongs_to_node, gpu_users(pods))
+    return [f"take the GPUs from under {full_name(pod)}, which no drain evicts" for pod in users]
+
+
+def drain_of(survey: Surveyed, pods: list[KubeObject], everything: bool) -> Disruption:
+    """What it takes to free the node's GPUs or, with `everything`, to empty it."""
+    leaving = sorted(evictable(pods, everything), key=full_name)
+    lets_jobs_end = survey["drain"] != "evict"
+    awaited = gpu_users(leaving) if lets_jobs_end else []
+    evictions = [pod for pod in leaving if not (lets_jobs_end and uses_gpus(pod))]
     reasons = []
     if evictions:
         reasons.append("evict 1 running pod" if len(evictions) == 1 else f"evict {len(evictions)} running pods")
-    for pod in gpu_users(pods):
-        if belongs_to_node(pod):
-            reasons.append(f"take the GPUs from under {full_name(pod)}, which no drain evicts")
-    return reasons
+    return Disruption(reasons + unevictable_users(pods), evictions, awaited, rolls=True)
 
 
 def disruption_of(survey: Surveyed, node: KubeObject, pods: list[KubeObject]) -> Disruption:
+    must_roll = roll_of(node) is not None or survey["extra"] is not None
     if not may_disrupt(survey, node):
-        return Disruption([], [], rolls=roll_of(node) is not None)
-    evictions = sorted(evictable(pods, plans_reboot(survey)), key=full_name)
-    reasons = survey["disrupts"] + reasons_to_consent(evictions, pods)
+        return Disruption([], [], [], must_roll)
+    drain = drain_of(survey, pods, empties_node(survey))
+    reasons = survey["disrupts"] + drain.reasons
     # An idle node rolls too: only a cordon keeps it idle, and it offers nothing meanwhile.
-    rolls = bool(reasons or roll_of(node) or interrupts_service(survey, node))
-    return Disruption(reasons, evictions, rolls)
+    # The plugin's own step cordons for a change of MPS alone, but it runs no hook.
+    has_hooks = is_serving(node) and any(survey["hooks"].values())
+    rolls = must_roll or has_hooks or bool(reasons or drain.awaited) or interrupts_service(survey, node)
+    return drain._replace(reasons=reasons, rolls=rolls)

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import usable_cards
+from .._hostplan.extra_work import ExtraWork
 from .._hostplan.sharing import config_name
-from .._hostplan.survey import Survey, Surveyed, surveyed
+from .._hostplan.survey import Survey, Surveyed, surveyed, with_extra_work
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import Kube
 from .._k8s.gc_pause import uncollected
-from .._k8s.objects import labels_of
+from .._k8s.objects import KubeObject, labels_of
+from .disruption import is_serving
 from .fleet import Fleet, refuse, some
 from .installation import Installation
-from .node_marks import CONFIG_LABEL, planned_config, release_for
+from .node_marks import CONFIG_LABEL, RELEASE_LABEL, maintenance_of, planned_config, release_for, roll_of, runs_plugin
 from .node_steps import plan_nodes
 from .other_installs import rival_installs
+from .out_of_service import nodes_out
 from .plan import Plan, host_alone
 from .plugin_change.planning import plan_cluster
 from .releases import check_settings
+
+NOT_A_NODE = "not a Node of this cluster"
 
 
 def plan_hosts(surveys: Sequence[Survey]) -> Plan:
@@ -52,6 +57,67 @@ def plan_fleet(surveys: Sequence[Survey], kube: Kube, settings: ClusterSettings,
     elif fleet.has_gpus:
         plan_cluster(plan, fleet, installation)
     return plan
+
+
+@uncollected()
+def plan_extra_work(
+    surveys: Sequence[Survey], work_of: Mapping[str, ExtraWork], kube: Kube, settings: ClusterSettings
+) -> Plan:
+    """Only the hosts with such work roll, and those that a stopped roll left out. No Helm release is changed."""
+    fleet, release = Fleet(kube, surveys), settings["nvidia_device_plugin_release"]
+    plan = Plan(settings["gpu_skip_unconsented"], settings["gpu_roll_batch"], list(_left_out(surveys, fleet)))
+    for survey in surveys:
+        if survey["host"] not in fleet.node_of:
+            plan.left_out[survey["host"]] = survey["reason"] if survey["kind"] == "unreachable" else NOT_A_NODE
+    members = []
+    for survey in fleet.members:
+        node, work = fleet.node(survey), work_of.get(survey["host"])
+        if work and not _is_done(work, node):
+            members.append(with_extra_work(survey, work))
+        elif roll_of(node) and not maintenance_of(node):
+            members.append(survey)
+    fleet.members = members
+    fleet.configured = [survey for survey in members if survey["config"] is not None]
+    _refuse_unfit(members)
+    plan_nodes(plan, fleet, kube, release, installs_plugin=False)
+    refuse(_refusals_of_extra_work(plan, fleet))
+    refuse(_need_another_release(plan, fleet, release))
+    _count_those_that_stay_out(plan, fleet, settings["gpu_roll_batch"])
+    return plan
+
+
+def _is_done(work: ExtraWork, node: KubeObject) -> bool:
+    if work["maintenance"] == "begins":
+        is_still_out = bool(node["spec"].get("unschedulable")) and not runs_plugin(node)
+        return is_still_out and maintenance_of(node) == " ".join(work["reason"].split())
+    return work["maintenance"] == "ends" and maintenance_of(node) is None
+
+
+def _refusals_of_extra_work(plan: Plan, fleet: Fleet) -> Iterator[tuple[str, str]]:
+    for survey in fleet.members:
+        host, node = survey["host"], fleet.node(survey)
+        if host not in plan.hosts or survey["extra"] is None:
+            continue
+        if is_serving(node) and RELEASE_LABEL not in labels_of(node):
+            yield host, "its GPUs are offered by a plugin that this collection does not run, and cannot stop."
+        elif refusal := survey["extra"]["refusal"]:
+            yield host, refusal
+
+
+def _count_those_that_stay_out(plan: Plan, fleet: Fleet, batch: int) -> None:
+    """They give no place back, so all of them must fit in gpu_roll_batch at once."""
+    out = nodes_out(fleet.nodes)
+    leaving = [
+        host
+        for host, planned in plan.hosts.items()
+        if planned["extra"] and planned["extra"]["maintenance"] == "begins" and planned["node"] not in out
+    ]
+    if leaving and not plan.obstacles and len(out) + len(leaving) > batch:
+        problem = (
+            f"{len(out) + len(leaving)} nodes would be out of service, and gpu_roll_batch is {batch}. "
+            "Name fewer hosts with --limit, or raise gpu_roll_batch."
+        )
+        plan.obstacles += [(host, problem) for host in leaving]
 
 
 def _refuse_unfit(surveys: Sequence[Surveyed]) -> None:
@@ -87,4 +153,4 @@ def _left_out(surveys: Sequence[Survey], fleet: Fleet | None) -> Iterator[str]:
             reason = "every GPU is bound to vfio-pci" if survey["facts"]["pci"] else "no NVIDIA GPU on the bus"
             yield f"{survey['host']}: left out: {reason}"
         elif fleet and survey["host"] not in fleet.node_of:
-            yield f"{survey['host']}: left out: not a Node of this cluster"
+            yield f"{survey['host']}: left out: {NOT_A_NODE}"

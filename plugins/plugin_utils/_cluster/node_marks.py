@@ -70,6 +70,7 @@ class RollNote(TypedDict):
     cordoned: bool  # the roll cordoned the node, and so may uncordon it
     changed: bool  # its change may have begun, so it must pass validation before it comes back
     reason: str
+    maintenance: str | None  # why it was taken out, to stay so until maintain.yml brings it in
 
 
 def roll_of(node: KubeObject) -> RollNote | None:
@@ -79,9 +80,22 @@ def roll_of(node: KubeObject) -> RollNote | None:
     with suppress(ValueError, KeyError, TypeError):
         note = json.loads(text)
         if note["format"] == FORMAT:
-            reason = " ".join(printable(str(note["reason"])).split())
-            return RollNote(cordoned=bool(note["cordoned"]), changed=bool(note.get("changed", True)), reason=reason)
+            return RollNote(
+                cordoned=bool(note["cordoned"]),
+                changed=bool(note.get("changed", True)),
+                reason=_one_line(note["reason"]),
+                maintenance=_one_line(note["maintenance"]) if note.get("maintenance") else None,
+            )
     raise _unreadable(node, ROLL_ANNOTATION)
+
+
+def maintenance_of(node: KubeObject) -> str | None:
+    note = roll_of(node)
+    return note["maintenance"] if note else None
+
+
+def _one_line(text: object) -> str:
+    return " ".join(printable(str(text)).split())
 
 
 def roll_annotation(note: RollNote) -> dict[str, str]:

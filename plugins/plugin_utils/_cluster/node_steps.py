@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from .._hostplan.sharing import config_name
 from .._hostplan.survey import Surveyed
@@ -22,7 +22,7 @@ from . import plan_notes
 from .disruption import Disruption, belongs_to_node, disruption_of, may_disrupt, plans_reboot, uses_gpus
 from .eviction_risks import EvictionRisks
 from .fleet import Fleet
-from .node_marks import RELEASE_LABEL, is_gated, roll_of
+from .node_marks import RELEASE_LABEL, is_gated, maintenance_of, roll_of
 from .out_of_service import nodes_out
 from .plan import Plan, PlannedHost
 
@@ -35,6 +35,9 @@ def plan_nodes(plan: Plan, fleet: Fleet, kube: Kube, main_release: str, installs
     risks = EvictionRisks(kube)
     for survey in fleet.members:
         node = fleet.node(survey)
+        if (reason := maintenance_of(node)) and not (survey["extra"] and survey["extra"]["maintenance"]):
+            plan.hold(survey["host"], f"it is in maintenance ({reason}), until maintain.yml brings it in.")
+            continue
         has_plugin = installs_plugin or RELEASE_LABEL in labels_of(node)
         _plan_node(plan, survey, node, pods_on[name_of(node)], risks, has_plugin, survey["host"] in restarting)
 
@@ -45,7 +48,19 @@ def plan_nodes(plan: Plan, fleet: Fleet, kube: Kube, main_release: str, installs
         if installs_plugin and host in plan.hosts and is_node_ready(node)
     }
     staying_out = nodes_out(node for node in fleet.nodes if name_of(node) not in resumed)
-    plan.line_up({host: fleet.node_of[host] for host in plan.hosts if plan.hosts[host]["rolls"]}, staying_out)
+    rolling = {host: fleet.node_of[host] for host in plan.hosts if plan.hosts[host]["rolls"]}
+    plan.line_up(rolling, staying_out, _one_of_each_kind(plan, fleet))
+
+
+def _one_of_each_kind(plan: Plan, fleet: Fleet) -> set[str]:
+    """For work that asks for it: an idle host of each kind of hardware, or else a busy one."""
+    hosts = [survey for survey in fleet.members if survey["host"] in plan.hosts]
+    host_of_kind: dict[tuple[str | None, ...], str] = {}
+    for survey in sorted(hosts, key=lambda survey: plan.hosts[survey["host"]]["is_busy"]):
+        if survey["extra"] and survey["extra"]["tries_each_kind_first"]:
+            cards = sorted({card["pci_device"] for card in survey["facts"]["pci"]})
+            host_of_kind.setdefault((survey["facts"]["machine"], *cards), survey["host"])
+    return set(host_of_kind.values())
 
 
 def pods_by_node(kube: Kube, nodes: Collection[str]) -> dict[str, list[KubeObject]]:
@@ -68,24 +83,27 @@ def _plan_node(
 ) -> None:
     host, disruption = survey["host"], disruption_of(survey, node, pods)
     steps = list(survey["steps"])
-    gate_step = _gate_step(survey, node) if has_plugin else None
+    gate_step = _gate_step(survey, node) if has_plugin and survey["extra"] is None else None
     if gate_step:
         steps.append(gate_step)
     if has_plugin and survey["config"] is not None and (needs_marks or disruption.rolls or survey["needs_idle_gpus"]):
         verb = "restart" if RELEASE_LABEL in labels_of(node) else "start"
         steps.append(f"{verb} the plugin and GFD with the config {config_name(survey['config'])}")
     if disruption.rolls:
-        steps = [_drain_step(survey, node, disruption), *steps, _return_step(node, has_plugin)]
+        steps = [*_drain_steps(survey, node, disruption), *steps, *_return_steps(survey, node, has_plugin)]
 
     if missing := plan_notes.missing_cards(survey, node):
         plan.lines.append(f"{host}: warning: {missing}")
-    if not steps:
+    if not steps or plan.hold_if_busy(survey, node, disruption.awaited):
         return
     before = gpu_resources(node, "allocatable")
     after = survey["capacity"] if has_plugin and "plugin" in survey["parts"] else before
+    if _stays_out(survey):
+        after = {}
     notes = [
         *risks.warnings(disruption.evictions),
-        *plan_notes.notes_on_labels(survey, node, pods, is_drained=bool(disruption.evictions)),
+        *plan_notes.endless_jobs(disruption.awaited),
+        *plan_notes.notes_on_labels(survey, node, pods, is_drained=may_disrupt(survey, node)),
         f"resources: {describe_resources(before)} -> {describe_resources(after)}",
     ]
     planned = PlannedHost(
@@ -93,6 +111,8 @@ def _plan_node(
         node=name_of(node),
         rolls=disruption.rolls,
         has_plugin=has_plugin,
+        extra=survey["extra"],
+        is_busy=any(map(uses_gpus, pods)),
         evictions=[full_name(pod) for pod in disruption.evictions],
         before=before,
         after=after,
@@ -111,19 +131,39 @@ def _gate_step(survey: Surveyed, node: KubeObject) -> str | None:
     return "let jobs on the node, if it passes validation" if is_gated(node) else None
 
 
-def _drain_step(survey: Surveyed, node: KubeObject, disruption: Disruption) -> str:
+def _stays_out(survey: Surveyed) -> bool:
+    return survey["extra"] is not None and survey["extra"]["maintenance"] == "begins"
+
+
+def _drain_steps(survey: Surveyed, node: KubeObject, disruption: Disruption) -> Iterator[str]:
+    hook = survey["hooks"]["before"]
+    if hook and not (survey["extra"] and survey["extra"]["maintenance"] == "ends"):
+        yield f"run {hook}"
     if not may_disrupt(survey, node):
-        return "finish a stopped roll, evicting nothing"
-    step = f"cordon, and evict {', '.join(map(full_name, disruption.evictions)) or 'no pod'}"
+        yield "evict no pod" if survey["extra"] else "finish a stopped roll, evicting nothing"
+        return
+    awaited, evicted = (", ".join(map(full_name, pods)) for pods in (disruption.awaited, disruption.evictions))
+    waiting = f" wait up to {survey['drain_timeout']} s for {awaited} to end," if awaited else ""
+    yield f"cordon,{waiting} and evict {evicted or 'no pod'}{_note_on_reboot(survey, disruption)}"
+
+
+def _note_on_reboot(survey: Surveyed, disruption: Disruption) -> str:
+    if survey["extra"] or plans_reboot(survey):
+        return ""
     if "reboot" in survey["work"]["driver"]["steps"]:
-        return step if plans_reboot(survey) else f"{step}; stop before the reboot, as this machine runs Ansible"
+        return "; stop before the reboot, as this machine runs Ansible"
     if survey["needs_idle_gpus"] and (survey["allow_disruption"] or disruption.reasons):
-        return f"{step}; reboot only if the GPUs cannot be reset"
-    return f"{step}; no reboot"
+        return "; reboot only if the GPUs cannot be reset"
+    return "; no reboot"
 
 
-def _return_step(node: KubeObject, has_plugin: bool) -> str:
+def _return_steps(survey: Surveyed, node: KubeObject, has_plugin: bool) -> Iterator[str]:
+    if _stays_out(survey):
+        return
     note = roll_of(node)
     is_anothers_cordon = node["spec"].get("unschedulable") and not (note and note["cordoned"])
-    step = "leave cordoned as it was" if is_anothers_cordon else "uncordon"
-    return f"validate, and {step}" if has_plugin else step
+    steps = ["validate"] if has_plugin else []
+    if hook := survey["hooks"]["after"]:
+        steps.append(f"run {hook}")
+    last = "leave cordoned as it was" if is_anothers_cordon else "uncordon"
+    yield f"{', '.join(steps)}, and {last}" if steps else last

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
+from ...module_utils._base.errors import GpuError
 from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, annotations_of, is_node_ready, labels_of, name_of
 from .fleet import some
-from .node_marks import PAUSED, RELEASE_LABEL, ROLL_ANNOTATION, runs_plugin
+from .node_marks import PAUSED, RELEASE_LABEL, ROLL_ANNOTATION, maintenance_of, runs_plugin
 
 
 def why_out(node: KubeObject) -> str | None:
     """A node that its administrator has cordoned is theirs to answer for, so a dead machine need not stop all rolls."""
     if ROLL_ANNOTATION in annotations_of(node):
-        return "in a roll"
+        return "in maintenance" if _is_in_maintenance(node) else "in a roll"
     if RELEASE_LABEL not in labels_of(node) or node["spec"].get("unschedulable"):
         return None
     if not is_node_ready(node):
@@ -21,6 +23,12 @@ def why_out(node: KubeObject) -> str | None:
     if not runs_plugin(node):
         return "its plugin is paused"
     return None
+
+
+def _is_in_maintenance(node: KubeObject) -> bool:
+    with suppress(GpuError):  # a note that cannot be read still counts, and stops only a run on that node
+        return maintenance_of(node) is not None
+    return False
 
 
 def is_out_already(node: KubeObject) -> bool:
@@ -51,6 +59,6 @@ def describe_full_budget(out: Mapping[str, str], batch: int) -> str:
     listed = some([f"{name} ({why})" for name, why in sorted(out.items())])
     return (
         f"no more nodes may go out of service, as gpu_roll_batch is {batch} and these are out already: {listed}. "
-        "Bring them back with site.yml, or raise gpu_roll_batch. To give up on a node, cordon it and run "
-        f"`kubectl annotate node NAME {ROLL_ANNOTATION}-`."
+        "Bring them back with site.yml or maintain.yml, or raise gpu_roll_batch. "
+        f"To give up on a node, cordon it and run `kubectl annotate node NAME {ROLL_ANNOTATION}-`."
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils._base.record import usable_cards
 from .._hostplan.survey import Surveyed
-from .._k8s.objects import KubeObject, full_name, gpu_requests, labels_of, name_of
+from .._k8s.objects import KubeObject, full_name, gpu_requests, labels_of, name_of, owner
 from .._k8s.scheduling import read_constraints
 from .._nvidia.gfd_labels import GfdLabels
 from .._nvidia.plugin_config import PREFIX
@@ -31,6 +31,12 @@ def notes_on_labels(survey: Surveyed, node: KubeObject, pods: Sequence[KubeObjec
     if holders and not is_drained and _begins_sharing(changes, node):
         notes.append(f"warning: the cards that {some(holders)} now have to themselves may be given to other pods too.")
     return notes
+
+
+def endless_jobs(awaited: Sequence[KubeObject]) -> Iterator[str]:
+    for pod in awaited:
+        if owner(pod).get("kind") in ("ReplicaSet", "ReplicationController", "StatefulSet"):
+            yield f"warning: {full_name(pod)} belongs to a {owner(pod)['kind']}, so it will not end by itself."
 
 
 def missing_cards(survey: Surveyed, node: KubeObject) -> str | None:

@@ -13,7 +13,7 @@ from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, annotations_of, full_name, labels_of, name_of
 from . import node_marks as marks
 from .changes import Change
-from .disruption import evictable, reasons_to_consent
+from .disruption import Disruption, drain_of, unevictable_users
 from .eviction_risks import EvictionRisks
 from .fleet import Fleet
 from .installation import MADE_HERE, NODE_FEATURE_CRD, RUNTIME_CLASSES, Installation
@@ -43,18 +43,20 @@ def plan_leaving(fleet: Fleet, kube: Kube, settings: ClusterSettings) -> Plan:
     for survey in fleet.members:
         host, node = survey["host"], fleet.node(survey)
         work = plan_removal(survey["facts"], survey["remove_packages"])
-        steps, reasons, evictions = list(work["steps"].values()), list(work["disrupts"]), []
+        steps, reasons, drain = list(work["steps"].values()), list(work["disrupts"]), Disruption([], [], [], False)
         if host in served:
             marks.labels_as_found(node)  # one that cannot be read is refused before any node changes
-            pods = pods_on[name_of(node)]
-            evictions = sorted(evictable(pods, everything=False), key=full_name)
-            evicting = [f"evict {full_name(pod)}" for pod in evictions]
-            steps = [*evicting, "stop the plugin and GFD, and remove the labels", *steps]
-            reasons = [*evicting, *reasons_to_consent([], pods), *reasons]
-        if steps:
-            plan.add_host(survey, host_alone(steps), reasons, risks.warnings(evictions))
-            plan.obstacles += [(host, obstacle) for obstacle in risks.obstacles(evictions)]
-    plan.line_up(served, nodes_out(fleet.nodes))
+            drain = drain_of(survey, pods_on[name_of(node)], everything=False)
+            waiting = [f"wait for {full_name(pod)} to end" for pod in drain.awaited]
+            evicting = [f"evict {full_name(pod)}" for pod in drain.evictions]
+            steps = [*waiting, *evicting, "stop the plugin and GFD, and remove the labels", *steps]
+            reasons = [*evicting, *unevictable_users(pods_on[name_of(node)]), *reasons]
+        if steps and not plan.hold_if_busy(survey, node, drain.awaited):
+            planned = host_alone(steps)
+            planned["is_busy"] = bool(drain.awaited or drain.evictions)
+            plan.add_host(survey, planned, reasons, risks.warnings(drain.evictions))
+            plan.obstacles += [(host, obstacle) for obstacle in risks.obstacles(drain.evictions)]
+    plan.line_up({host: node for host, node in served.items() if host in plan.hosts}, nodes_out(fleet.nodes))
     return plan
 
 

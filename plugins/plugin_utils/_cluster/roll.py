@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .._hostplan.survey import Surveyed
+from .._intent.intent import DrainMode
 from .._k8s.objects import KubeObject, full_name, name_of
-from .disruption import evictable, gpu_users, is_serving, may_disrupt, plans_reboot
-from .drain import Drain
+from .disruption import empties_node, evictable, gpu_users, is_serving, may_disrupt
+from .drain import Drain, NodeBusy, wait_for_jobs
 from .fleet import some
 from .node_control import NodeControl, NodeError
 from .node_marks import ROLL_ANNOTATION, RollNote, roll_annotation, roll_of
@@ -26,27 +27,37 @@ class Turn(NamedTuple):
     has_consent: bool
     drain_seconds: int
     frees_gpus: bool = True  # false for a node that a stopped roll left out, and that only has to come back
-    reboots: bool = False
+    empties: bool = False  # the pods that use no GPU go too
+    drain: DrainMode = "evict"
 
 
 def turn_of(survey: Surveyed, node: KubeObject, reason: str = "") -> Turn:
     """`reason` names work that frees the GPUs and is not among the survey's steps."""
+    planned = survey["extra"]["reason"] if survey["extra"] else "; ".join(survey["steps"])
     return Turn(
         node=name_of(node),
-        reason=reason or "; ".join(survey["steps"]) or "its plugin config is changing",
+        reason=reason or planned or "its plugin config is changing",
         has_consent=survey["allow_disruption"],
         drain_seconds=survey["drain_timeout"],
         frees_gpus=bool(reason) or may_disrupt(survey, node),
-        reboots=plans_reboot(survey),
+        empties=empties_node(survey),
+        drain=survey["drain"],
     )
 
 
 class Roll:
-    def __init__(self, control: NodeControl, batch: int, keep_claim: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        control: NodeControl,
+        batch: int,
+        keep_claim: Callable[[], object],
+        say: Callable[[str], object] = lambda line: None,
+    ) -> None:
         self._control = control
         self._kube = control.kube
         self._batch = batch
         self._keep_claim = keep_claim
+        self._say = say
 
     def cordon(self, turn: Turn) -> None:
         """Count the node as out, if the budget has room. Two calls must not overlap: both would take the last place."""
@@ -56,7 +67,12 @@ class Roll:
                 self._require_room(turn.node)
             earlier = roll_of(node)
             is_our_cordon = not node["spec"].get("unschedulable") or bool(earlier and earlier["cordoned"])
-            note = RollNote(cordoned=is_our_cordon, reason=turn.reason, changed=bool(earlier and earlier["changed"]))
+            note = RollNote(
+                cordoned=is_our_cordon,
+                changed=bool(earlier and earlier["changed"]),
+                reason=turn.reason,
+                maintenance=earlier["maintenance"] if earlier else None,
+            )
             return {"spec": {"unschedulable": True}, "metadata": {"annotations": roll_annotation(note)}}
 
         self._control.update(turn.node, cordoned)
@@ -68,7 +84,7 @@ class Roll:
         freeing = [turn for turn in turns if turn.frees_gpus]
         evicted = []
         for turn in freeing:
-            evicted += self._clear(turn, everything=turn.reboots)
+            evicted += self._clear(turn, everything=turn.empties)
         self._control.pause_plugin([self._control.read(turn.node) for turn in freeing])
         for turn in freeing:
             self._control.wait_until_withdrawn(turn.node)
@@ -102,6 +118,10 @@ class Roll:
 
         self._control.update(name, returned)
 
+    def keep_out(self, name: str, reason: str) -> None:
+        """In place of putting it back: the node is in maintenance."""
+        self._write_note(name, lambda note: {**note, "reason": f"in maintenance: {reason}", "maintenance": reason})
+
     def stop(self, name: str, reason: str) -> bool:
         """After a failure. The plugin comes back, and so does a node whose change had not begun.
 
@@ -122,12 +142,32 @@ class Roll:
             raise NodeError(name, f"{name}: {describe_full_budget(others, self._batch)}")
 
     def _clear(self, turn: Turn, everything: bool) -> list[str]:
+        if turn.drain != "evict":
+            self._let_jobs_end(turn)
         pods = self._kube.active_pods(turn.node)
-        if turn.has_consent:
-            return Drain(self._kube, turn.node, evictable(pods, everything)).run(turn.drain_seconds, self._keep_claim)
-        if users := gpu_users(pods):
-            raise _came_late(turn, users)
-        return []
+        if not turn.has_consent:
+            if users := gpu_users(pods):
+                raise _came_late(turn, users)
+            return []
+        leaving = evictable(pods, everything)
+        if turn.drain != "evict" and (jobs := gpu_users(leaving)):
+            raise _busy(turn, sorted(map(full_name, jobs)))
+        return Drain(self._kube, turn.node, leaving).run(turn.drain_seconds, self._keep_claim)
+
+    def _let_jobs_end(self, turn: Turn) -> None:
+        seconds = turn.drain_seconds if turn.drain == "wait" else 0
+        shown: list[str] = []
+
+        def while_waiting(jobs: list[str]) -> None:
+            self._keep_claim()
+            if seconds and jobs != shown:
+                self._say(
+                    f"{turn.node}: cordoned, and waiting for {some(jobs)} to end (for at most {seconds} s in all)"
+                )
+                shown[:] = jobs
+
+        if jobs := wait_for_jobs(self._kube, turn.node, seconds, while_waiting):
+            raise _busy(turn, jobs)
 
     def _write_note(self, name: str, edit: Callable[[RollNote], RollNote]) -> None:
         def noted(node: KubeObject) -> KubeObject:
@@ -136,6 +176,14 @@ class Roll:
             return {"metadata": {"annotations": roll_annotation(edit(note))}}
 
         self._control.update(name, noted)
+
+
+def _busy(turn: Turn, jobs: Sequence[str]) -> NodeBusy:
+    if turn.drain == "wait":
+        cause = f"{some(jobs)} did not end in {turn.drain_seconds} s (gpu_drain_timeout)"
+    else:
+        cause = f"it runs {some(jobs)}"
+    return NodeBusy(turn.node, f"{turn.node} is left as it is for a later run: {cause}.")
 
 
 def _came_late(turn: Turn, users: Sequence[KubeObject]) -> NodeError:

@@ -12,12 +12,13 @@ from .._nvidia.capacity import expected_capacity
 from .._nvidia.labels import expected_labels
 from .._nvidia.plugin_config import parse_config
 from . import driver_plan, mig_plan, toolkit_plan
+from .maintenance import REBOOT_FLAG
 from .removal_plan import OWN_FILES, RECORD_FILES
 from .sharing import config_for
 from .survey import Surveyed
 from .work import PARTS, HostWork, Part, no_work
 
-WATCHED_FILES = sorted({*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS})
+WATCHED_FILES = sorted({*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS, REBOOT_FLAG})
 
 
 def survey_node(
@@ -39,12 +40,15 @@ def survey_node(
         "count": intent.cards,
         "allow_disruption": intent.allow_disruption,
         "gate": intent.gate,
+        "drain": intent.drain,
         "drain_timeout": intent.drain_timeout,
+        "hooks": intent.hooks,
         "reboot_timeout": intent.reboot_timeout,
         "remove_packages": intent.remove_packages,
         "parts": list(parts),
         "refusals": {},
         "work": {"driver": no_work(), "toolkit": no_work(), "mig": no_work()},
+        "extra": None,
         "steps": [],
         "disrupts": [],
         "needs_idle_gpus": False,

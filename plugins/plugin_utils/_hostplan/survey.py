@@ -9,7 +9,9 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NotRequired, TypedDict
 
 from ...module_utils._base.record import NodeRecord
+from .._intent.intent import DrainMode, Hooks
 from .._nvidia.plugin_config import ConfigDocument
+from .extra_work import ExtraWork
 from .work import HostWork, Part
 
 FailureCause = Literal["connection", "facts", "task"]
@@ -70,13 +72,16 @@ class Surveyed(TypedDict):
     count: int | None
     allow_disruption: bool
     gate: bool
+    drain: DrainMode
     drain_timeout: int
+    hooks: Hooks
     reboot_timeout: int
     remove_packages: bool
 
     parts: list[Part]  # those that were planned
     refusals: dict[Part, str]  # they stop a change, and are findings in a validation
     work: HostWork
+    extra: ExtraWork | None  # what a playbook other than site.yml adds
     steps: list[str]  # of all parts
     disrupts: list[str]
     needs_idle_gpus: bool
@@ -90,6 +95,18 @@ Survey = Surveyed | WithoutSsh | Unreachable | BadInput
 
 def surveyed(surveys: Iterable[Survey]) -> list[Surveyed]:
     return [survey for survey in surveys if survey["kind"] == "surveyed"]
+
+
+def with_extra_work(survey: Surveyed, extra: ExtraWork | None) -> Surveyed:
+    if extra is None:
+        return survey
+    return {
+        **survey,
+        "extra": extra,
+        "steps": [*survey["steps"], *extra["steps"]],
+        "disrupts": [*survey["disrupts"], *extra["disrupts"]],
+        "needs_idle_gpus": survey["needs_idle_gpus"] or extra["evicts"] != "no pod",
+    }
 
 
 def facts_of(survey: Survey) -> NodeRecord | None:

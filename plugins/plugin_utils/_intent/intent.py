@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypedDict, cast, get_args
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import choice, optional_choice, whole_number, word
@@ -34,6 +34,16 @@ class ToolkitIntent(NamedTuple):
     cdi: bool
 
 
+DrainMode = Literal["evict", "wait", "idle-only"]
+
+
+class Hooks(TypedDict):
+    """Absolute paths of the user's task files."""
+
+    before: str | None
+    after: str | None
+
+
 class Intent(NamedTuple):
     sharing: SharingIntent
     mig: list[MigRule]
@@ -44,14 +54,16 @@ class Intent(NamedTuple):
     node_name: str | None
     allow_disruption: bool
     gate: bool
+    drain: DrainMode
     drain_timeout: int
+    hooks: Hooks
     reboot_timeout: int
     remove_packages: bool
     fleet_wide: dict[str, str]  # digests of the cluster's settings
 
 
 def parse_intent(
-    settings: Settings, fleet_wide: dict[str, str], own_config: ConfigDocument | None, mig_parted: object
+    settings: Settings, fleet_wide: dict[str, str], own_config: ConfigDocument | None, mig_parted: object, hooks: Hooks
 ) -> Intent:
     """`own_config` and `mig_parted` are the contents of the files that the settings name."""
     count = settings["gpu_count"]
@@ -70,7 +82,9 @@ def parse_intent(
         node_name=settings["gpu_node_name"],
         allow_disruption=settings["gpu_allow_disruption"],
         gate=settings["nvidia_device_plugin_gate"],
+        drain=cast(DrainMode, choice(settings["gpu_drain"], "gpu_drain", get_args(DrainMode))),
         drain_timeout=settings["gpu_drain_timeout"],
+        hooks=hooks,
         reboot_timeout=settings["gpu_reboot_timeout"],
         remove_packages=settings["gpu_uninstall_packages"],
         fleet_wide=fleet_wide,

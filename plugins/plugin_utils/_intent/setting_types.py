@@ -22,6 +22,9 @@ class ClusterSettings(TypedDict):
     gpu_cdi: bool
     gpu_kubeconfig: str | None
     gpu_kube_context: str | None
+    gpu_maintenance: str | None
+    gpu_maintenance_if_needed: bool
+    gpu_maintenance_reason: str | None
     gpu_roll_batch: int
     gpu_skip_unconsented: bool
     gpu_claim_timeout: int
@@ -62,7 +65,10 @@ class HostSettings(TypedDict):
     gpu_proxy: str | None
     gpu_no_proxy: str | None
     gpu_node_name: str | None
+    gpu_drain: str
     gpu_drain_timeout: int
+    gpu_roll_before: str | None
+    gpu_roll_after: str | None
     gpu_reboot_timeout: int
     gpu_smi_timeout: int
     gpu_uninstall_packages: bool

@@ -13,7 +13,8 @@ from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import Document, is_unset
 from .config_files import config_in
 from .documents import fingerprint, read_file
-from .intent import Intent, parse_intent
+from .hooks import checked_hook
+from .intent import Hooks, Intent, parse_intent
 from .misspelt_variables import misread_values, misspelt_groups, misspelt_variables
 from .own_config import checked
 from .setting_types import FLEET_WIDE, ClusterSettings, Settings
@@ -77,7 +78,14 @@ def read_intent(settings: Settings, find_file: Callable[[str], str] = str) -> In
     if mig_path := settings["nvidia_mig_config_file"]:
         with _naming("nvidia_mig_config_file") as name:
             mig_parted = config_in(read_file(find_file(mig_path)), name)
-    return parse_intent(settings, fleet_wide_digests(settings), own_config, mig_parted)
+    hooks = Hooks(before=None, after=None)
+    if before := settings["gpu_roll_before"]:
+        with _naming("gpu_roll_before"):
+            hooks["before"] = checked_hook(find_file(before))
+    if after := settings["gpu_roll_after"]:
+        with _naming("gpu_roll_after"):
+            hooks["after"] = checked_hook(find_file(after))
+    return parse_intent(settings, fleet_wide_digests(settings), own_config, mig_parted, hooks)
 
 
 @contextmanager

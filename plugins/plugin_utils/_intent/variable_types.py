@@ -10,6 +10,7 @@ from ...module_utils._base.values import switch, whole_number
 from .documents import check_limits, load_yaml
 
 MAX_NUMBER = 86_400
+LARGER_LIMITS = {"gpu_drain_timeout": 30 * 86_400}  # a roll may wait for a training job
 
 
 def typed(name: str, value: Any, kind: str) -> Any:
@@ -17,7 +18,7 @@ def typed(name: str, value: Any, kind: str) -> Any:
     if kind == "bool":
         return switch(value, name)
     if kind == "int":
-        return whole_number(value, name, 0, MAX_NUMBER)
+        return whole_number(value, name, 0, LARGER_LIMITS.get(name, MAX_NUMBER))
     if kind in ("str", "path"):
         return _text(name, value).strip()
     value = structured(name, value)

@@ -102,7 +102,7 @@ def with_warnings(judged: Judged, active_pods: Sequence[KubeObject], view: Clust
     if judged.offering is None:
         return judged
     node, facts, findings = judged.offering.node, facts_of(judged.survey), list(judged.verdict.findings)
-    if not any(finding.id == "roll.unfinished" for finding in findings):
+    if not any(finding.layer == "roll" for finding in findings):
         findings += [finding._replace(severity="warning") for finding in unfinished_roll_findings(node)]
     findings += closed_to_jobs_warnings(node, gate_is_lifted=lifts_gates and not has_error(findings))
     findings += pods_without_class_findings(judged.offering, judged.config, _runtime(judged.survey), active_pods, view)

@@ -13,7 +13,4 @@
   register: __gpu_plan
 
 - name: Refuse the run
-  ansible.builtin.fail:
-    msg: "{{ __gpu_plan.refusals[inventory_hostname] }}"
-  any_errors_fatal: true
-  when: inventory_hostname in __gpu_plan.refusals
+  ansible.builtin.import_tasks: refuse.yml

@@ -51,8 +51,27 @@ gpu_cdi: false
 # are not Ready, unless you have cordoned them.
 gpu_roll_batch: 1
 
-# Seconds that evicting a node's pods may take.
+# What a roll does about a node's GPU pods. `evict` evicts them, `wait` cordons the node and lets them end, and
+# `idle-only` leaves a busy node for a later run.
+gpu_drain: evict
+
+# Seconds that evicting a node's pods may take, or waiting for them under `gpu_drain: wait`. At most 30 days.
 gpu_drain_timeout: 600
+
+# A file of tasks, on the controller, that a roll runs for each node before it cordons the node.
+# gpu_roll_before:
+
+# A file of tasks, on the controller, that a roll runs for each node just before it uncordons the node.
+# gpu_roll_after:
+
+# What `maintain.yml` does, `reboot`, `out` or `in`.
+# gpu_maintenance:
+
+# Have `maintain.yml` reboot only the nodes where a kernel, a driver, a package or a card waits for it.
+gpu_maintenance_if_needed: false
+
+# Why `maintain.yml` takes the node out. It shows on the Node, in plans and in validation.
+# gpu_maintenance_reason:
 
 # Seconds that a reboot may take.
 gpu_reboot_timeout: 1200

@@ -78,10 +78,32 @@ argument_specs:
           those that are not Ready, unless you have cordoned them.
         type: int
         default: 1
+      gpu_drain:
+        description: >-
+          What a roll does about a node's GPU pods. `evict` evicts them, `wait` cordons the node and lets them end, and
+          `idle-only` leaves a busy node for a later run.
+        type: str
+        default: evict
       gpu_drain_timeout:
-        description: Seconds that evicting a node's pods may take.
+        description: "Seconds that evicting a node's pods may take, or waiting for them under `gpu_drain: wait`. At most 30 days."
         type: int
         default: 600
+      gpu_roll_before:
+        description: A file of tasks, on the controller, that a roll runs for each node before it cordons the node.
+        type: path
+      gpu_roll_after:
+        description: A file of tasks, on the controller, that a roll runs for each node just before it uncordons the node.
+        type: path
+      gpu_maintenance:
+        description: What `maintain.yml` does, `reboot`, `out` or `in`.
+        type: str
+      gpu_maintenance_if_needed:
+        description: Have `maintain.yml` reboot only the nodes where a kernel, a driver, a package or a card waits for it.
+        type: bool
+        default: false
+      gpu_maintenance_reason:
+        description: Why `maintain.yml` takes the node out. It shows on the Node, in plans and in validation.
+        type: str
       gpu_reboot_timeout:
         description: Seconds that a reboot may take.
         type: int

@@ -13,8 +13,6 @@
   when: "'plugin' in __gpu_tags"
 
 - name: Line up the hosts that go out of service
-  ansible.builtin.add_host:
-    name: "{{ item }}"
-    groups: gpufleet_rolling
-  loop: "{{ __gpu_plan.rolling }}"
-  changed_when: false
+  ansible.builtin.import_role:
+    name: gpufleet.cluster._common
+    tasks_from: line_up

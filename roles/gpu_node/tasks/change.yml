@@ -10,6 +10,10 @@
         - (__gpu_node_work.driver.steps | list + __gpu_node_work.toolkit.steps | list) | intersect(['install', 'hold'])
           | length > 0
 
+    - name: Run gpu_roll_before
+      ansible.builtin.include_tasks: "{{ __gpu_node_hooks.before }}"
+      when: __gpu_node_planned.rolls and __gpu_node_hooks.before is not none and __gpu_node_maintenance != 'ends'
+
     - name: Cordon the node
       gpufleet.cluster.gpu_roll:
         state: cordoned
@@ -19,50 +23,71 @@
     - name: Free the GPUs
       gpufleet.cluster.gpu_roll:
         state: out
+      register: __gpu_node_freed
       when:
         - __gpu_node_planned.node is not none
         - __gpu_node_planned.rolls or __gpu_survey.survey.needs_idle_gpus
 
-    - name: Toolkit
-      ansible.builtin.include_role:
-        name: gpufleet.cluster.nvidia_container_toolkit
-        tasks_from: apply
-      when: __gpu_node_work.toolkit.steps | length > 0
+    - name: Do the work
+      when: __gpu_node_freed.busy is undefined
+      block:
+        - name: Toolkit
+          ansible.builtin.include_role:
+            name: gpufleet.cluster.nvidia_container_toolkit
+            tasks_from: apply
+          when: __gpu_node_work.toolkit.steps | length > 0
 
-    - name: Driver
-      ansible.builtin.include_role:
-        name: gpufleet.cluster.nvidia_driver
-        tasks_from: apply
-      when: __gpu_node_work.driver.steps | length > 0
+        - name: Driver
+          ansible.builtin.include_role:
+            name: gpufleet.cluster.nvidia_driver
+            tasks_from: apply
+          when: __gpu_node_work.driver.steps | length > 0
 
-    - name: MIG
-      ansible.builtin.include_role:
-        name: gpufleet.cluster.nvidia_mig
-        tasks_from: apply
-      when: __gpu_node_work.mig.steps | length > 0
+        - name: MIG
+          ansible.builtin.include_role:
+            name: gpufleet.cluster.nvidia_mig
+            tasks_from: apply
+          when: __gpu_node_work.mig.steps | length > 0
 
-    - name: Read the result
-      ansible.builtin.include_role:
-        name: gpufleet.cluster._common
-        tasks_from: resurvey
-      when: __gpu_survey.survey.steps | length > 0 and not ansible_check_mode
+        - name: Do the playbook's own work
+          ansible.builtin.include_role:
+            name: gpufleet.cluster.{{ __gpu_node_planned.extra.tasks.role }}
+            tasks_from: "{{ __gpu_node_planned.extra.tasks.file }}"
+          when: __gpu_node_has_own_tasks and not ansible_check_mode
+
+        - name: Read the result
+          ansible.builtin.include_role:
+            name: gpufleet.cluster._common
+            tasks_from: resurvey
+          when: (__gpu_survey.survey.steps | length > 0 or __gpu_node_has_own_tasks) and not ansible_check_mode
+
+    - name: Keep the node out for maintenance
+      gpufleet.cluster.gpu_roll:
+        state: kept
+      when: __gpu_node_stays_out
 
     - name: Put the node back into service
-      when: __gpu_node_planned.rolls and not ansible_check_mode
+      when: __gpu_node_planned.rolls and not __gpu_node_stays_out
       block:
         - name: Start the plugin
           gpufleet.cluster.gpu_roll:
             state: assigned
-          when: __gpu_node_planned.has_plugin
+          when: __gpu_node_is_changed and __gpu_node_planned.has_plugin
 
         - name: Validate the node
           gpufleet.cluster.gpu_validate:
             rolling: true
-          when: __gpu_node_planned.has_plugin
+          when: __gpu_node_is_changed and __gpu_node_planned.has_plugin
+
+        # Before the node is back, so that a run which is killed here or whose hook fails runs the hook again.
+        - name: Run gpu_roll_after
+          ansible.builtin.include_tasks: "{{ __gpu_node_hooks.after }}"
+          when: __gpu_node_hooks.after is not none
 
         - name: Uncordon the node
           gpufleet.cluster.gpu_roll:
             state: in
+          when: __gpu_node_is_changed
   rescue:
     - name: Leave the reason on the node
       gpufleet.cluster.gpu_roll:

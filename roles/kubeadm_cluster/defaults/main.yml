@@ -10,8 +10,13 @@ kubeadm_cluster_version: '1.35'
 # Where the cluster's kubeconfig is saved on the controller. Another cluster's file is never overwritten.
 kubeadm_cluster_kubeconfig: ~/.kube/gpufleet-cluster.yml
 
-# The control plane's address in that kubeconfig. Unset means the one by which Ansible reaches it.
+# The API server's address in the saved kubeconfig. Unset means `kubeadm_cluster_endpoint`, or else the address by which
+# Ansible reaches the control plane.
 # kubeadm_cluster_api_address:
+
+# A DNS name or a load balancer by which the nodes reach a new cluster's API server, as `HOST` or `HOST:PORT`. It must
+# lead to the control plane before the run. Unset means the control plane's own address.
+# kubeadm_cluster_endpoint:
 
 # The pod network's manifest, as a URL or a path on the control plane; or `none`. It is applied once.
 kubeadm_cluster_network: https://github.com/flannel-io/flannel/releases/download/v0.27.4/kube-flannel.yml

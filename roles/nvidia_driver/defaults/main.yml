@@ -15,6 +15,10 @@
 # own packages.
 # nvidia_driver_modules:
 
+# Manage a packaged driver that was on the node before: hold its packages and turn persistence mode on. Its version
+# stays, and `uninstall.yml` does not remove packages that the collection did not install.
+nvidia_driver_adopt: false
+
 # Options of the kernel module, like `{NVreg_EnableGpuFirmware: 0}`. A change reloads the driver.
 nvidia_driver_module_options: {}
 
@@ -22,7 +26,7 @@ nvidia_driver_module_options: {}
 # leaves it as it is.
 # nvidia_driver_compute_mode:
 
-# The power limit in watts, in the same way.
+# The power limit in watts, or a map from GPU index to that. It is set again at every boot. Unset leaves it as it is.
 # nvidia_driver_power_limit:
 
 # Install and run Fabric Manager on a board with NVLink switches.

@@ -95,6 +95,7 @@ def test_the_roll_annotation_s_format():
         "cordoned": True,
         "changed": True,
         "reason": "why",
+        "maintenance": None,
     }
     with pytest.raises(GpuError, match="cannot read the annotation"):
         roll_of(annotated('{"format": 2}'))

@@ -18,9 +18,10 @@ def test_a_role_s_example_is_the_playbook_of_its_molecule_scenario(role):
 def test_an_internal_module_s_example_is_that_of_a_role_or_a_playbook():
     internal = examples.of_modules(internal=True)
     assert internal.keys() == STEPS.keys()
+    playbooks = [f"gpufleet.cluster.{path.stem}" for path in (PROJECT / "playbooks").glob("*.yml")]
     for example in internal.values():
         playbook = example[0].get("ansible.builtin.import_playbook")
-        assert example in examples.of_roles().values() or playbook in (examples.SITE, examples.UNINSTALL)
+        assert example in examples.of_roles().values() or playbook in playbooks
 
 
 def test_an_internal_module_that_is_called_by_hand_says_what_to_use():

@@ -59,6 +59,11 @@ def _ask_consent_for_mps(plan: Plan, fleet: Fleet, kube: Kube, nodes: Sequence[K
         effect = f"the run would restart the MPS daemon ({labels_of(node)[CONFIG_LABEL]}), and so end its jobs."
         if survey is None:
             plan.unconsented.append((name_of(node), f"{effect} To consent for this Node, its host must be in the run."))
+        elif plan.hold_if_busy(survey, node, jobs):
+            continue
+        elif survey["drain"] != "evict":
+            awaited = some(sorted(map(full_name, jobs)))
+            plan.cluster.append(f"cordon {name_of(node)} and wait for {awaited} to end, to restart its MPS daemon")
         elif survey["allow_disruption"]:
             evicted = some(sorted(map(full_name, jobs)))
             plan.cluster.append(f"cordon {name_of(node)} and evict {evicted}, to restart its MPS daemon")

@@ -55,7 +55,7 @@ class PluginRollout:
         self._run = run
         self._batch = installation.settings["gpu_roll_batch"]
         self._control = NodeControl(self._kube, installation.settings)
-        self._roll = Roll(self._control, self._batch, run.keep_claim)
+        self._roll = Roll(self._control, self._batch, run.keep_claim, run.say)
         seconds = max(installation.settings["gpu_validate_timeout"], LEAST_SECONDS)
         self._restarter = Restarter(self._control, self._roll, seconds)
         self._survey_of = {name_of(fleet.node(survey)): survey for survey in fleet.members}
@@ -152,7 +152,8 @@ class PluginRollout:
         reason = "its MPS daemon is starting or stopping"
         if survey is None:
             return Restart(Turn(name, reason, has_consent=False, drain_seconds=0), before, after)
-        return Restart(Turn(name, reason, survey["allow_disruption"], survey["drain_timeout"]), before, after)
+        turn = Turn(name, reason, survey["allow_disruption"], survey["drain_timeout"], drain=survey["drain"])
+        return Restart(turn, before, after)
 
     def _must_wait(self, restarts: Sequence[Restart]) -> tuple[list[Restart], int]:
         """MPS needs a node out of service. Return the restarts that cannot have one yet, and how many nodes may go."""

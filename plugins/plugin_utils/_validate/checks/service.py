@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._base.record import KubeletFacts
-from ..._cluster.node_marks import GATE_TAINT, is_gated, roll_of
+from ..._cluster.node_marks import GATE_TAINT, is_gated, maintenance_of, roll_of
 from ..._k8s.objects import KubeObject, condition
 from ..._text.printable import printable
 from ..finding import Finding
@@ -19,7 +19,9 @@ def stopped_kubelet_findings(kubelet: KubeletFacts, node: KubeObject) -> Iterato
 
 
 def unfinished_roll_findings(node: KubeObject) -> Iterator[Finding]:
-    if roll := roll_of(node):
+    if reason := maintenance_of(node):
+        yield Finding("roll.maintenance", f"the Node is in maintenance, and takes no jobs: {reason}")
+    elif roll := roll_of(node):
         state = "is cordoned" if _is_cordoned(node) else "is still marked as out of service"
         reason = printable(" ".join(roll["reason"].split()))
         yield Finding("roll.unfinished", f"the Node {state}, because a roll took it out and stopped: {reason}")

@@ -49,6 +49,10 @@ HOST = Section(
             "The inventory's sharing settings do not fit the node's cards.",
             CORRECT,
         ),
+        "roll.maintenance": Entry(
+            "`maintain.yml` took the node out of service, and it stays out until you bring it in.",
+            "When the work is done, run maintain.yml with `gpu_maintenance=in`.",
+        ),
         "roll.unfinished": Entry(
             "A roll took the node out of service, and stopped before it gave the node back. This is a warning beside "
             "an error that comes earlier in the chain.",

@@ -1,0 +1,17 @@
+"""Work out what maintain.yml does to each host."""
+
+from __future__ import annotations
+
+from ..plugin_utils._ansible.action import GpuAction, TaskArgs, TaskResult
+from ..plugin_utils._hostplan.maintenance import kind_of_maintenance, plan_maintenance
+from ..plugin_utils._hostplan.survey import surveyed
+
+
+class ActionModule(GpuAction):
+    def perform(self, arguments: TaskArgs) -> TaskResult:
+        """Bad input of a host's own is left to the plan, which names every such host."""
+        if any(survey["kind"] == "bad-input" for survey in self.surveys):
+            return {"work": {}}
+        kind_of_maintenance(self.settings)
+        work_of = {survey["host"]: plan_maintenance(survey, self.settings) for survey in surveyed(self.surveys)}
+        return {"work": {host: work for host, work in work_of.items() if work}}
