@@ -6,7 +6,8 @@ from typing import ClassVar
 
 from ..module_utils._base.errors import GpuError
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.internal import PLAN
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input
 from ..plugin_utils._cluster.installation import Installation, chosen_configs

@@ -6,7 +6,8 @@ from functools import partial
 from typing import ClassVar
 
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain, show
+from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain, show
+from ..plugin_utils._ansible.internal import PLAN
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.drain import NodeBusy
 from ..plugin_utils._cluster.installation import Installation

@@ -8,7 +8,8 @@ from typing import ClassVar
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import PLAN, ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.internal import PLAN
 from ..plugin_utils._cluster.fleet import refuse_bad_input
 from ..plugin_utils._cluster.offerings import Dra
 from ..plugin_utils._hostplan.survey import Survey

@@ -19,10 +19,7 @@ from .._intent.setting_types import ClusterSettings, Settings
 from .._intent.settings import read_settings
 from .._k8s.client import Kube
 from .._text.printable import printable
-from .internal import FORMER_NAMES, INTENT, KUBECONFIG, advice_if_called_by_hand
-from .internal import MEMBER as MEMBER  # noqa: PLC0414
-from .internal import PLAN as PLAN  # noqa: PLC0414
-from .internal import SURVEY as SURVEY  # noqa: PLC0414
+from .internal import FORMER_NAMES, INTENT, KUBECONFIG, PLAN, SURVEY, advice_if_called_by_hand
 
 ArgumentSpec = dict[str, Any]
 TaskArgs = dict[str, Any]

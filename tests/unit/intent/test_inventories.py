@@ -36,7 +36,8 @@ VALUES = {
     "kubeadm_cluster_cgroup_driver": ("cgroupfs", "CgroupFS"),
 }
 # These exclude the sharing variables, or name a file.
-APART = ("nvidia_device_plugin_config", "nvidia_device_plugin_config_file", "nvidia_mig_config_file")
+HOOKS = ("gpu_roll_before", "gpu_roll_after")
+APART = ("nvidia_device_plugin_config", "nvidia_device_plugin_config_file", "nvidia_mig_config_file", *HOOKS)
 BY_TYPE = {
     "int": (7, "7"),
     "str": ("some/text", "some/text"),
@@ -203,7 +204,8 @@ def test_each_variable_that_the_docs_set_is_known_and_takes_its_value():
     assert DOCUMENTED
     for example in examples:
         assert example.keys() <= OPTIONS.keys()
-        assert not survey(bare_facts("20b0", "20b0"), **example)["refusals"], example
+        without_files = {name: value for name, value in example.items() if name not in HOOKS}
+        assert not survey(bare_facts("20b0", "20b0"), **without_files)["refusals"], example
 
 
 def test_the_driver_settings_in_the_docs_mean_what_their_comments_say():
