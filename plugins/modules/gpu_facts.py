@@ -13,6 +13,8 @@ description:
   - It calls C(cuInit) in a child process, and creates no CUDA context. As with any CUDA program, the driver may then
     load its module nvidia-uvm.
   - Where a process holds memory on an unused GPU, it watches that GPU for two seconds.
+  - On a node with InfiniBand or RoCE ports it notes their error counters in C(/run/gpufleet), to see them grow. It does
+    not in check mode.
   - Run it as root to get the container runtime, the kernel's log and the holders.
 options:
   timeout:
@@ -51,6 +53,7 @@ record:
         - One entry for each GPU that the driver has, with C(name), C(memory_mib), C(compute_capability), C(pci_class),
           C(mig_capable), C(mig_enabled), C(mig_pending), C(mig_devices), C(mig_instances), C(mig_profiles), C(uuid),
           C(bus_id) and C(persistence_mode).
+        - C(nvlinks) has its links that are C(up) and C(down), on a node with several GPUs.
         - C(health) has its ECC counts, failed and pending repairs, slowdowns and link width.
         - C(processes) has the C(pid), C(name), C(memory_mib) and C(pod_uid) of each compute process, and
           C(idle_samples) says how often the GPU was then seen at 0% use, if it was never seen busy.
@@ -98,6 +101,13 @@ record:
     fabric:
       description: The C(kind) of NVLink switches, if any, Fabric Manager's C(version), and whether it C(is_running).
       type: dict
+    rdma:
+      description: The InfiniBand and RoCE C(ports), each with its C(state), C(gbit_per_second), error C(counters), and
+        their C(growth) in the last C(growth_seconds).
+      type: dict
+    acs_redirects:
+      description: The PCIe switch ports that send a GPU's traffic with its neighbours through the CPU.
+      type: list
     platform:
       description: What bears on installing a driver, such as C(secure_boot) and a runfile or DGX OS as C(driver_owner).
       type: dict
@@ -139,7 +149,9 @@ from ..module_utils._facts.fabric import read_fabric
 from ..module_utils._facts.kernel_log import read_kernel_log
 from ..module_utils._facts.kubelet import read_kubelet
 from ..module_utils._facts.node import read_cards, read_gpus
+from ..module_utils._facts.pci_tree import read_acs_redirects
 from ..module_utils._facts.platform import read_kernels, read_platform
+from ..module_utils._facts.rdma import earliest_that_counts, read_counters, read_rdma
 from ..module_utils._facts.virtualization import is_virtual_machine
 from ..module_utils._mig.boot_check import working_interpreter
 from ..module_utils._mig_boot import FORMAT, LAYOUT_FILE
@@ -173,13 +185,20 @@ def main() -> None:
         **read_kernels(identity["kernel"], installed),
         "package_manager": manager.name if manager else None,
     }
+    counters_before = earliest_that_counts(read_counters(), may_write=not module.check_mode)
+    from_driver = read_gpus(Smi(module.params["timeout"]), cards)
+    fabric = read_fabric(seconds=module.params["timeout"])
+    bus_ids = [card["bus_id"] for card in cards]
+    rdma = read_rdma(bus_ids, counters_before, is_b200_board=fabric["kind"] == "nvlink5")
     record: NodeRecord = {
-        **read_gpus(Smi(module.params["timeout"]), cards),
+        **from_driver,
         "machine": read_text("/sys/class/dmi/id/product_name") or "unknown",
         "pci": cards,
         "kernel_log": read_kernel_log(module.params["timeout"]),
         "environment": read_environment(),
-        "fabric": read_fabric(seconds=module.params["timeout"]),
+        "fabric": fabric,
+        "rdma": rdma,
+        "acs_redirects": read_acs_redirects(bus_ids, (port["bus_id"] for port in rdma["ports"] if port["bus_id"])),
         "toolkit": read_toolkit(installed),
         "runtime": read_runtime(),
         "kubelet": read_kubelet(),

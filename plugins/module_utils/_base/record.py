@@ -66,6 +66,18 @@ class FabricLink(TypedDict):
     health: FabricHealth | None
 
 
+class NvLink(TypedDict):
+    link: int
+    gb_per_second: float
+
+
+class NvLinks(TypedDict):
+    """Both are empty where all links are inactive, as nvidia-smi then does not number them."""
+
+    up: list[NvLink]
+    down: list[int]
+
+
 class EccCounts(TypedDict):
     volatile: int
     aggregate: int
@@ -111,6 +123,10 @@ class Gpu(TypedDict, total=False):
     persistence_mode: bool | None
     compute_mode: str | None
     power: PowerLimits
+    vbios: str | None
+    pci_subsystem: str | None
+    serial: str | None
+    nvlinks: NvLinks | None  # None on a card that has none, and on a node with one GPU
     c2c: bool  # joined to the CPU by NVLink-C2C
     fabric: FabricLink
     fabric_cluster_uuid: str
@@ -185,6 +201,29 @@ class FabricFacts(TypedDict):
     is_running: bool
     version: str | None
     has_umad: bool
+
+
+class RdmaPort(TypedDict):
+    name: str  # such as mlx5_0/1
+    bus_id: str | None
+    board: str
+    firmware: str
+    link_layer: str
+    state: str
+    physical_state: str
+    gbit_per_second: float | None
+    lanes: int | None
+    is_beside_gpu: bool  # on the same PCIe switch
+    manages_nvswitch: bool
+    counters: dict[str, int]
+    growth: dict[str, int]  # of those that grew
+
+
+class RdmaFacts(TypedDict):
+    ports: list[RdmaPort]
+    has_peer_memory: bool
+    uptime: int  # in seconds
+    growth_seconds: int
 
 
 class ToolkitFacts(TypedDict):
@@ -281,6 +320,8 @@ class NodeRecord(TypedDict, total=False):
     kernel_log: KernelLog | None
     environment: EnvironmentFacts
     fabric: FabricFacts
+    rdma: RdmaFacts
+    acs_redirects: list[str]  # the bus ids of PCIe switch ports
     toolkit: ToolkitFacts
     runtime: RuntimeFacts
     kubelet: KubeletFacts

@@ -14,6 +14,7 @@ from .._base.system_facts import read_text
 from .._mig.listings import Instance, parse_instances, parse_profiles
 from .._mig.solver import slices
 from .._smi.command import Smi, SmiTimeout, driver_root
+from .._smi.nvlink import parse_nvlinks
 from .._smi.query import query_numbers
 from .._smi.xml_report import parse_report
 from .cuda_probe import probe_cuda
@@ -128,7 +129,9 @@ def _complete(record: NodeRecord, smi: Smi, cards: list[PciCard]) -> NodeRecord:
         profiles = parse_profiles(smi.ask("mig", "-lgip").text, smi.ask("mig", "-lgipp").text)
     if any(gpu["mig_enabled"] for gpu in gpus):
         instances = parse_instances(smi.ask("mig", "-lgi").text, smi.ask("mig", "-lci").text)
+    nvlinks = parse_nvlinks(smi.ask("nvlink", "-s").text) if len(gpus) > 1 else {}
     for gpu in gpus:
+        gpu["nvlinks"] = nvlinks.get(gpu["index"])
         gpu["pci_class"] = classes.get(gpu["bus_id"])
         gpu["compute_capability"] = capabilities.get(gpu["bus_id"])
         gpu["mig_profiles"] = [cast(MigProfile, profile._asdict()) for profile in profiles.get(gpu["index"], ())]

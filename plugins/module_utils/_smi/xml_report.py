@@ -96,6 +96,10 @@ def _gpu(index: int, gpu: ElementTree.Element) -> Gpu:
         "persistence_mode": _switch(gpu, "persistence_mode"),
         "compute_mode": _text(gpu, "compute_mode"),
         "power": _power(gpu),
+        "vbios": _text(gpu, "vbios_version"),
+        "pci_subsystem": _text(gpu, "pci/pci_sub_system_id"),
+        "serial": _text(gpu, "serial"),
+        "nvlinks": None,
         "c2c": bool(_switch(gpu, "c2c_mode")),
         "fabric": {
             "state": _text(gpu, "fabric/state"),

@@ -10,13 +10,14 @@ from ...module_utils._base.errors import GpuError
 from .._cluster.fleet import Fleet
 from .._cluster.gpu_nodes import is_gpu_node, is_picked_for_gpus
 from .._cluster.nvidia_workloads import ALLOCATORS
-from .._hostplan.survey import Survey
+from .._hostplan.survey import Survey, surveyed
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, PODS, Kube, poll
 from .._k8s.gc_pause import uncollected
 from .._k8s.objects import KubeObject, gpu_counts, is_active, name_of
 from .._k8s.trimmed_pods import name_only, trimmed
 from .checks.certificates import certificate_findings
+from .checks.peers import peer_findings
 from .cluster_reader import LogReader, read_view
 from .cluster_view import ClusterView
 from .verdict import Judged, judge, with_warnings
@@ -67,6 +68,9 @@ def validate(
     if is_rolling:
         return judged
     judged = [with_warnings(host, pods.jobs_on(host.node), view, lifts_gates) if host.node else host for host in judged]
+    odd_ones = peer_findings({survey["host"]: survey["facts"] for survey in surveyed(surveys)})
+    for host in judged:
+        host.verdict.findings.extend(odd_ones.get(host.survey["host"], ()))
     for finding in certificate_findings(kube):
         for host in judged:
             host.verdict.findings.append(finding)

@@ -38,12 +38,16 @@ def health_findings(record: NodeRecord) -> list[Finding]:
     findings = []
     for position, gpu in enumerate(record["gpus"]):
         bus_id, health = gpu.get("bus_id") or "", gpu.get("health") or UNREAD
-        card = f"GPU {gpu.get('index', position)}" + (f" ({bus_id})" if bus_id else "")
         # One memory error shows as a count, a pending remap and several Xids: the gravest speaks for all.
         gravest = next(_damage(health, xids_of(record, bus_id) if bus_id else []), None)
         found = [*filter(None, [gravest]), *_conditions(health), *_narrow_link(gpu, health, slots.get(bus_id))]
-        findings += [finding._replace(message=f"{card} {finding.message}") for finding in found]
+        findings += [finding._replace(message=f"{card_name(gpu, position)} {finding.message}") for finding in found]
     return sorted(findings, key=lambda finding: finding.severity == "error")
+
+
+def card_name(gpu: Gpu, position: int = 0) -> str:
+    name = f"GPU {gpu.get('index', position)}"
+    return f"{name} ({bus_id})" if (bus_id := gpu.get("bus_id")) else name
 
 
 def _damage(health: Health, xids: list[Xid]) -> Iterator[Finding]:
@@ -89,7 +93,7 @@ def _narrow_link(gpu: Gpu, health: Health, slot_width: int | None) -> Iterator[F
     if not (lanes and most) or _is_link_made_up(gpu, lanes):
         return
     # Healthy cards show half their lanes in cloud machines, and while they rest.
-    may_halve = _is_in_vm(gpu) or health["performance_state"] not in WORKING_STATES
+    may_halve = is_in_vm(gpu) or health["performance_state"] not in WORKING_STATES
     expected = min(most, slot_width or most)
     if lanes < min(expected, most // 2 if may_halve else most):
         message = f"has a PCIe link of {lanes} {'lane' if lanes == 1 else 'lanes'}, not {expected}"
@@ -101,11 +105,11 @@ def _is_link_made_up(gpu: Gpu, lanes: int) -> bool:
     shares_system_memory = "memory_mib" in gpu and gpu["memory_mib"] is None
     if shares_system_memory or gpu.get("virtualization") == "VGPU":
         return True
-    return _is_superchip(gpu) and (lanes == 1 or _is_in_vm(gpu))
+    return _is_superchip(gpu) and (lanes == 1 or is_in_vm(gpu))
 
 
 def _link_advice(gpu: Gpu) -> str | None:
-    if _is_in_vm(gpu):
+    if is_in_vm(gpu):
         return "Check the card's link on the virtual machine's host, or ask the provider for another machine."
     if _is_superchip(gpu) or ON_BOARD.search(gpu.get("name") or ""):
         return "This GPU sits in no slot. Drain the node and power it off and on; if that fails, call the vendor."
@@ -116,5 +120,5 @@ def _is_superchip(gpu: Gpu) -> bool:
     return gpu.get("c2c", False) or SUPERCHIP.search(gpu.get("name") or "") is not None
 
 
-def _is_in_vm(gpu: Gpu) -> bool:
+def is_in_vm(gpu: Gpu) -> bool:
     return gpu.get("virtualization") in ("Pass-Through", "VGPU")

@@ -11,6 +11,9 @@ from .cuda import NOT_READY, cuda_findings
 from .driver import driver_findings
 from .environment import environment_findings
 from .health import health_findings
+from .nvlink import nvlink_findings
+from .peers import odd_card_findings
+from .rdma import acs_findings, rdma_findings
 from .setup import WHOLE_HOST, HostScope, setup_findings
 
 
@@ -25,4 +28,11 @@ def host_findings(record: NodeRecord, count: int | None = None, scope: HostScope
         health_findings(record),
         (finding for finding in cuda_findings(record) if not (knows_why and finding.id == NOT_READY)),
         setup,
+        link_findings(record),
     )
+
+
+def link_findings(record: NodeRecord) -> Iterator[Finding]:
+    """Warnings first, so that an error does not hide them."""
+    findings = [*nvlink_findings(record), *rdma_findings(record), *acs_findings(record), *odd_card_findings(record)]
+    yield from sorted(findings, key=lambda finding: finding.severity == "error")

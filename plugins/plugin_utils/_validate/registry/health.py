@@ -89,8 +89,8 @@ say that a card has recovered, so there `health.xid` lasts until a reboot or a r
 
 | Xids | Treated as |
 |---|---|
-| 13, 31, 43, 45, 68, 109 | A job's own fault, and no finding. NVIDIA's device plugin ignores the same ones. |
-| 46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 155, 156, 158 | Needing a reset |
+| 13, 31, 43, 45, 68 | A job's own fault, and no finding. NVIDIA's device plugin ignores these too. |
+| 46, 48, 62, 64, 74, 79, 95, 109, 110, 119, 120, 136, 140, 143, 151, 155, 156, 158 | Needing a reset |
 | Any other | Survived |
 
 `cuInit` is called in a child process and creates no context. As with any CUDA program, the driver may then load

@@ -7,6 +7,7 @@ from .health import HEALTH
 from .host import HOST
 from .idle import IDLE
 from .labels import LABELS
+from .links import LINKS
 from .mig import MIG
 from .other_offerings import OTHER_OFFERINGS
 from .plugin import CONFIG, OFFERS, POD
@@ -17,6 +18,7 @@ SECTIONS = (
     DRIVER,
     FABRIC,
     HEALTH,
+    LINKS,
     RUNTIME,
     MIG,
     OPERATOR,

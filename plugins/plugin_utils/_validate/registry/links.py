@@ -1,0 +1,69 @@
+"""Findings about the links between cards, and about cards that differ from their peers."""
+
+from .entry import Entry, Section
+
+CHECK_CABLE = "Check the port's cable, its transceivers and the switch's port. `mlxlink -d ADAPTER -m -c` shows them."
+
+LINKS = Section(
+    "Links and peers",
+    {
+        "nvlink.down": Entry(
+            "A GPU on an HGX, DGX or rack board has fewer active NVLinks than the board wires, or than its neighbours.",
+            "Drain the node and power it off and on. If `nvidia-smi nvlink -s` still shows the link as inactive, send "
+            "the output of nvidia-bug-report.sh to the vendor.",
+        ),
+        "nvlink.fewer-than-peers": Entry(
+            "A card has some active NVLinks, and fewer than another card of its model on the node. A card with no "
+            "bridge is not reported.",
+            "Reseat the card's NVLink bridges, unless it is meant to have fewer.",
+            "warning",
+        ),
+        "nvlink.slow": Entry(
+            "An NVLink runs more than a tenth slower than others of the same model on the node.",
+            "Drain the node and power it off and on. If the link stays slow, call the vendor.",
+        ),
+        "rdma.port-down": Entry(
+            "An InfiniBand or RoCE port that serves the GPUs is not active, and seems to have a cable. In the first "
+            "five minutes after a boot this is a warning.",
+            CHECK_CABLE,
+        ),
+        "rdma.port-slow": Entry(
+            "An InfiniBand or RoCE port runs slower than most like ports on the node. An InfiniBand port that only "
+            "runs on one lane is a warning.",
+            CHECK_CABLE,
+        ),
+        "rdma.port-flapping": Entry(
+            "An InfiniBand or RoCE port has lost its link five times or more within a day.",
+            CHECK_CABLE,
+        ),
+        "rdma.errors-growing": Entry(
+            "The error counters of an InfiniBand or RoCE port have grown faster than a sound link's do.",
+            f"If no switch was restarted meanwhile, the link is failing. {CHECK_CABLE}",
+            "warning",
+        ),
+        "rdma.no-gpudirect": Entry(
+            "The node has active InfiniBand or RoCE ports, and neither of the two routes of GPUDirect RDMA.",
+            "Use the driver's open kernel modules with Linux 5.12 or later, or install DOCA-OFED and load the module "
+            "nvidia-peermem.",
+            "warning",
+        ),
+        "pcie.acs": Entry(
+            "On bare metal, PCIe Access Control Services (ACS) redirect a GPU's traffic with another GPU or a network "
+            "card on its switch, which makes it slow.",
+            "Turn ACS off in the machine's firmware, unless the node passes devices to virtual machines. With the "
+            "IOMMU on, Linux turns ACS on again at boot.",
+            "warning",
+        ),
+        "peers.card-differs": Entry(
+            "A GPU's VBIOS, or a network card's firmware, differs from that of most like cards on the node.",
+            "Update the card's firmware with the vendor's tools. A card that was replaced often has another version.",
+            "warning",
+        ),
+        "peers.node-differs": Entry(
+            "A node's driver, VBIOS, number of NVLinks, or number or rate of ports differs from that of most nodes of "
+            "the same model with the same GPUs.",
+            "Bring the node in line with the others, unless it is meant to differ.",
+            "warning",
+        ),
+    },
+)
