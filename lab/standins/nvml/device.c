@@ -24,6 +24,10 @@ int nvmlDeviceGetVbiosVersion(Handle card, char *text, unsigned size) {
     snprintf(text, size, "%s", *attribute(card, "vbios") ? attribute(card, "vbios") : "92.00.45.00.03");
     return OK;
 }
+int nvmlDeviceGetSerial(Handle card, char *text, unsigned size) {
+    snprintf(text, size, "13200000%05lu", strtoul(attribute(card, "uuid"), NULL, 16) % 100000);
+    return OK;
+}
 int nvmlDeviceGetMinorNumber(Handle card, unsigned *minor) { *minor = GPU(card); return OK; }
 
 int nvmlDeviceGetPciInfo_v3(Handle card, PciInfo *pci) {

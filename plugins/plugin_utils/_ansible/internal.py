@@ -24,6 +24,8 @@ class Step(NamedTuple):
 
 
 STEPS = {
+    "gpu_burn_in": Step("the playbook gpufleet.cluster.burn_in", (SURVEY,)),
+    "gpu_card_test": Step("the playbook gpufleet.cluster.burn_in"),
     "gpu_fit": Step("the role gpufleet.cluster.gpu_fit"),
     "gpu_intent": Step("the role gpufleet.cluster.gpu_validate"),
     "gpu_kubeconfig": Step("the role gpufleet.cluster.gpu_validate, with a group control_plane"),

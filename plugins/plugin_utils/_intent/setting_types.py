@@ -19,6 +19,9 @@ class ClusterSettings(TypedDict):
     gpu_fit_manifest: str | None
     gpu_fit_pod: str | None
     gpu_fit_required: bool
+    gpu_burn_in_dcgm_level: int | None
+    gpu_burn_in_install_dcgm: bool
+    gpu_burn_in_timeout: int
     gpu_cdi: bool
     gpu_kubeconfig: str | None
     gpu_kube_context: str | None
@@ -28,6 +31,7 @@ class ClusterSettings(TypedDict):
     gpu_roll_batch: int
     gpu_skip_unconsented: bool
     gpu_claim_timeout: int
+    gpu_validate_cluster: bool
     gpu_validate_timeout: int
     gpu_validate_report_json: str | None
     gpu_validate_report_junit: str | None

@@ -9,11 +9,12 @@ from ...module_utils._base.record import RuntimeFacts, empty_gpus
 from ...module_utils._mig_boot import LAYOUT_FILE
 from .._cluster.nvidia_workloads import GFD, TOOLKIT
 from .._cluster.offerings import DevicePlugin, Dra, Offering, OfferingKind, ProviderPlugin
-from .._hostplan.survey import FailureCause, Survey, Surveyed, facts_of
+from .._hostplan.survey import FailureCause, Survey, Surveyed, Unreachable, facts_of
 from .._hostplan.work import Part
 from .._k8s.objects import KubeObject
 from .._nvidia.plugin_config import ConfigDocument, Version, parse_config
 from .advice import RUN_SITE
+from .burn_in.gate import failed_burn_in_findings
 from .burn_in.results import BurnIn
 from .checks.gpu_operator import (
     cuda_test_findings,
@@ -86,6 +87,7 @@ def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling
         # In a roll, the facts may be from the first seconds after a boot, so kubelet is waited for.
         () if is_rolling else _stopped_kubelet(survey, node),
         () if is_rolling else unfinished_roll_findings(node),
+        () if is_rolling else failed_burn_in_findings(node),
         runtime_class_findings(expected, _runtime(survey), view),
         expected.findings,
     )
@@ -112,9 +114,13 @@ def with_warnings(judged: Judged, active_pods: Sequence[KubeObject], view: Clust
     return judged._replace(verdict=judged.verdict._replace(findings=findings))
 
 
+def unreachable_finding(survey: Unreachable) -> Finding:
+    return Finding(FAILURE_IDS[survey.get("cause", "connection")], survey["reason"], None, "facts", None)
+
+
 def _no_node(survey: Survey) -> Iterator[Finding]:
     if survey["kind"] == "unreachable":
-        yield Finding(FAILURE_IDS[survey.get("cause", "connection")], survey["reason"], None, "facts", None)
+        yield unreachable_finding(survey)
     if survey["kind"] == "surveyed":
         yield from _bus(survey)
     advice = "Join it to the cluster, or set gpu_node_name if it is there."

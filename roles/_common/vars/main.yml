@@ -9,3 +9,7 @@ __gpu_planned: "{{ __gpu_plan.hosts[inventory_hostname] }}"
 __gpu_control_plane: >-
   {{ groups.control_plane | default([]) + groups.kube_control_plane | default([])
      + (groups.server | default([]) if groups.k3s_cluster is defined else []) }}
+# For downloads. With no gpu_proxy, the node's own environment counts.
+__gpu_proxy: "{{ gpu_proxy | default('', true) | trim }}"
+__gpu_proxies: >-
+  {{ {'http_proxy': __gpu_proxy, 'https_proxy': __gpu_proxy, 'no_proxy': gpu_no_proxy | default('', true)} if __gpu_proxy else {} }}

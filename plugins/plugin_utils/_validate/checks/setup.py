@@ -25,6 +25,7 @@ class HostScope(NamedTuple):
 
 
 WHOLE_HOST = HostScope()
+HARDWARE_ONLY = HostScope(runtime=False, toolkit=False)  # new hardware is accepted before it has a container runtime
 
 
 def setup_findings(record: NodeRecord, scope: HostScope = WHOLE_HOST) -> Iterator[Finding]:

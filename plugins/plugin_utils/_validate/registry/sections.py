@@ -1,5 +1,6 @@
 """Every finding by its id, LAYER.SLUG. An id is public and stable. `make docs` writes docs/troubleshooting.md."""
 
+from .burn_in import BURN_IN
 from .cluster import CLUSTER
 from .driver import DRIVER, FABRIC
 from .gpu_operator import OPERATOR
@@ -28,6 +29,7 @@ SECTIONS = (
     OTHER_OFFERINGS,
     LABELS,
     IDLE,
+    BURN_IN,
     CLUSTER,
 )
 ENTRIES = {finding_id: entry for section in SECTIONS for finding_id, entry in section.entries.items()}

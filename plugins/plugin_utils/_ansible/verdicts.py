@@ -1,0 +1,39 @@
+"""Printing the verdicts of a run, and writing its reports."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+from ansible.utils.display import Display
+
+from ...module_utils._base.errors import GpuError
+from .._k8s.client import ACTIVE, PODS
+from .._report.files import SHOW_USE, report_paths, write_reports
+from .._report.fleet_report import PodsByNode, fleet_report, gpu_pods, node_entry
+from .._report.summary import summarise
+from .._report.table import render
+from .._validate.smoke import Outcome
+from .._validate.verdict import Judged
+from .action import GpuAction, TaskResult, show
+
+
+def publish(action: GpuAction, judged: Sequence[Judged], smoke: Mapping[str, Outcome] | None = None) -> TaskResult:
+    result = summarise(judged, smoke or {})
+    rows, findings = result["nodes"], result["findings"]
+    show(render(rows, findings))
+    if not (paths := report_paths(action.settings)):
+        return dict(result)
+    shows_use = paths.keys() & SHOW_USE and any(host.offering for host in judged)
+    pods = _gpu_pods(action) if shows_use else None
+    nodes = [node_entry(row, host, pods) for row, host in zip(rows, judged, strict=True)]
+    report = fleet_report(nodes, findings, datetime.now(UTC))
+    return {**result, **write_reports(report, paths, action.check_mode)}
+
+
+def _gpu_pods(action: GpuAction) -> PodsByNode | None:
+    try:
+        return gpu_pods(action.kube.items(PODS, fieldSelector=ACTIVE))
+    except GpuError as error:
+        Display().warning(f"The reports cannot say which GPUs are in use. {error}")
+        return None

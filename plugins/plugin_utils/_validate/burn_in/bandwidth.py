@@ -1,0 +1,83 @@
+"""A card's copies, held against its rated bandwidth and against the other cards of its kind."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from statistics import median_high
+
+from ....module_utils._base.record import Gpu, NodeRecord
+from ....module_utils._burn_in.readings import DeviceReading
+from ..checks.health import ON_BOARD
+from .results import CopyName, Measurement
+
+# DCGM's own floors are 50 to 70% of a card's rated bandwidth (nvvs/diag-skus.yaml.in).
+SHARE_OF_RATED = 0.5
+# Our own choice. Copies that leave the card vary with the CPU socket that the test happens to run on.
+SHARE_OF_MEDIAN: dict[CopyName, float] = {"on-card": 0.75, "to-card": 0.6, "from-card": 0.6, "to-peer": 0.6}
+WORDS: dict[CopyName, str] = {
+    "on-card": "within its own memory",
+    "to-card": "from the host",
+    "from-card": "to the host",
+    "to-peer": "to its quickest peer",
+}
+
+
+def gpu_of(facts: NodeRecord, reading: DeviceReading) -> Gpu:
+    return next((gpu for gpu in facts["gpus"] if gpu.get("index") == reading["index"]), Gpu())
+
+
+class Peers:
+    """Every figure of the run, by what it may be compared with."""
+
+    def __init__(self, readings: Iterable[tuple[NodeRecord, DeviceReading]]) -> None:
+        self._rates: dict[object, list[float]] = defaultdict(list)
+        for facts, reading in readings:
+            for name, rate in _rates(reading):
+                self._rates[_kind(name, facts, reading)].append(rate)
+
+    def measurements(self, facts: NodeRecord, reading: DeviceReading) -> Iterator[Measurement]:
+        gpu = gpu_of(facts, reading)
+        for name, rate in _rates(reading):
+            rates = self._rates[_kind(name, facts, reading)]
+            median = median_high(rates) if len(rates) > 1 else None  # of two cards, the quicker sets the standard
+            floors = []
+            # Off a board, only some cards may be bridged. A vGPU's rate depends on the other machines on its card.
+            is_comparable = name != "to-peer" or ON_BOARD.search(reading["model"])
+            if median and is_comparable and gpu.get("virtualization") != "VGPU":
+                floors.append(SHARE_OF_MEDIAN[name] * median)
+            if name == "on-card" and _has_all_its_memory(gpu, reading) and (rated := reading["figures"].get("rated")):
+                floors.append(SHARE_OF_RATED * rated)
+            floor = round(max(floors), 1) if floors else None
+            yield {
+                "name": name,
+                "gb_per_second": rate,
+                "median": median,
+                "floor": floor,
+                "passed": rate >= (floor or 0),
+            }
+
+
+def _rates(reading: DeviceReading) -> Iterator[tuple[CopyName, float]]:
+    figures = reading["figures"]
+    rates: dict[CopyName, float | None] = {
+        "on-card": figures.get("on_card"),
+        "to-card": figures.get("to_card"),
+        "from-card": figures.get("from_card"),
+        "to-peer": figures.get("to_peer"),
+    }
+    return ((name, rate) for name, rate in rates.items() if rate is not None)
+
+
+def _kind(name: CopyName, facts: NodeRecord, reading: DeviceReading) -> object:
+    """A copy that leaves the card also depends on the server, and on the slot that the card sits in."""
+    gpu = gpu_of(facts, reading)
+    kind = name, reading["model"], reading["profile"], gpu.get("memory_mib")
+    if name == "on-card":
+        return kind
+    slot = next((card["slot_width"] for card in facts["pci"] if card["bus_id"] == gpu.get("bus_id")), None)
+    return *kind, facts["machine"], slot
+
+
+def _has_all_its_memory(gpu: Gpu, reading: DeviceReading) -> bool:
+    return not reading["profile"] and gpu.get("virtualization") != "VGPU" and gpu.get("memory_mib") is not None
