@@ -52,6 +52,7 @@ test: lab-host setup  ## Lint, unit tests and the default Molecule scenario
 
 scenarios: lab-host setup  ## The long scenarios
 	$(BIN)/python -m lab build
+	$(BIN)/python -m lab dnf
 	$(MAKE) $(SIDE_BY_SIDE) role-scenarios light reports publishable
 	$(BIN)/pytest tests/lab -m core --durations=10
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from lab import faults, fleet, host, lifecycle
-from lab.build import build_all, build_system
+from lab.build import build_all, build_system, install_package_tools
 from lab.process import LabError
 
 
@@ -15,6 +15,7 @@ def parse_arguments() -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
     build = commands.add_parser("build", help="download and build all that the nodes need")
     build.add_argument("--system-only", action="store_true", help="only Debian, which needs no Kubernetes or Helm")
+    commands.add_parser("dnf", help="install dnf and rpm's tools on this machine, for the tests of Rocky's packages")
     up = commands.add_parser("up", help="start fresh, driverless nodes in place of any that are running")
     up.add_argument("--fleet", type=Path, default=fleet.DEFAULT_FLEET, help="a file like lab/fleet.yml")
     up.add_argument("--only", nargs="+", metavar="NODE", help="start these nodes; without a control plane, no cluster")
@@ -41,6 +42,8 @@ def main() -> None:
             build_system()
         case "build":
             build_all(fleet.load(fleet.DEFAULT_FLEET))
+        case "dnf":
+            install_package_tools()
         case "up":
             lifecycle.up(arguments.fleet, arguments.only, arguments.chart, arguments.programs)
         case "down":

@@ -30,6 +30,7 @@ class Node:
     dcgm: int = 0  # 3 or 4, for the stand-in dcgmi of that version
     secure_boot: bool = False
     compiles: bool = False  # DKMS compiles the real modules, which takes minutes
+    kernel_update: bool = False  # the mirror also has a newer real kernel, under kernel-update
     bare: bool = False  # with swap on, and no container runtime or Kubernetes
 
     @property

@@ -8,6 +8,8 @@
   become: true
   gather_facts: false
   tags: always
+  vars:
+    __gpu_maintenance_kind: "{{ gpu_maintenance | default('') | string | trim | lower }}"
   tasks:
     - name: Survey
       ansible.builtin.import_role:
@@ -15,9 +17,15 @@
         tasks_from: survey
       vars:
         # A node that comes back may have new cards, so it is brought in line with the inventory.
-        __gpu_wanted_parts: "{{ __gpu_all_parts if gpu_maintenance | default('') | string | trim | lower == 'in' else [] }}"
+        __gpu_wanted_parts: "{{ __gpu_all_parts if __gpu_maintenance_kind == 'in' else [] }}"
         __gpu_probes: true
         __gpu_tolerates_failure: true
+
+    - name: Ask what a patch would upgrade
+      gpufleet.cluster.package_upgrade:
+        state: previewed
+      register: __gpu_upgrade
+      when: __gpu_maintenance_kind == 'patch' and __gpu_survey.survey.kind == 'surveyed'
 
     - name: Work out each host's maintenance
       gpufleet.cluster.gpu_maintain:

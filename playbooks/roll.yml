@@ -2,14 +2,14 @@
 # The one roll. A playbook imports this after it has lined up its hosts, with the role _common.
 - name: Roll through the nodes that must go out of service
   hosts: "{{ __gpu_lined_up.rolling or '!all' }}"
-  serial: "{{ __gpu_lined_up.batch }}"
+  serial: "{{ __gpu_lined_up.batches }}"
   become: true
   gather_facts: false
   tags: always
   vars:
     __gpu_lined_up: >-
       {{ hostvars[groups.gpufleet_planned[-1]].__gpu_plan if groups.gpufleet_planned is defined
-         else {'rolling': [], 'batch': 1} }}
+         else {'rolling': [], 'batches': [1]} }}
   tasks:
     # Not any_errors_fatal, which would cut off the batch's other nodes in mid-change, and lets an unreachable host pass.
     - name: Stop after a batch with a failure

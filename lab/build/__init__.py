@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import host, poses
-from lab.build import containerd, debian, drivers, image_store, images, kubernetes, node_layer, toolkit
+from lab.build import containerd, debian, drivers, image_store, images, kernel_update, kubernetes, node_layer, toolkit
 from lab.fleet import Node
 from lab.process import in_parallel, run, step
 
@@ -34,6 +34,11 @@ def install_on_host(package_of: dict[str, str]) -> None:
                 "--no-install-recommends",
                 *packages,
             )
+
+
+def install_package_tools() -> None:
+    """The light tier runs the real dnf in a temporary root."""
+    install_on_host({**RPM_TOOLS, "dnf": "dnf-plugins-core"})
 
 
 def build_system() -> Path:
@@ -66,6 +71,8 @@ def build_all(nodes: list[Node], programs: Path | None = None) -> Built:
     if any(node.system in poses.KERNELS or node.board for node in nodes):
         install_on_host(RPM_TOOLS)
         web[drivers.build(default / "mirror")] = ""
+    if any(node.kernel_update for node in nodes):
+        web[kernel_update.build(default)] = "kernel-update"
     if any(node.bare for node in nodes):
         web[kubernetes.build_repository(runtime)] = ""
     return Built(base, layers, _image_stores(nodes, [*images_layers, runtime, base]), web)

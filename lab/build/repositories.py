@@ -52,8 +52,12 @@ def signing_key() -> Path:
     return cached("key", "making a signing key", [], build)
 
 
-def flat_apt(folder: Path, packages: Sequence[Package]) -> None:
-    write(folder / "Packages", _debs(folder, packages))
+def flat_apt(folder: Path, packages: Sequence[Package], real_archives: Sequence[Path] = ()) -> None:
+    entries = [_debs(folder, packages)]
+    for archive in real_archives:
+        copy = Path(shutil.copy(archive, folder / archive.name.replace("%", "_")))  # apt escapes an epoch's colon
+        entries.append(_entry(run("dpkg-deb", "--field", copy), copy))
+    write(folder / "Packages", "\n".join(entries))
     _release(folder, "", [folder / "Packages"])
 
 
@@ -133,6 +137,10 @@ def _deb(folder: Path, package: Package) -> str:
                 write(Path(tree, "DEBIAN", name), f"#!/bin/sh\n{command}\n", 0o755)
         package.lay_out(Path(tree))
         run("dpkg-deb", "--root-owner-group", "-Znone", "--build", tree, archive)
+    return _entry(control, archive)
+
+
+def _entry(control: str, archive: Path) -> str:
     return f"{control}Filename: ./{archive.name}\nSize: {archive.stat().st_size}\nSHA256: {_sha256(archive)}\n"
 
 

@@ -24,6 +24,7 @@ FAULTS = {
         f"tee {SIM}/driver_version /sys/module/nvidia/version < /root/driver_version",
     ),
     "nvidia-smi-hangs": switch("nvml-hangs"),
+    "dkms-fails": switch("dkms-fails"),
     "driver-will-not-unload": switch("module-stuck"),
     "device-file-missing": together(
         switch("no-device-files"), Fault("mv /dev/nvidia0 /dev/lost-nvidia0", "mv /dev/lost-nvidia0 /dev/nvidia0")

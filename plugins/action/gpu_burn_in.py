@@ -15,6 +15,7 @@ from ..module_utils._base.record import NodeRecord
 from ..module_utils._base.values import whole_number
 from ..plugin_utils._ansible import run_end
 from ..plugin_utils._ansible.action import ArgumentSpec, HostAction, TaskArgs, TaskResult, failure_of, plain, show
+from ..plugin_utils._ansible.internal import ROUTES, TRIAL
 from ..plugin_utils._ansible.verdicts import publish
 from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input, some
 from ..plugin_utils._cluster.node_control import NodeControl
@@ -38,8 +39,6 @@ from ..plugin_utils._validate.burn_in.trial import (
 from ..plugin_utils._validate.burn_in.verdicts import judge_hosts
 from ..plugin_utils._validate.verdict import Judged
 
-# The results that the role registers.
-ROUTES, TRIAL = "__gpu_burn_in", "__gpu_burn_in_trial"
 HOLD_REASON = "burn_in.yml is testing its idle cards"
 IN_THE_ROLL = extra_work(["test the cards"], tasks=Tasks(role="gpu_validate", file="burn_in_test"))
 

@@ -18,6 +18,7 @@ class ActionModule(GpuAction):
         "cluster": {"type": "bool", "default": True},
         "tags": {"type": "list", "elements": "str", "choices": [*PARTS, "validate"], "default": list(PARTS)},
         "extra_work": {"type": "dict"},
+        "finish_rolls": {"type": "bool", "default": True},
         "return_refusals": {"type": "bool", "default": False},
     }
 
@@ -36,7 +37,8 @@ class ActionModule(GpuAction):
         if len(left_out) == len(PARTS):
             return Plan()
         if arguments["extra_work"] is not None:
-            plan = plan_extra_work(self.surveys, arguments["extra_work"], self.kube, self.settings)
+            work_of = arguments["extra_work"]
+            plan = plan_extra_work(self.surveys, work_of, self.kube, self.settings, arguments["finish_rolls"])
         elif arguments["cluster"]:
             plan = plan_fleet(self.surveys, self.kube, self.settings, installs_plugin="plugin" not in left_out)
         else:
@@ -64,5 +66,6 @@ def _result(plan: Plan) -> TaskResult:
         "gated": plan.gated,
         "cluster": plan.cluster,
         "batch": plan.batch,
+        "batches": [*plan.first_batches, plan.batch],
         "refusals": {},
     }

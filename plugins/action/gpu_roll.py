@@ -8,10 +8,12 @@ from typing import ClassVar
 from ..plugin_utils._ansible import run_end
 from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain, show
 from ..plugin_utils._ansible.internal import PLAN
+from ..plugin_utils._cluster import fence
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.drain import NodeBusy
 from ..plugin_utils._cluster.installation import Installation
 from ..plugin_utils._cluster.node_control import NodeControl
+from ..plugin_utils._cluster.node_marks import has_marks, runs_plugin, wanted_marks
 from ..plugin_utils._cluster.plan import PlannedHost
 from ..plugin_utils._cluster.roll import Roll, turn_of
 from ..plugin_utils._hostplan.sharing import config_name
@@ -40,9 +42,13 @@ class ActionModule(GpuAction):
             control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self), lambda line: show([line])
         )
         if state == "assigned":
+            if planned["extra"] and planned["extra"]["is_repair"] and planned["extra"]["tasks"]:
+                control.pause_plugin([control.read(name)])  # the least remedy has not stopped it yet
             self._assign(control, name)
             return {"changed": True}
         if state == "in":
+            if planned["extra"] and planned["extra"]["maintenance"] == "ends":
+                fence.lift(control, name, forgets_cures=True)
             roll.put_back(name)
             run_end.forget_node(name)
             return {"changed": True}
@@ -82,4 +88,7 @@ class ActionModule(GpuAction):
         # A card may show only after its change what config it needs.
         changes = Installation(self.kube, self.settings).config_changes({config_name(config): config})
         make_changes(list(changes), self.check_mode)
-        control.assign([(control.read(name), self.own_survey)])
+        node, marks = control.read(name), wanted_marks(self.own_survey, self.settings["nvidia_device_plugin_release"])
+        # A node that was not drained may have MPS jobs, which a needless restart would end.
+        if not (runs_plugin(node) and has_marks(node, marks)):
+            control.assign([(node, self.own_survey)])

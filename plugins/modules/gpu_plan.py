@@ -27,6 +27,10 @@ options:
   extra_work:
     description: For each host, the work of a playbook other than C(site.yml). Only those hosts are then planned.
     type: dict
+  finish_rolls:
+    description: With O(extra_work), also plan to finish the nodes that a stopped roll left out of service.
+    type: bool
+    default: true
   return_refusals:
     description: Return RV(refusals) in place of failing, so that the next task can fail the hosts that they are about.
     type: bool

@@ -53,9 +53,9 @@ pin:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import GpuError
-from ..module_utils._packages.installed import PIN, upstream_version
+from ..module_utils._packages.installed import PIN
 from ..module_utils._packages.managers import require_manager
-from ..module_utils._packages.versions import common_versions
+from ..module_utils._packages.versions import common_versions, upstream_version
 
 
 def resolve(versioned: list[str], version: str, others: list[str], pin: bool) -> dict[str, list[str]]:

@@ -1,8 +1,6 @@
 """The plan's packages, through real apt and dnf. Their repositories have the dependencies of the real ones."""
 
 import fcntl
-import os
-import shutil
 import subprocess
 import sys
 
@@ -11,29 +9,11 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors impo
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.holds import hold, release
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.ownership import packages_record_of
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.transactions import remove
-from support.package_roots import RockyRoot, UbuntuRoot
 
 from lab.build.driver_packages import ROCKY_KERNELS, ROCKY_VAULT_KERNEL
 
 SIGNED = "linux-modules-nvidia-580-server-open"
 UTILS = "nvidia-utils-580-server"
-
-
-def require(*programs):
-    if os.geteuid() or not all(map(shutil.which, programs)):
-        pytest.skip(f"this needs root and {', '.join(programs)}")
-
-
-@pytest.fixture
-def ubuntu(tmp_path, monkeypatch):
-    require("apt-get", "gpg")
-    return lambda abi=45, secure_boot="on": UbuntuRoot(tmp_path, monkeypatch, abi, secure_boot)
-
-
-@pytest.fixture
-def rocky(tmp_path):
-    require("dnf", "rpmbuild", "createrepo_c", "gpg")
-    return lambda version: RockyRoot(tmp_path, version)
 
 
 def files_of(node):

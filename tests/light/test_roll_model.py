@@ -7,6 +7,7 @@ none of the collection's code. A seed fixes the choices, though the controllers'
 import os
 import random
 from contextlib import suppress
+from itertools import chain, repeat
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
@@ -16,14 +17,31 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_con
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.roll import turn_of
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.maintenance import plan_maintenance
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.survey import with_extra_work
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._repair.fleet_repair import Round, note_remedy
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.service import unfinished_roll_findings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding, up_to_first_break
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.verdict import Judged, Verdict
 from support.cases import settings
-from support.roll_rig import ANY_TAINT, BUDGETS, RELEASE_LABEL, ROLL, Wire, is_eviction, offers_gpus, roll_rig, soon
+from support.roll_rig import (
+    ANY_TAINT,
+    BUDGETS,
+    FENCE,
+    RELEASE_LABEL,
+    ROLL,
+    Wire,
+    is_eviction,
+    offers_gpus,
+    roll_rig,
+    soon,
+)
 
 from lab.light import PODS
 
 NAMES = ("a", "b", "c", "d", "e")
 SEEDS = range(int(os.environ.get("GPUFLEET_MODEL_RUNS", "6")))
+WORK = ("site", "reboot", "out", "site", "patch", "repair")
 FAULTY_RUNS = 3
+UPGRADE = {"packages": {"linux-image-amd64": "2"}, "kernel": "6.1.0-99-amd64", "obstacle": None}
 
 
 class Killed(BaseException):
@@ -41,10 +59,10 @@ class World:
         self.batch = self.random.randint(1, 3)
         self.consenting = {host for host in self.hosts if self.random.random() < 0.6}
         self.drain = {host: self.random.choice(["evict", "evict", "wait", "idle-only"]) for host in self.hosts}
-        self.work = self.random.choice(["site", "site", "reboot", "out"])
+        self.work = WORK[seed % len(WORK)]
         if self.work == "out":
             self.hosts = self.hosts[: self.batch]
-        candidates = [host for host in self.hosts if host in self.consenting or self.work != "reboot"]
+        candidates = [host for host in self.hosts if host in self.consenting or self.work in ("site", "out")]
         self.to_change = {host for host in candidates if self.random.random() < 0.85}
         self.in_maintenance = set()
         self.has_faults = True
@@ -59,7 +77,7 @@ class World:
         kube = Wire(self.rig.cluster, self.on_request)
         control, roll = NodeControl(kube, settings()), self.rig.roll(self.batch, kube)
         limit = [host for host in self.hosts if host not in self.away and not self.chance(0.15)]
-        plan = self.plan(work, limit, kube)
+        plan = self.plan_repair(limit, control) if work == "repair" else self.plan(work, limit, kube)
         plan.require_consent()
 
         def turn(host):
@@ -68,6 +86,8 @@ class World:
         def change(host):
             if work == self.work and work != "out":
                 self.change(host)
+            if work == "repair" and plan.hosts[host]["extra"]["tasks"]:
+                note_remedy(control, host, "reset")
 
         def keep_out(host):
             roll.keep_out(host, turn(host).reason)
@@ -92,8 +112,10 @@ class World:
             put_back,
         )
         has_failed = False
-        for start in range(0, len(plan.rolling), plan.batch):
-            going = plan.rolling[start : start + plan.batch]
+        waiting, sizes = list(plan.rolling), chain(plan.first_batches, repeat(plan.batch))
+        while waiting:
+            size = next(sizes)
+            going, waiting = waiting[:size], waiting[size:]
             self.before_a_batch(plan.rolling)
             steps_of = {
                 host: (*leaving, keep_out) if work == "out" and plan.hosts[host]["extra"] else (*leaving, *returning)
@@ -117,11 +139,27 @@ class World:
             return self.rig.plan(surveys, self.batch, kube, skips)
         chosen = settings(gpu_maintenance=work, gpu_roll_batch=self.batch, gpu_skip_unconsented=skips)
         work_of = {
-            survey["host"]: plan_maintenance(survey, chosen)
+            survey["host"]: plan_maintenance(survey, chosen, UPGRADE)
             for survey in surveys
             if work == "in" or survey["host"] in self.to_change
         }
         return plan_extra_work(surveys, work_of, kube, chosen)
+
+    def plan_repair(self, limit, control):
+        """A host that is still to change has a card that waits for a reset."""
+        judged = []
+        for host in limit:
+            node = control.read(host)
+            sickness = [Finding("health.reset-pending", "it is sick")] if host in self.to_change else []
+            findings = up_to_first_break(sickness, unfinished_roll_findings(node))
+            judged.append(Judged(self.survey(host), node, Verdict(findings), None, None, None))
+        this_round = Round(control, judged)
+        for host, fence in this_round.moving_fences(only_lifts=False).items():
+            assert fence or host not in self.to_change, f"the fence of {host} was lifted while it is sick"
+            this_round.move(host, fence)
+        work_of = {host: decision.work for host, decision in this_round.decisions.items() if decision.work}
+        surveys = [host.survey for host in judged]
+        return plan_extra_work(surveys, work_of, control.kube, settings(gpu_roll_batch=self.batch), False)
 
     def survey(self, host):
         return self.rig.survey(
@@ -241,7 +279,15 @@ def test_a_roll_keeps_its_promises_and_one_rerun_finishes(rig, seed):
             world.run("site" if world.chance(0.2) else world.work)
     world.end_the_faults()
     assert world.run(world.work)
-    assert not world.to_change
+    if world.work == "repair":
+        # Its next rounds lift the fences. A node that its administrator has cordoned gets no remedy.
+        assert world.run("repair")
+        assert world.run("repair")
+        assert world.to_change <= world.cordoned_by_admin
+        assert {name for name, node in rig.nodes().items() if FENCE in str(node["spec"])} == world.to_change
+        assert world.run("site")
+    else:
+        assert not world.to_change
     if world.work == "out":
         assert world.run("in")
     assert set(rig.cordoned()) == world.cordoned_by_admin

@@ -58,6 +58,8 @@ class Root:
         self.facts = bare_facts("1eb8")
         for folder in ("var/tmp", "boot"):
             (path / folder).mkdir(parents=True)
+        (path / "run").mkdir()
+        (path / "lib").symlink_to("usr/lib")
 
     def kernels(self):
         return sorted((file.name.removeprefix("vmlinuz-") for file in self.path.glob("boot/*")), key=version_order)

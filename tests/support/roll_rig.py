@@ -20,6 +20,7 @@ from support.records import add_toolkit, working_record
 
 NAMESPACE, RELEASE = "nvidia-device-plugin", "nvdp"
 ROLL, RELEASE_LABEL = "gpufleet.cluster/roll", "gpufleet.cluster/release"
+FENCE, REPAIR_NOTES = "gpufleet.cluster/sick", ("gpufleet.cluster/fence", "gpufleet.cluster/cures")
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 WORKLOADS = {
     "Deployment": "/apis/apps/v1/namespaces/default/deployments",
@@ -78,8 +79,9 @@ class Rig:
             self.cluster.call("DELETE", path, {"propagationPolicy": "Background"})
         for name, marks in self._marks.items():
             self.kubelets.set_down(name, False)
-            metadata = {"labels": marks["labels"], "annotations": {**marks["annotations"], ROLL: None}}
-            self.patch(name, {"metadata": metadata, "spec": {"unschedulable": None}})
+            annotations = marks["annotations"] | dict.fromkeys((ROLL, *REPAIR_NOTES))
+            metadata = {"labels": marks["labels"], "annotations": annotations}
+            self.patch(name, {"metadata": metadata, "spec": {"unschedulable": None, "taints": None}})
 
         def has_no_pods():
             return not self.cluster.call("DELETE", PODS, {"gracePeriodSeconds": 0})["items"]

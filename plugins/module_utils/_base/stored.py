@@ -4,3 +4,4 @@ from __future__ import annotations
 
 RECORDS = "/var/lib/gpufleet"  # what was done to a node, for uninstall.yml
 HEADER = "# Managed by gpufleet.cluster (format 1)\n"
+REBOOT_FLAG = "/run/reboot-required"  # Debian's and Ubuntu's packages leave it, and so does a patch

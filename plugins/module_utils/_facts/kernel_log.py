@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shutil
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 
-from .._base.record import KernelLog
+from .._base.errors import GpuError
+from .._base.files import read_record, replace_file
+from .._base.record import KernelLog, Xid
 from .._smi.command import run_within
 
 # The journal first: on a busy node the kernel's own buffer soon drops old lines.
@@ -16,14 +21,48 @@ SLOT = r"([0-9a-fA-F]{4}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2})"
 XID = re.compile(rf"NVRM: Xid \((?:PCI:)?{SLOT}[^)\n]{{0,99}}\): (\d{{1,4}})\b")
 START_FAILURE = re.compile(rf"NVRM: GPU {SLOT}\.\d: RmInitAdapter failed")
 MODULE_LOADED = "NVRM: loading NVIDIA"
+RESETS, FORMAT = "/run/gpufleet/resets.json", 1  # a boot empties both this and the log
 
 
 def read_kernel_log(seconds: float) -> KernelLog | None:
     """None where the log is closed to this user."""
+    text = _read_text(seconds)
+    return None if text is None else without_cleared(parse_kernel_log(text), _cleared(text))
+
+
+def note_reset(bus_id: str, seconds: float) -> None:
+    """The kernel does not log a reset, so the card's old Xids would go on counting."""
+    text = _read_text(seconds) or ""
+    xids = [xid for xid in _cleared(text) if xid["bus_id"] != bus_id]
+    xids += [xid for xid in parse_kernel_log(text)["xids"] if xid["bus_id"] == bus_id]
+    replace_file(RESETS, json.dumps({"format": FORMAT, "loads": text.count(MODULE_LOADED), "xids": xids}))
+
+
+def without_cleared(log: KernelLog, cleared: Sequence[Xid]) -> KernelLog:
+    """Fewer than were cleared means that the log has lost its old lines, and then all that it has count."""
+    before = {(xid["bus_id"], xid["code"]): xid["count"] for xid in cleared}
+    xids: list[Xid] = []
+    for xid in log["xids"]:
+        new = xid["count"] - before.get((xid["bus_id"], xid["code"]), 0)
+        if new:
+            xids.append({**xid, "count": new if new > 0 else xid["count"]})
+    return {**log, "xids": xids}
+
+
+def _cleared(text: str) -> list[Xid]:
+    """The counts start again when the module is loaded, so the note holds only until then."""
+    with suppress(GpuError):  # a note that cannot be read clears nothing
+        note = read_record(RESETS, FORMAT)
+        if note and note["loads"] == text.count(MODULE_LOADED):
+            return list(note["xids"])
+    return []
+
+
+def _read_text(seconds: float) -> str | None:
     for command in READERS:
         answer = run_within(seconds, command) if shutil.which(command[0]) else None
         if answer and not answer.status and (answer.text or command == READERS[-1]):
-            return parse_kernel_log(answer.text)
+            return answer.text
     return None
 
 

@@ -12,6 +12,7 @@ from .._base.holders import find_resident_holders
 from .._base.record import Kernels, PlatformFacts, SecureBoot
 from .._base.system_facts import read_text
 from .._packages.apt_sources import find_faults, read_sources
+from .._packages.kernel_module import installed_kernels, module_path
 from .._packages.versions import version_order
 
 EFI = Path("/sys/firmware/efi")
@@ -21,10 +22,8 @@ INITRAMFS_COMMANDS = (["update-initramfs", "-u", "-k", "all"], ["dracut", "--for
 
 def read_kernels(running: str, installed: Iterable[str]) -> Kernels:
     """The newest kernel is taken for the one that will boot."""
-    kernels = [path.name.removeprefix("vmlinuz-") for path in Path("/boot").glob("vmlinuz-[0-9]*")]
-    kernels = [kernel for kernel in kernels if Path("/lib/modules", kernel).is_dir()]
     return {
-        "next_kernel": max([running, *kernels], key=version_order),
+        "next_kernel": max([running, *installed_kernels()], key=version_order),
         "kernel_series": [name.removeprefix("linux-image-") for name in installed if name.startswith("linux-image-")],
     }
 
@@ -40,9 +39,7 @@ def read_platform(next_kernel: str) -> PlatformFacts:
         "initramfs_command": next((command for command in INITRAMFS_COMMANDS if shutil.which(command[0])), None),
         "driver_owner": _driver_owner(),
         "module_options": {f"NVreg_{name}": value for name, value in options},
-        "next_kernel_has_module": bool(
-            re.search(r"/nvidia[\w-]*[-_]uvm\.ko", read_text(f"/lib/modules/{next_kernel}/modules.dep"))
-        ),
+        "next_kernel_has_module": module_path(next_kernel) is not None,
         "starts_desktop": starts_desktop(),
         "resident_holders": find_resident_holders(),
     }

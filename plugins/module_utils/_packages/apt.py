@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from .apt_sources import Source, has_repository, missing_components, read_source
 from .manager import (
     LOCK_SECONDS,
     Address,
+    Kernel,
     Outcome,
     PackageManager,
     Request,
@@ -24,6 +26,7 @@ from .manager import (
     link_files,
     without_passwords,
 )
+from .versions import version_order
 
 COMPONENTS_FILE = "/etc/apt/sources.list.d/gpufleet-non-free.sources"
 DPKG_FORMAT = "${Package}\t${Version}\t${source:Package}\t${db:Status-Abbrev}\n"
@@ -38,11 +41,15 @@ Dir::Cache::srcpkgcache "{scratch}/srcpkgcache.bin";
 #clear APT::Update::Post-Invoke;
 #clear APT::Update::Post-Invoke-Success;
 """
-INSTALL = (
-    *("install", "--yes", "--quiet", "--purge", "--no-install-recommends", "--allow-downgrades"),
+KEEP = "Package: {name}\nPin: version {version}\nPin-Priority: 1001\n\n"
+UNATTENDED = (
+    *("--yes", "--quiet", "--no-install-recommends"),
     *("-oAPT::Cmd::Pattern-Only=true", "-oAPT::Get::AutomaticRemove=false", f"-oDPkg::Lock::Timeout={LOCK_SECONDS}"),
     *("-oDPkg::Options::=--force-confdef", "-oDPkg::Options::=--force-confold"),
 )
+INSTALL = ("install", "--purge", "--allow-downgrades", *UNATTENDED)
+UPGRADE = ("upgrade", "--with-new-pkgs", *UNATTENDED)  # it brings new kernels, and removes nothing
+WRITES_NOTHING = ("--simulate", "-oDir::Cache::pkgcache=", "-oDir::Log::Planner=")
 
 
 class Apt(PackageManager):
@@ -141,22 +148,34 @@ class Apt(PackageManager):
         with tempfile.NamedTemporaryFile("w") as copy, self._install_command(request) as command:
             copy.write(f"{status}\n")
             copy.flush()
-            writes_nothing = ("--simulate", "-oDir::Cache::pkgcache=", "-oDir::Log::Planner=")
-            done = self.ask(*command, *writes_nothing, f"-oDir::State::status={copy.name}")
-        if done.returncode:
-            done.stdout = done.stdout.partition("The following packages have unmet dependencies:")[2]
-            raise Unresolvable(last_words(done))
-        return Outcome(
-            added=dict(re.findall(r"(?m)^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+)", done.stdout)),
-            removed=re.findall(r"(?m)^(?:Remv|Purg) ([^\s:]+)", done.stdout),
-        )
+            return _outcome(self.ask(*command, *WRITES_NOTHING, f"-oDir::State::status={copy.name}"))
 
     def carry_out(self, request: Request) -> None:
-        if self._was_interrupted():
-            self.wait_for_locks()
-            self.ask("dpkg", "--configure", "--pending")  # what dpkg cannot finish, apt fixes or reports next
+        self._finish_interrupted_run()
         with self._install_command(request) as command:
             self.change(*command)
+
+    def simulate_upgrade(self, kept: Sequence[str]) -> Outcome:
+        with self._upgrade_command(kept) as command:
+            return _outcome(self.ask(*command, *WRITES_NOTHING))
+
+    def upgrade(self, kept: Sequence[str]) -> None:
+        self._finish_interrupted_run()
+        with self._upgrade_command(kept) as command:
+            self.change(*command)
+
+    def newest_kernel_in(self, outcome: Outcome) -> Kernel | None:
+        if not (releases := self.kernels_in(outcome)):
+            return None
+        release = max(releases, key=version_order)
+        # Its common headers are named without the flavour: 6.1.0-40-cloud-amd64 has linux-headers-6.1.0-40-common.
+        stem = re.escape(re.sub(r"(-[a-z]\w*|-\d+k)+$", "", release))
+        own = {name: version for name, version in outcome.added.items() if re.match(rf"linux-.*-{stem}(-|$)", name)}
+        return Kernel(release, own)
+
+    def removal_of(self, kernel: Kernel) -> Request:
+        installed = self.installed()
+        return Request({}, remove=[name for name in kernel.packages if name in installed])
 
     def kernels_in(self, outcome: Outcome) -> list[str]:
         matches = (re.fullmatch(r"linux-image-(?:unsigned-)?(\d.*?)(?:-unsigned)?", name) for name in outcome.added)
@@ -166,18 +185,35 @@ class Apt(PackageManager):
     def _install_command(self, request: Request) -> Iterator[list[str]]:
         command = ["apt-get", *self.options, *INSTALL, *self.name_versions(request.exact), *request.others]
         command += [f"{name}-" for name in request.remove]
-        if not all(package["configured"] for package in self.installed().values()):
+        if request.is_automatic:
+            command.append("--mark-auto")
+        if not self._is_all_configured():
             command.append("--fix-broken")
-        with tempfile.NamedTemporaryFile("w") as preferences:
-            if request.exact:
-                preferences.write(PIN.format(version=next(iter(request.exact.values()))))
-            preferences.write(f"{read_text(self.path('/etc/apt/preferences'))}\n")
-            preferences.flush()
-            yield [*command, f"-oDir::Etc::Preferences={preferences.name}"]
+        with self._pinned(PIN.format(version=next(iter(request.exact.values()))) if request.exact else "") as option:
+            yield [*command, option]
 
-    def _was_interrupted(self) -> bool:
-        has_journal = any(self.path("/var/lib/dpkg/updates").glob("[0-9]*"))
-        return has_journal or not all(package["configured"] for package in self.installed().values())
+    @contextmanager
+    def _upgrade_command(self, kept: Sequence[str]) -> Iterator[list[str]]:
+        installed = self.installed()
+        pins = "".join(KEEP.format(name=name, version=installed[name]["version"]) for name in kept)
+        with self._pinned(pins) as option:
+            yield ["apt-get", *self.options, *UPGRADE, option]
+
+    @contextmanager
+    def _pinned(self, pins: str) -> Iterator[str]:
+        """The option that puts these before the node's own preferences."""
+        with tempfile.NamedTemporaryFile("w") as preferences:
+            preferences.write(f"{pins}{read_text(self.path('/etc/apt/preferences'))}\n")
+            preferences.flush()
+            yield f"-oDir::Etc::Preferences={preferences.name}"
+
+    def _finish_interrupted_run(self) -> None:
+        if any(self.path("/var/lib/dpkg/updates").glob("[0-9]*")) or not self._is_all_configured():
+            self.wait_for_locks()
+            self.ask("dpkg", "--configure", "--pending")  # what dpkg cannot finish, apt fixes or reports next
+
+    def _is_all_configured(self) -> bool:
+        return all(package["configured"] for package in self.installed().values())
 
     def _update(self) -> None:
         command = ("apt-get", *self.options, "-oAcquire::Retries=3", "--quiet", "update")
@@ -197,6 +233,16 @@ class Apt(PackageManager):
         for file in self.path("/var/lib/apt/lists").glob("*_*"):
             if file.is_file():
                 shutil.copy2(file, target)
+
+
+def _outcome(done: subprocess.CompletedProcess[str]) -> Outcome:
+    if done.returncode:
+        done.stdout = done.stdout.partition("The following packages have unmet dependencies:")[2]
+        raise Unresolvable(last_words(done))
+    return Outcome(
+        added=dict(re.findall(r"(?m)^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+)", done.stdout)),
+        removed=re.findall(r"(?m)^(?:Remv|Purg) ([^\s:]+)", done.stdout),
+    )
 
 
 def parse_policy(text: str, url: str = "") -> dict[str, list[str]]:

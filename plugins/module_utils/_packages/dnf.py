@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import platform
 import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,12 +15,14 @@ from .._base.files import replace_file
 from .._base.record import Package
 from .._base.stored import HEADER
 from .._base.system_facts import read_text
-from .manager import Address, Outcome, PackageManager, Request, Unresolvable, last_words, link_files
+from .manager import Address, Kernel, Outcome, PackageManager, Request, Unresolvable, last_words, link_files
+from .versions import version_order
 
 RPM_FORMAT = "%{NAME}\t%{VERSION}-%{RELEASE}\t%{SOURCERPM}\n"
 PLUGINS = "/etc/dnf/plugins"
 VERSION_LOCKS = f"{PLUGINS}/versionlock.list"
 LOCKED_NAME = re.compile(r"(?m)^([\w.+-]+)-\d+:")
+KERNEL_CORE = re.compile(r"kernel(?!-modules)(-\w+)?-core")
 PID_FILES = ("/var/cache/dnf/metadata_lock.pid", "/var/cache/dnf/download_lock.pid", "/var/lib/dnf/rpmdb_lock.pid")
 # A section's title, or a row of name, architecture, version and repository, which dnf may fold.
 TABLE_ENTRY = re.compile(r"(?m)^(\w[\w ]*):$|^ (\S+)\s+\S+\s+(?:\d+:)?(\d\S*)\s+\S+\s+[\d.]+")
@@ -100,18 +104,35 @@ class Dnf(PackageManager):
             Path(plugins, "versionlock.conf").write_text(f"[main]\nenabled=1\nlocklist={plugins}/locks\n")
             link_files(self.path(PLUGINS), Path(plugins))
             done = self.ask(*self._dnf(), f"--setopt=pluginconfpath={plugins}", "--assumeno", *self._arguments(request))
-        # Having answered no, dnf exits 1 whether or not it found a way.
-        if done.returncode and "Transaction Summary" not in done.stdout:
-            done.stdout = "\n".join(re.findall(r"(?m)^No match for argument.*", done.stdout))
-            raise Unresolvable(last_words(done))
-        return parse_transaction(done.stdout)
+        return _outcome(done)
 
     def carry_out(self, request: Request) -> None:
         self.change(*self._dnf(), "-y", *self._arguments(request))
 
+    def simulate_upgrade(self, kept: Sequence[str]) -> Outcome:
+        return _outcome(self.ask(*self._dnf(), "--assumeno", *_upgrade_arguments(kept)))
+
+    def upgrade(self, kept: Sequence[str]) -> None:
+        self.change(*self._dnf(), "-y", *_upgrade_arguments(kept))
+
+    def newest_kernel_in(self, outcome: Outcome) -> Kernel | None:
+        cores = [name for name in outcome.added if KERNEL_CORE.fullmatch(name)]
+        if not cores:
+            return None
+        core = max(cores, key=lambda name: version_order(outcome.added[name]))
+        family, version = core.removesuffix("-core"), outcome.added[core]
+        variant = family.removeprefix("kernel").replace("-", "+")  # kernel-64k's releases end in +64k
+        # dnf keeps these side by side, one of each for every kernel.
+        pattern = rf"{family}(-core|-modules(-\w+)?|-devel)?"
+        own = {name: version for name in outcome.added if re.fullmatch(pattern, name)}
+        return Kernel(f"{version}.{platform.machine()}{variant}", own)
+
+    def removal_of(self, kernel: Kernel) -> Request:
+        return Request({}, remove=self.name_versions(kernel.packages))
+
     def kernels_in(self, outcome: Outcome) -> list[str]:
         """Without the architecture. kernel-devel-matched brings kernel-core, and none of its other modules."""
-        return [version for name, version in outcome.added.items() if re.fullmatch(r"kernel(-\w+)?-core", name)]
+        return [version for name, version in outcome.added.items() if KERNEL_CORE.fullmatch(name)]
 
     def lock_holder(self) -> int | None:
         for name in PID_FILES:
@@ -130,6 +151,19 @@ class Dnf(PackageManager):
         arguments = ["install", "--setopt=install_weak_deps=False", "--setopt=strict=True", *wanted]
         # All branches share their names, so only the other kind of modules has to go, and it conflicts.
         return [*arguments, "--allowerasing"] if request.remove else arguments
+
+
+def _upgrade_arguments(kept: Sequence[str]) -> list[str]:
+    """Without --nobest, one package that needs a newer driver would stop the whole upgrade."""
+    return ["upgrade", "--nobest", "--setopt=install_weak_deps=False", *(f"--exclude={name}" for name in kept)]
+
+
+def _outcome(done: subprocess.CompletedProcess[str]) -> Outcome:
+    # Having answered no, dnf exits 1 whether or not it found a way.
+    if done.returncode and "Transaction Summary" not in done.stdout:
+        done.stdout = "\n".join(re.findall(r"(?m)^No match for argument.*", done.stdout))
+        raise Unresolvable(last_words(done))
+    return parse_transaction(done.stdout)
 
 
 def parse_transaction(text: str) -> Outcome:

@@ -6,6 +6,7 @@ import re
 
 from .._base.record import Package
 from .managers import find_manager
+from .versions import upstream_version
 
 Packages = dict[str, Package]
 
@@ -39,11 +40,6 @@ def nvidia_packages(installed: Packages) -> Packages:
         for name, package in installed.items()
         if re.search("nvidia|nvlsm|nvsdm", f"{name} {package['source']}")
     }
-
-
-def upstream_version(version: str) -> str:
-    """Without the epoch and the packager's revision."""
-    return re.split(r"[-+~]", version.rpartition(":")[2])[0]
 
 
 def packages_of(part: str, installed: Packages) -> list[str]:

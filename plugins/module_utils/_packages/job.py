@@ -28,3 +28,22 @@ class PackageJob(TypedDict):
     others: list[str]
     remove: list[str]
     kernel: KernelJob | None
+
+
+class UpgradeJob(TypedDict):
+    """Upgrading the system's packages around a driver that stays as it is."""
+
+    driver_version: str | None  # None where the host has no driver of its own
+    driver_package: str | None  # one that has the driver's version, where the collection knows the set
+    module_prefix: str | None  # with a kernel's release after it, the package of its headers or signed modules
+    is_signed: bool
+    has_secure_boot: bool
+    running_kernel: str
+
+
+class Upgrade(TypedDict):
+    """What such a job would do."""
+
+    packages: dict[str, str]  # the new versions, by name
+    kernel: str | None  # the release of a kernel that the node does not have yet
+    obstacle: str | None  # why that kernel cannot get the driver's module

@@ -41,6 +41,7 @@ class Request(NamedTuple):
     exact: Mapping[str, str]  # full versions by name; the first also sets the version of what they depend on
     others: Sequence[str] = ()
     remove: Sequence[str] = ()
+    is_automatic: bool = False  # the package manager may remove them again once nothing needs them
 
 
 class Outcome(NamedTuple):
@@ -48,6 +49,11 @@ class Outcome(NamedTuple):
 
     added: Mapping[str, str]  # versions by name, upgrades included
     removed: Sequence[str]
+
+
+class Kernel(NamedTuple):
+    release: str  # as uname gives it
+    packages: Mapping[str, str]  # versions by name, of those that belong to this one kernel
 
 
 class Unresolvable(GpuError):
@@ -106,6 +112,19 @@ class PackageManager(ABC):
     @abstractmethod
     def kernels_in(self, outcome: Outcome) -> list[str]:
         """The releases, as uname gives them, of the kernels that would be installed."""
+
+    @abstractmethod
+    def newest_kernel_in(self, outcome: Outcome) -> Kernel | None: ...
+
+    @abstractmethod
+    def simulate_upgrade(self, kept: Sequence[str]) -> Outcome:
+        """Of every package but these, whether or not they are held. Raises Unresolvable."""
+
+    @abstractmethod
+    def upgrade(self, kept: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def removal_of(self, kernel: Kernel) -> Request: ...
 
     def has_package(self, name: str) -> bool:
         return any(self.offered([name]).values())

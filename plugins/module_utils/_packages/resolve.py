@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from .._base.errors import GpuError
 from .holds import own_holds
-from .installed import PIN, companions_of, packages_of, upstream_version
+from .installed import PIN, companions_of, packages_of
 from .job import KernelJob, KernelNeeds, PackageJob
 from .manager import Outcome, PackageManager, Request, Unresolvable
-from .versions import common_versions
+from .versions import common_versions, upstream_version
 
 Versions = Mapping[str, str]  # full versions by package
 

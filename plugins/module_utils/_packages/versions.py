@@ -6,9 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from .._base.errors import GpuError
-from .installed import upstream_version
 
 Offered = Mapping[str, Sequence[str]]  # full versions by package
+
+
+def upstream_version(version: str) -> str:
+    """Without the epoch and the packager's revision."""
+    return re.split(r"[-+~]", version.rpartition(":")[2])[0]
 
 
 def version_order(version: str) -> list[int]:

@@ -13,6 +13,9 @@ COLLECTION = Path(__file__).resolve().parents[3]
 # The results that the roles register.
 SURVEY, PLAN, KUBECONFIG = "__gpu_survey", "__gpu_plan", "__gpu_kubeconfig"
 INTENT = "__gpu_validate_intent"  # in place of a survey, without SSH
+UPGRADE = "__gpu_upgrade"  # what a patch would do to the host
+REPAIR, FREED = "gpu_repair_result", "__gpu_node_freed"
+ROUTES, TRIAL = "__gpu_burn_in", "__gpu_burn_in_trial"
 HEAD, MEMBER = "__kubeadm_cluster_head", "__kubeadm_cluster_member"
 # A playbook that was written from the examples of 0.1.0 registers these names.
 FORMER_NAMES = {SURVEY: "__gpu_node_survey", PLAN: "__gpu_node_plan", KUBECONFIG: "__gpu_node_kubeconfig"}
@@ -32,6 +35,8 @@ STEPS = {
     "gpu_maintain": Step("the playbook gpufleet.cluster.maintain", (SURVEY,)),
     "gpu_plan": Step("the playbook gpufleet.cluster.site with --check", (SURVEY,)),
     "gpu_plugin": Step("the role gpufleet.cluster.nvidia_device_plugin", (SURVEY,)),
+    "gpu_repair": Step("the playbook gpufleet.cluster.repair", (SURVEY,)),
+    "gpu_reset": Step("the playbook gpufleet.cluster.repair"),
     "gpu_roll": Step("the playbook gpufleet.cluster.site", (PLAN,)),
     "gpu_survey": Step("the module gpufleet.cluster.gpu_facts"),
     "gpu_uninstall": Step("the playbook gpufleet.cluster.uninstall", (SURVEY,)),
@@ -40,6 +45,7 @@ STEPS = {
     "kubeadm_step": Step("the role gpufleet.cluster.kubeadm_cluster", (MEMBER,)),
     "package_install": Step("the role gpufleet.cluster.nvidia_driver or nvidia_container_toolkit"),
     "package_repositories": Step("the role gpufleet.cluster.nvidia_driver or nvidia_container_toolkit"),
+    "package_upgrade": Step("the playbook gpufleet.cluster.maintain", (SURVEY,)),
 }
 
 

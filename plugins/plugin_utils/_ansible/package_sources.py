@@ -25,9 +25,13 @@ def install_packages(action: HostAction, part: str, job: PackageJob, probe: bool
     return done
 
 
-def _addresses(action: HostAction, planned: Sequence[TaskArgs]) -> TaskArgs:
+def proxies_of(action: HostAction) -> dict[str, str]:
     proxy, exceptions = action.settings["gpu_proxy"], action.settings["gpu_no_proxy"]
+    return {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": exceptions or ""} if proxy else {}
+
+
+def _addresses(action: HostAction, planned: Sequence[TaskArgs]) -> TaskArgs:
     return {
         "resolved": [Repository(**fields).resolved(action.settings)._asdict() for fields in planned],
-        "proxies": {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": exceptions or ""} if proxy else {},
+        "proxies": proxies_of(action),
     }

@@ -14,6 +14,7 @@ from .._k8s.client import Kube
 from .._k8s.gc_pause import uncollected
 from .._k8s.objects import KubeObject, labels_of
 from .disruption import is_serving
+from .fence import is_fenced
 from .fleet import Fleet, refuse, some
 from .installation import Installation
 from .node_marks import CONFIG_LABEL, RELEASE_LABEL, maintenance_of, planned_config, release_for, roll_of, runs_plugin
@@ -61,7 +62,11 @@ def plan_fleet(surveys: Sequence[Survey], kube: Kube, settings: ClusterSettings,
 
 @uncollected()
 def plan_extra_work(
-    surveys: Sequence[Survey], work_of: Mapping[str, ExtraWork], kube: Kube, settings: ClusterSettings
+    surveys: Sequence[Survey],
+    work_of: Mapping[str, ExtraWork],
+    kube: Kube,
+    settings: ClusterSettings,
+    finishes_rolls: bool = True,
 ) -> Plan:
     """Only the hosts with such work roll, and those that a stopped roll left out. No Helm release is changed."""
     fleet, release = Fleet(kube, surveys), settings["nvidia_device_plugin_release"]
@@ -74,7 +79,7 @@ def plan_extra_work(
         node, work = fleet.node(survey), work_of.get(survey["host"])
         if work and not _is_done(work, node):
             members.append(with_extra_work(survey, work))
-        elif roll_of(node) and not maintenance_of(node):
+        elif finishes_rolls and roll_of(node) and not maintenance_of(node):
             members.append(survey)
     fleet.members = members
     fleet.configured = [survey for survey in members if survey["config"] is not None]
@@ -90,7 +95,7 @@ def _is_done(work: ExtraWork, node: KubeObject) -> bool:
     if work["maintenance"] == "begins":
         is_still_out = bool(node["spec"].get("unschedulable")) and not runs_plugin(node)
         return is_still_out and maintenance_of(node) == " ".join(work["reason"].split())
-    return work["maintenance"] == "ends" and maintenance_of(node) is None
+    return work["maintenance"] == "ends" and maintenance_of(node) is None and not is_fenced(node)
 
 
 def _refusals_of_extra_work(plan: Plan, fleet: Fleet) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The labels, annotations and taint that the collection keeps on a Node."""
+"""The labels, annotations and taints that the collection keeps on a Node."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ ROLL_ANNOTATION = "gpufleet.cluster/roll"  # there while the node is out of serv
 CHANGE_ANNOTATION = "gpufleet.cluster/plugin-change"  # there while its plugin is restarted for a change
 FOUND_ANNOTATION = "gpufleet.cluster/found"  # labels that were there before, for uninstall.yml
 GATE_TAINT = "gpufleet.cluster/unvalidated"
+FENCE_TAINT = "gpufleet.cluster/sick"
 FORMAT = 1
 MAX_REASON = 1000
 
@@ -83,10 +84,10 @@ def roll_of(node: KubeObject) -> RollNote | None:
             return RollNote(
                 cordoned=bool(note["cordoned"]),
                 changed=bool(note.get("changed", True)),
-                reason=_one_line(note["reason"]),
-                maintenance=_one_line(note["maintenance"]) if note.get("maintenance") else None,
+                reason=one_line(note["reason"]),
+                maintenance=one_line(note["maintenance"]) if note.get("maintenance") else None,
             )
-    raise _unreadable(node, ROLL_ANNOTATION)
+    raise unreadable(node, ROLL_ANNOTATION)
 
 
 def maintenance_of(node: KubeObject) -> str | None:
@@ -94,7 +95,7 @@ def maintenance_of(node: KubeObject) -> str | None:
     return note["maintenance"] if note else None
 
 
-def _one_line(text: object) -> str:
+def one_line(text: object) -> str:
     return " ".join(printable(str(text)).split())
 
 
@@ -116,10 +117,10 @@ def labels_as_found(item: KubeObject) -> dict[str, str | None]:
         note = json.loads(text)
         if note["format"] == FORMAT and all(isinstance(value, str | None) for value in note["labels"].values()):
             return dict(note["labels"])
-    raise _unreadable(item, FOUND_ANNOTATION)
+    raise unreadable(item, FOUND_ANNOTATION)
 
 
-def _unreadable(item: KubeObject, annotation: str) -> GpuError:
+def unreadable(item: KubeObject, annotation: str) -> GpuError:
     return GpuError(
         f"{name_of(item)}: this release cannot read the annotation {annotation}. "
         "Upgrade the collection, or remove the annotation."

@@ -21,6 +21,7 @@ from .._k8s.trimmed_pods import trimmed
 from . import plan_notes
 from .disruption import Disruption, belongs_to_node, disruption_of, may_disrupt, plans_reboot, uses_gpus
 from .eviction_risks import EvictionRisks
+from .fence import is_fenced
 from .fleet import Fleet
 from .node_marks import RELEASE_LABEL, is_gated, maintenance_of, roll_of
 from .out_of_service import nodes_out
@@ -35,8 +36,8 @@ def plan_nodes(plan: Plan, fleet: Fleet, kube: Kube, main_release: str, installs
     risks = EvictionRisks(kube)
     for survey in fleet.members:
         node = fleet.node(survey)
-        if (reason := maintenance_of(node)) and not (survey["extra"] and survey["extra"]["maintenance"]):
-            plan.hold(survey["host"], f"it is in maintenance ({reason}), until maintain.yml brings it in.")
+        if reason := _why_left_alone(survey, node):
+            plan.hold(survey["host"], reason)
             continue
         has_plugin = installs_plugin or RELEASE_LABEL in labels_of(node)
         _plan_node(plan, survey, node, pods_on[name_of(node)], risks, has_plugin, survey["host"] in restarting)
@@ -50,6 +51,18 @@ def plan_nodes(plan: Plan, fleet: Fleet, kube: Kube, main_release: str, installs
     staying_out = nodes_out(node for node in fleet.nodes if name_of(node) not in resumed)
     rolling = {host: fleet.node_of[host] for host in plan.hosts if plan.hosts[host]["rolls"]}
     plan.line_up(rolling, staying_out, _one_of_each_kind(plan, fleet))
+
+
+def _why_left_alone(survey: Surveyed, node: KubeObject) -> str | None:
+    """A fenced node is idle, so it would go first, fail its validation, and stop the roll for all the others."""
+    extra = survey["extra"]
+    if extra and extra["maintenance"]:
+        return None
+    if reason := maintenance_of(node):
+        return f"it is in maintenance ({reason}), until maintain.yml brings it in."
+    if is_fenced(node) and not (extra and extra["is_repair"]):
+        return "it is fenced for a sick card, until repair.yml or maintain.yml brings it back."
+    return None
 
 
 def _one_of_each_kind(plan: Plan, fleet: Fleet) -> set[str]:
@@ -136,6 +149,8 @@ def _stays_out(survey: Surveyed) -> bool:
 
 
 def _drain_steps(survey: Surveyed, node: KubeObject, disruption: Disruption) -> Iterator[str]:
+    if survey["extra"]:
+        yield from survey["extra"]["preparations"]
     hook = survey["hooks"]["before"]
     if hook and not (survey["extra"] and survey["extra"]["maintenance"] == "ends"):
         yield f"run {hook}"
@@ -162,8 +177,11 @@ def _return_steps(survey: Surveyed, node: KubeObject, has_plugin: bool) -> Itera
         return
     note = roll_of(node)
     is_anothers_cordon = node["spec"].get("unschedulable") and not (note and note["cordoned"])
-    steps = ["validate"] if has_plugin else []
+    is_repair = survey["extra"] is not None and survey["extra"]["is_repair"]
+    steps = ["validate"] if has_plugin and not is_repair else []
     if hook := survey["hooks"]["after"]:
         steps.append(f"run {hook}")
     last = "leave cordoned as it was" if is_anothers_cordon else "uncordon"
     yield f"{', '.join(steps)}, and {last}" if steps else last
+    if is_repair:
+        yield "validate, and lift the fence if it passes"

@@ -52,6 +52,7 @@ class Plan:
     lines: list[str] = field(default_factory=list)
     hosts: dict[str, PlannedHost] = field(default_factory=dict)  # those with work
     rolling: list[str] = field(default_factory=list)  # in order
+    first_batches: list[int] = field(default_factory=list)  # the sizes of those that hold only the trial nodes
     held: list[str] = field(default_factory=list)  # left as they are, for a later run
     left_out: dict[str, str] = field(default_factory=dict)  # the hosts that the run could not reach or place, and why
     gated: list[str] = field(default_factory=list)  # take no jobs until they have passed validation
@@ -113,3 +114,6 @@ class Plan:
             full = describe_full_budget(others, self.batch)
             self.obstacles += [(host, full) for host, node in rolling.items() if not is_out_already(node)]
         self.batch = max(1, self.batch - len(others))
+        if trials:
+            leading = sum(host in trials or is_out_already(node) for host, node in rolling.items())
+            self.first_batches = [min(self.batch, leading - start) for start in range(0, leading, self.batch)]

@@ -14,7 +14,7 @@ from .._intent.intent import plugin_version
 from .._intent.setting_types import ClusterSettings
 from .._k8s.scheduling import REQUIRED
 from .._nvidia.plugin_config import FIRST_WITH_MPS
-from .node_marks import GATE_TAINT, RELEASE_LABEL, release_for
+from .node_marks import FENCE_TAINT, GATE_TAINT, RELEASE_LABEL, release_for
 
 ImageVariable = Literal[
     "nvidia_device_plugin_image",
@@ -33,7 +33,7 @@ TOLERATIONS = [{"operator": "Exists", "effect": "NoSchedule"}, {"key": "Critical
 # NFD's master may run anywhere, so it names its taints: tolerating all would let it be placed on a node that is down.
 USUAL_TAINTS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "nvidia.com/gpu")
 # A node is validated while it has these. Only the master writes labels, and it may have no other node to run on.
-TAINTS_OF_A_ROLL = ("node.kubernetes.io/unschedulable", GATE_TAINT)
+TAINTS_OF_A_ROLL = ("node.kubernetes.io/unschedulable", GATE_TAINT, FENCE_TAINT)
 OWNED_VALUES = {
     "config": "nvidia_device_plugin_config",
     "migStrategy": "gpu_mig_strategy",

@@ -11,6 +11,7 @@ from .._hostplan.removal_plan import plan_removal
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, annotations_of, full_name, labels_of, name_of
+from . import fence
 from . import node_marks as marks
 from .changes import Change
 from .disruption import Disruption, drain_of, unevictable_users
@@ -76,6 +77,7 @@ def release_nodes(roll: Roll, control: NodeControl, turns: Sequence[Turn]) -> No
 def remove_marks(control: NodeControl, node: KubeObject) -> None:
     if marks.is_gated(node):
         control.set_gate(name_of(node), closed=False)
+    fence.lift(control, name_of(node), forgets_cures=True)
     labels = dict.fromkeys(OWN_LABELS) | marks.labels_as_found(node)
     annotations = dict.fromkeys(key for key in annotations_of(node) if key.startswith(OWN_ANNOTATIONS))
     control.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": labels, "annotations": annotations}})

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._base.record import FabricKind, NodeRecord
-from ...module_utils._packages.installed import upstream_version
 from ...module_utils._packages.job import KernelJob
+from ...module_utils._packages.versions import upstream_version
 from .._intent.driver_intent import DriverIntent
 from .._nvidia.driver_catalogue import SOURCES, FabricPackages, PackageSet
 from .driver_selection import installed_version, require_catalogue

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import FabricKind, NodeRecord, usable_cards
-from ...module_utils._packages.installed import upstream_version
+from ...module_utils._packages.versions import upstream_version
 from .._intent.driver_intent import DriverIntent
 from .._nvidia.driver_catalogue import SOURCES, SUPPORTED, Catalogue, PackageSet, catalogue_for
 from .._nvidia.driver_choice import describe_needs, serves

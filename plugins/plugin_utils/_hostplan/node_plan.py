@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
+from ...module_utils._base.stored import REBOOT_FLAG
 from ...module_utils._runtime.toolkit_facts import is_isolating
 from .._intent.intent import Intent
 from .._nvidia.capacity import expected_capacity
 from .._nvidia.labels import expected_labels
 from .._nvidia.plugin_config import parse_config
 from . import driver_plan, mig_plan, toolkit_plan
-from .maintenance import REBOOT_FLAG
 from .removal_plan import OWN_FILES, RECORD_FILES
 from .sharing import config_for
 from .survey import Surveyed

@@ -7,9 +7,10 @@ import json
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Handlers, NodeRecord
 from ...module_utils._base.system_facts import digest
-from ...module_utils._packages.installed import TOOLKIT, upstream_version
+from ...module_utils._packages.installed import TOOLKIT
 from ...module_utils._packages.ownership import holds_record_of
 from ...module_utils._packages.repositories import Repository, all_paths
+from ...module_utils._packages.versions import upstream_version
 from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
 from .._intent.intent import ToolkitIntent
 from . import device_files

@@ -28,6 +28,9 @@ class ClusterSettings(TypedDict):
     gpu_maintenance: str | None
     gpu_maintenance_if_needed: bool
     gpu_maintenance_reason: str | None
+    gpu_repair_burn_in: bool
+    gpu_repair_max_sick_percent: int
+    gpu_repair_repeat_days: int
     gpu_roll_batch: int
     gpu_skip_unconsented: bool
     gpu_claim_timeout: int

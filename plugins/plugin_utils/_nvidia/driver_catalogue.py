@@ -96,6 +96,10 @@ class Catalogue(ABC):
         """For a kernel that is not running, where installing its headers builds no modules."""
         return None
 
+    def module_prefix(self, wanted: PackageSet) -> str | None:
+        """Before a kernel's release, it names the package that gives that kernel the module. None if upgrades do."""
+        return None
+
     def persistence_command(self, source: str) -> str | None:
         """Where the packaged service does not turn persistence mode on."""
         return None
@@ -124,6 +128,9 @@ class Catalogue(ABC):
 class Debian(Catalogue):
     def components(self, source: str) -> list[str]:
         return ["contrib"] if source == "nvidia" else ["contrib", "non-free", "non-free-firmware"]
+
+    def module_prefix(self, wanted: PackageSet) -> str:
+        return "linux-headers"
 
     def kernel_needs(self, wanted: PackageSet, kernel: str, needs_infiniband: bool) -> KernelNeeds:
         return {"release": kernel, "required": [f"linux-headers-{kernel}"], "optional": []}
@@ -167,10 +174,10 @@ class Ubuntu(Catalogue):
     def kernel_needs(self, wanted: PackageSet, kernel: str, needs_infiniband: bool) -> KernelNeeds:
         # Cloud images lack ib_umad. The newest kernels have no such package, and have the module anyway.
         optional = [f"linux-modules-extra-{kernel}"] if needs_infiniband else []
-        return {"release": kernel, "required": [f"{self._kernel_prefix(wanted)}-{kernel}"], "optional": optional}
+        return {"release": kernel, "required": [f"{self.module_prefix(wanted)}-{kernel}"], "optional": optional}
 
     def following(self, wanted: PackageSet, needs_infiniband: bool) -> list[str]:
-        names = [f"{self._kernel_prefix(wanted)}-{series}" for series in kernel_series(self.system)]
+        names = [f"{self.module_prefix(wanted)}-{series}" for series in kernel_series(self.system)]
         if needs_infiniband:
             for series in kernel_series(self.system):
                 names.append(f"linux-image-{series}" if "generic" in series else f"linux-modules-extra-{series}")
@@ -179,7 +186,7 @@ class Ubuntu(Catalogue):
     def upgrade_advice(self) -> str:
         return _apt_upgrade_advice(self.system)
 
-    def _kernel_prefix(self, wanted: PackageSet) -> str:
+    def module_prefix(self, wanted: PackageSet) -> str:
         if wanted.source == "signed":
             return f"linux-modules-nvidia-{wanted.branch}-server{_suffix(wanted.modules)}"
         return "linux-headers"

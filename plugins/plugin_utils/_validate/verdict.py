@@ -30,11 +30,18 @@ from .checks.other_offerings import other_offering_findings
 from .checks.plugin import program_findings, second_plugin_findings, serves
 from .checks.pod import SIDECAR_RESTARTING
 from .checks.runtime_class import pods_without_class_findings, runtime_class_findings
-from .checks.service import closed_to_jobs_warnings, stopped_kubelet_findings, unfinished_roll_findings
+from .checks.service import (
+    FENCED,
+    closed_to_jobs_warnings,
+    fence_findings,
+    stopped_kubelet_findings,
+    unfinished_roll_findings,
+)
 from .checks.setup import HostScope
 from .cluster_view import ClusterView
 from .expectation import Expectation, expectation_for
 from .finding import Finding, has_error, up_to_first_break
+from .registry.entry import Severity
 
 REFUSAL_IDS: dict[Part, str] = {
     "driver": "driver.inventory-refused",
@@ -106,12 +113,20 @@ def with_warnings(judged: Judged, active_pods: Sequence[KubeObject], view: Clust
     node, facts, findings = judged.offering.node, facts_of(judged.survey), list(judged.verdict.findings)
     if not any(finding.layer == "roll" for finding in findings):
         findings += [finding._replace(severity="warning") for finding in unfinished_roll_findings(node)]
+    findings = with_fence(findings, node)
     findings += closed_to_jobs_warnings(node, gate_is_lifted=lifts_gates and not has_error(findings))
     findings += pods_without_class_findings(judged.offering, judged.config, _runtime(judged.survey), active_pods, view)
     if facts and facts["gpus"]:
         config = None if judged.config is None else parse_config(judged.config, judged.plugin_version)
         findings += idle_findings(facts, active_pods, config)
     return judged._replace(verdict=judged.verdict._replace(findings=findings))
+
+
+def with_fence(findings: Sequence[Finding], node: KubeObject) -> list[Finding]:
+    """A node has one error at most, so beside its fault the fence is a warning."""
+    others = [finding for finding in findings if finding.id != FENCED]
+    severity: Severity = "warning" if has_error(others) else "error"
+    return [*others, *(finding._replace(severity=severity) for finding in fence_findings(node))]
 
 
 def unreachable_finding(survey: Unreachable) -> Finding:

@@ -3,6 +3,7 @@
 - name: Plan the run
   gpufleet.cluster.gpu_plan:
     extra_work: "{{ __gpu_extra_work }}"
+    finish_rolls: "{{ __gpu_finishes_rolls | default(true) }}"
     return_refusals: true
   run_once: true
   register: __gpu_plan

@@ -64,7 +64,7 @@ gpu_drain_timeout: 600
 # A file of tasks, on the controller, that a roll runs for each node just before it uncordons the node.
 # gpu_roll_after:
 
-# What `maintain.yml` does, `reboot`, `out` or `in`.
+# What `maintain.yml` does, `reboot`, `patch`, `out` or `in`.
 # gpu_maintenance:
 
 # Have `maintain.yml` reboot only the nodes where a kernel, a driver, a package or a card waits for it.
@@ -72,6 +72,15 @@ gpu_maintenance_if_needed: false
 
 # Why `maintain.yml` takes the node out. It shows on the Node, in plans and in validation.
 # gpu_maintenance_reason:
+
+# Have `repair.yml` lift a fence only after the node's cards have also passed a burn-in.
+gpu_repair_burn_in: false
+
+# The share of the GPU nodes above which `repair.yml` fences and repairs none. One is always allowed.
+gpu_repair_max_sick_percent: 50
+
+# Days after a repair within which the same fault keeps the node fenced for a person to look at.
+gpu_repair_repeat_days: 7
 
 # Seconds that a reboot may take.
 gpu_reboot_timeout: 1200

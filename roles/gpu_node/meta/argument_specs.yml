@@ -95,7 +95,7 @@ argument_specs:
         description: A file of tasks, on the controller, that a roll runs for each node just before it uncordons the node.
         type: path
       gpu_maintenance:
-        description: What `maintain.yml` does, `reboot`, `out` or `in`.
+        description: What `maintain.yml` does, `reboot`, `patch`, `out` or `in`.
         type: str
       gpu_maintenance_if_needed:
         description: Have `maintain.yml` reboot only the nodes where a kernel, a driver, a package or a card waits for it.
@@ -104,6 +104,18 @@ argument_specs:
       gpu_maintenance_reason:
         description: Why `maintain.yml` takes the node out. It shows on the Node, in plans and in validation.
         type: str
+      gpu_repair_burn_in:
+        description: Have `repair.yml` lift a fence only after the node's cards have also passed a burn-in.
+        type: bool
+        default: false
+      gpu_repair_max_sick_percent:
+        description: The share of the GPU nodes above which `repair.yml` fences and repairs none. One is always allowed.
+        type: int
+        default: 50
+      gpu_repair_repeat_days:
+        description: Days after a repair within which the same fault keeps the node fenced for a person to look at.
+        type: int
+        default: 7
       gpu_reboot_timeout:
         description: Seconds that a reboot may take.
         type: int

@@ -10,6 +10,12 @@
         - (__gpu_node_work.driver.steps | list + __gpu_node_work.toolkit.steps | list) | intersect(['install', 'hold'])
           | length > 0
 
+    - name: Do what the playbook can while the node still serves
+      ansible.builtin.include_role:
+        name: gpufleet.cluster.{{ __gpu_node_planned.extra.first_tasks.role }}
+        tasks_from: "{{ __gpu_node_planned.extra.first_tasks.file }}"
+      when: __gpu_node_planned.extra.first_tasks | default(none) is not none and not ansible_check_mode
+
     - name: Run gpu_roll_before
       ansible.builtin.include_tasks: "{{ __gpu_node_hooks.before }}"
       when: __gpu_node_planned.rolls and __gpu_node_hooks.before is not none and __gpu_node_maintenance != 'ends'
@@ -77,7 +83,7 @@
         - name: Validate the node
           gpufleet.cluster.gpu_validate:
             rolling: true
-          when: __gpu_node_is_changed and __gpu_node_planned.has_plugin
+          when: __gpu_node_is_changed and __gpu_node_planned.has_plugin and not __gpu_node_is_repaired
 
         # Before the node is back, so that a run which is killed here or whose hook fails runs the hook again.
         - name: Run gpu_roll_after

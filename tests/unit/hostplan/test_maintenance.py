@@ -88,3 +88,29 @@ def test_a_hook_is_found_from_the_working_directory(tmp_path, monkeypatch, text)
     (tmp_path / "hook.yml").write_text(text)
     monkeypatch.chdir(tmp_path)
     assert intent(gpu_roll_before="hook.yml").hooks == {"before": str(tmp_path / "hook.yml"), "after": None}
+
+
+def patch_of(facts, **upgrade):
+    upgrade = {"packages": {}, "kernel": None, "obstacle": None} | upgrade
+    return plan_maintenance(survey(facts), settings(gpu_maintenance="Patch"), upgrade)
+
+
+def test_a_patch_is_planned_until_the_node_has_also_rebooted():
+    facts = working_facts("1eb8")
+    assert patch_of(facts) is None
+    work = patch_of(facts, packages={"libc6": "2", "linux-image-amd64": "2"}, kernel="6.1.0-99-amd64")
+    assert work["preparations"] == ["install the kernel 6.1.0-99-amd64, and prove that it has the driver's module"]
+    assert (work["steps"], work["disrupts"]) == (["upgrade libc6, linux-image-amd64", "reboot"], ["reboot"])
+    facts["files"]["/run/reboot-required"] = ""
+    assert patch_of(facts)["steps"] == ["reboot, as /run/reboot-required exists"]
+
+
+def test_a_patch_builds_the_module_that_a_waiting_kernel_lacks():
+    facts = working_facts("1eb8")
+    new_kernel(facts, has_module=False)
+    work = patch_of(facts)
+    assert (work["preparations"], work["refusal"]) == (["give the kernel 6.1.0-99-amd64 the driver's module"], None)
+
+
+def test_a_package_manager_that_cannot_answer_is_a_refusal_and_not_a_patched_node():
+    assert patch_of(working_facts("1eb8"), obstacle="apt failed")["refusal"] == "apt failed"

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ....module_utils._base.record import DriverFacts, NodeRecord, PciCard, usable_cards
-from ....module_utils._packages.installed import upstream_version
-from ....module_utils._packages.versions import version_order
+from ....module_utils._packages.versions import upstream_version, version_order
 from ..._hostplan.driver_plan import RIVAL_DRIVERS
 from ..._nvidia.driver_choice import needs
 from ..._nvidia.xids import describe_xids, xids_of

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ....module_utils._base.record import Gpu, Health, NodeRecord, Xid
 from ..._nvidia.xids import FATAL, NEEDS_RESTART, describe_xids, xids_of
 from ..finding import Finding
+from ..registry.health import RESET
 
-RESET = "Drain the node and reboot it. If this recurs, have the card replaced."
 SLOWDOWN_CAUSES = {
     "hw_thermal_slowdown": "heat",
     "sw_thermal_slowdown": "heat",

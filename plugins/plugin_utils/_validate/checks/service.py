@@ -1,14 +1,17 @@
-"""Whether a Node takes jobs: its kubelet, a cordon, a roll that stopped, and the gate."""
+"""Whether a Node takes jobs: its kubelet, a cordon, a roll that stopped, a fence and the gate."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from ....module_utils._base.record import KubeletFacts
+from ..._cluster.fence import fence_of
 from ..._cluster.node_marks import GATE_TAINT, is_gated, maintenance_of, roll_of
 from ..._k8s.objects import KubeObject, condition
 from ..._text.printable import printable
 from ..finding import Finding
+
+FENCED = "repair.fenced"
 
 
 def stopped_kubelet_findings(kubelet: KubeletFacts, node: KubeObject) -> Iterator[Finding]:
@@ -25,6 +28,16 @@ def unfinished_roll_findings(node: KubeObject) -> Iterator[Finding]:
         state = "is cordoned" if _is_cordoned(node) else "is still marked as out of service"
         reason = printable(" ".join(roll["reason"].split()))
         yield Finding("roll.unfinished", f"the Node {state}, because a roll took it out and stopped: {reason}")
+
+
+def fence_findings(node: KubeObject) -> Iterator[Finding]:
+    if not (fence := fence_of(node)):
+        return
+    message, advice = f"the Node is fenced, and takes no new pods: {fence['reason']}", None
+    if fence["given_up"]:
+        message = f"the Node stays fenced, as {fence['given_up']}: {'; '.join(fence['evidence']) or fence['reason']}"
+        advice = "Have the card checked or replaced. Then run maintain.yml with gpu_maintenance=in."
+    yield Finding(FENCED, message, advice)
 
 
 def closed_to_jobs_warnings(node: KubeObject, gate_is_lifted: bool) -> Iterator[Finding]:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....module_utils._base.record import NodeRecord, PlatformFacts, RuntimeFacts, SystemFacts, ToolkitFacts
-from ....module_utils._packages.installed import upstream_version
-from ....module_utils._packages.versions import version_order
+from ....module_utils._packages.versions import upstream_version, version_order
 from ....module_utils._runtime.facts import differing_cgroup_drivers, has_handler
 from ....module_utils._runtime.runtimes import CONTAINERD, HANDLER
 from ..advice import RUN_SITE

@@ -2,7 +2,7 @@
 
 from .entry import READ_KERNEL_LOG, Entry, Section
 
-RESET = "Drain the node and reboot it. If this recurs, have the card replaced."
+RESET = "Drain the node and reboot it, or let repair.yml reset the card. If this recurs, have the card replaced."
 
 HEALTH = Section(
     "Health",
@@ -84,8 +84,9 @@ HEALTH = Section(
     notes="""
 A card gets only the first that applies of the first six findings, and its message lists that card's Xids.
 
-Xids are read from the journal, or else from `dmesg`, back to when the module was last loaded. Drivers before 570 cannot
-say that a card has recovered, so there `health.xid` lasts until a reboot or a reload of the module.
+Xids are read from the journal, or else from `dmesg`, back to when the module was last loaded or `repair.yml` reset the
+card. Drivers before 570 cannot say that a card has recovered, so after a reset by hand `health.xid` lasts there until a
+reboot or a reload of the module.
 
 | Xids | Treated as |
 |---|---|

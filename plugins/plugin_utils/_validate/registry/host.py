@@ -58,6 +58,11 @@ HOST = Section(
             "an error that comes earlier in the chain.",
             "Fix what stopped the roll, and run site.yml again.",
         ),
+        "repair.fenced": Entry(
+            "`repair.yml` found a sick card, and gave the Node the taint `gpufleet.cluster/sick`. This is a warning "
+            "beside the card's own error.",
+            "Run repair.yml with `gpu_allow_disruption=true`.",
+        ),
         "kubelet.not-a-node": Entry(
             "The host is not a Node of this cluster.",
             "Join the host to the cluster. If it is there under another name, set `gpu_node_name`.",

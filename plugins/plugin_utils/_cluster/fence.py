@@ -1,0 +1,119 @@
+"""The fence: a taint that keeps new pods off a node with a sick card, and the annotation that says why."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Literal, TypedDict, get_args
+
+from .._k8s.client import ApiError
+from .._k8s.objects import KubeObject, annotations_of
+from .node_control import NodeControl
+from .node_marks import FENCE_TAINT, FORMAT, MAX_REASON, one_line, unreadable
+
+FENCE_ANNOTATION = "gpufleet.cluster/fence"
+CURES_ANNOTATION = "gpufleet.cluster/cures"
+EVENTS = "/api/v1/namespaces/default/events"  # where kubelet puts a Node's
+MAX_CURES = 10
+
+Remedy = Literal["restart", "reset", "reboot", "burn-in"]
+
+
+class Fence(TypedDict):
+    fault: str  # tells this fault from another, so that one which comes back is known
+    reason: str
+    evidence: list[str]  # for a vendor, one line for each card
+    tried: list[Remedy]
+    given_up: str | None  # why only a person may bring the node back
+
+
+def is_fenced(node: KubeObject) -> bool:
+    return FENCE_ANNOTATION in annotations_of(node)
+
+
+def fence_of(node: KubeObject) -> Fence | None:
+    if not is_fenced(node):
+        return None
+    with suppress(ValueError, KeyError, TypeError):
+        note = json.loads(annotations_of(node)[FENCE_ANNOTATION])
+        if note["format"] == FORMAT and set(note["tried"]) <= set(get_args(Remedy)):
+            return Fence(
+                fault=str(note["fault"]),
+                reason=one_line(note["reason"]),
+                evidence=[one_line(line) for line in note["evidence"]],
+                tried=list(note["tried"]),
+                given_up=one_line(note["given_up"]) if note["given_up"] else None,
+            )
+    raise unreadable(node, FENCE_ANNOTATION)
+
+
+def has_fence_taint(node: KubeObject) -> bool:
+    return any(taint["key"] == FENCE_TAINT for taint in node["spec"].get("taints") or ())
+
+
+def cures_of(node: KubeObject) -> dict[str, datetime]:
+    """When each fault was last cured by a remedy."""
+    text = annotations_of(node).get(CURES_ANNOTATION)
+    if text is None:
+        return {}
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        note = json.loads(text)
+        if note["format"] == FORMAT:
+            return {fault: datetime.fromisoformat(time).astimezone(UTC) for fault, time in note["faults"].items()}
+    raise unreadable(node, CURES_ANNOTATION)
+
+
+def put_up(control: NodeControl, name: str, fence: Fence) -> None:
+    """The taint and its reason go on in one write, so that no kill leaves one without the other."""
+    note = json.dumps({"format": FORMAT, **fence, "reason": fence["reason"][:MAX_REASON]})
+
+    def fenced(node: KubeObject) -> KubeObject:
+        taints = [*_other_taints(node), {"key": FENCE_TAINT, "effect": "NoSchedule"}]
+        return {"spec": {"taints": taints}, "metadata": {"annotations": {FENCE_ANNOTATION: note}}}
+
+    control.update(name, fenced)
+
+
+def lift(control: NodeControl, name: str, forgets_cures: bool = False) -> None:
+    """A fault that a remedy has cured is remembered, unless a person has worked on the node since."""
+
+    def lifted(node: KubeObject) -> KubeObject | None:
+        if not is_fenced(node) and not (forgets_cures and CURES_ANNOTATION in annotations_of(node)):
+            return None
+        annotations: dict[str, str | None] = {FENCE_ANNOTATION: None}
+        if forgets_cures:
+            annotations[CURES_ANNOTATION] = None
+        elif (fence := fence_of(node)) and set(fence["tried"]) - {"burn-in"}:
+            cures = {**cures_of(node), fence["fault"]: control.kube.now}
+            latest = sorted(cures, key=cures.__getitem__)[-MAX_CURES:]
+            faults = {fault: cures[fault].isoformat(timespec="seconds") for fault in latest}
+            annotations[CURES_ANNOTATION] = json.dumps({"format": FORMAT, "faults": faults})
+        return {"spec": {"taints": _other_taints(node)}, "metadata": {"annotations": annotations}}
+
+    control.update(name, lifted)
+
+
+def record_event(control: NodeControl, name: str, kind: Literal["Normal", "Warning"], reason: str, text: str) -> None:
+    """The Node itself has the same facts, so an account that may not write Events still fences."""
+    now = f"{control.kube.now:%Y-%m-%dT%H:%M:%SZ}"
+    event = {
+        "metadata": {"generateName": f"{name[:200]}."},
+        "involvedObject": {"apiVersion": "v1", "kind": "Node", "name": name, "uid": name},
+        "source": {"component": "gpufleet.cluster"},
+        "type": kind,
+        "reason": reason,
+        "message": text[:MAX_REASON],
+        "count": 1,
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+    }
+    try:
+        control.kube.call("POST", EVENTS, event)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+
+
+def _other_taints(node: KubeObject) -> list[KubeObject]:
+    return [taint for taint in node["spec"].get("taints") or () if taint["key"] != FENCE_TAINT]

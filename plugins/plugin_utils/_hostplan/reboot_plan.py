@@ -1,0 +1,50 @@
+"""Whether a node needs a reboot, and whether it would come back from one with its GPUs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._base.record import NodeRecord
+from ...module_utils._base.stored import REBOOT_FLAG
+from .driver_packages import next_kernel_lacks_module
+from .survey import Surveyed
+
+
+def reasons_to_reboot(facts: NodeRecord) -> Iterator[str]:
+    system, driver = facts["system"], facts["driver"]
+    if system["next_kernel"] != system["kernel"]:
+        yield f"the kernel {system['next_kernel']} is waiting"
+    elif REBOOT_FLAG in facts["files"]:
+        yield f"{REBOOT_FLAG} exists"
+    if driver["loaded_version"] and driver["library_version"] not in (None, driver["loaded_version"]):
+        yield f"the driver {driver['library_version']} is waiting"
+    for gpu in facts["gpus"]:
+        if not (health := gpu.get("health")):
+            continue
+        asks_for_recovery = health.get("recovery_action") not in (None, "None")
+        if asks_for_recovery or health.get("pending_repairs") or health.get("pending_modes"):
+            yield f"GPU {gpu['index']} is waiting for a reset"
+
+
+def why_not_reboot(survey: Surveyed, builds_module: bool = False) -> str | None:
+    """What is known beforehand to leave the node without its GPUs. A patch builds the next kernel's module first."""
+    facts = survey["facts"]
+    if survey["is_controller"]:
+        return "this machine runs Ansible, so it is not rebooted. Leave it out with --limit, and reboot it yourself."
+    if facts["driver"]["state"] != "absent" and next_kernel_lacks_module(facts) and not builds_module:
+        return (
+            f"the kernel {facts['system']['next_kernel']}, which would boot, has no NVIDIA module. "
+            "Run site.yml to build one, or remove that kernel."
+        )
+    if (index := gpu_with_unkept_instances(facts)) is not None:
+        return (
+            f"a reboot would lose the MIG instances of GPU {index}. "
+            "Set gpu_mig and run site.yml, so that they come back at boot."
+        )
+    return None
+
+
+def gpu_with_unkept_instances(facts: NodeRecord) -> int | None:
+    """The index of one whose MIG instances nothing would bring back."""
+    unkept = (gpu for gpu in facts["gpus"] if gpu["mig_devices"] and gpu["bus_id"] not in facts["mig_at_boot"])
+    return next((gpu["index"] for gpu in unkept), None)
