@@ -14,10 +14,13 @@ ORDER = (
     "node_faults",
     "reports",
     "validation",
+    "examples",
+    "burn_in",
     "sharing",
     "mig",
     "recovery",
     "maintenance",
+    "repair",
     "rolling",
     "uninstall",
 )

@@ -127,6 +127,14 @@ def read_until(process, phrase):
     raise AssertionError(f"The run ended before {phrase!r}:\n{''.join(seen[-80:])}")
 
 
+def kill_at_each(tasks, playbook, *options, **keywords):
+    """One run for each task, which is killed as that task starts."""
+    for task in tasks:
+        with started(playbook, *options, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}, **keywords) as run:
+            read_until(run, f": {task}]")
+            kill_tree(run.pid)
+
+
 def kill_tree(pid):
     """Ansible's workers lead their own sessions, so a process group would miss them."""
     with suppress(OSError):

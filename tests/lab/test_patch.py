@@ -1,0 +1,78 @@
+"""Debian's real kernel, patched in over two nodes. DKMS is real, and its compile a stand-in. The tests run in order."""
+
+import pytest
+from support.cluster import boot_id, cordoned, offers, on, run_job, running_jobs
+from support.fleets import write_fleet
+from support.playbooks import kill_tree, play, read_until, started
+
+from lab import faults, fleet
+from lab.process import wait_until
+
+HOSTS = ("one", "two")
+NODES = {"control": {"control_plane": True}, **{host: {"cards": ["tesla-t4"], "kernel_update": True} for host in HOSTS}}
+MAINTAIN = "playbooks/maintain.yml"
+NEW_ARCHIVE = """
+echo 'deb [signed-by=/etc/lab-key.asc] http://mirror.lab/kernel-update /' > /etc/apt/sources.list.d/update.list
+apt-get -qq update && apt-get -qqy install linux-image-amd64=6.1.0-1
+"""
+STATE = "ls /boot; dpkg --audit; dpkg-query -W 'linux-*' '*nvidia*' | awk NF==2"
+
+
+@pytest.fixture(scope="module")
+def patch(lab, tmp_path_factory):
+    """The arguments of the run."""
+    fleet_file, inventory = write_fleet(tmp_path_factory.mktemp("fleet"), NODES)
+    lab.start(fleet_file)
+    play("site.yml", "-i", inventory, inventory=False).passed()
+    for host in HOSTS:
+        on(host, NEW_ARCHIVE)
+        run_job(f"on-{host}", host)
+    return MAINTAIN, "-i", inventory, "-e", "gpu_maintenance=patch"
+
+
+def test_a_preview_names_the_kernel_and_a_run_needs_consent(patch):
+    before = on("one", STATE)
+    assert "prove that it has the driver's module" in play(*patch, "--check", inventory=False).passed().plan
+    play(*patch, inventory=False).failed("the run would reboot").changed_nothing()
+    assert on("one", STATE) == before
+
+
+def test_with_a_build_that_fails_no_node_is_drained_or_gets_the_kernel(patch):
+    before = {host: on(host, STATE) for host in HOSTS}
+    for host in HOSTS:
+        faults.inject(fleet.running(host), "dkms-fails")
+    run = play(*patch, inventory=False, gpu_allow_disruption=True, gpu_roll_batch=2)
+    run.failed("cannot be given the driver 535", "was removed again", "no newer driver of the branch 535")
+    assert "two stopped at" not in run.text
+    assert ({host: on(host, STATE) for host in HOSTS}, cordoned(), running_jobs()) == (before, [], ["on-one", "on-two"])
+    for host in HOSTS:
+        faults.mend(fleet.running(host), "dkms-fails")
+
+
+def test_a_patch_that_is_killed_at_each_stage_ends_with_both_nodes_on_the_new_kernel(patch):
+    old, boot, driver = on("one", "uname -r"), boot_id("one"), on("one", "dpkg-query -W '*nvidia*'")
+    stages = {
+        "Prove that the next kernel has the driver's module": lambda: on(
+            "one", "ls /var/lib/gpufleet/kernel-trial.json"
+        ),
+        "Free the GPUs": cordoned,
+        "Upgrade the packages": lambda: on("one", "ls /run/reboot-required"),
+        "Reboot": lambda: boot_id("one") != boot,
+    }
+    for task, once in stages.items():
+        shows_tasks = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
+        with started(*patch, "-l", "one", inventory=False, env=shows_tasks, gpu_allow_disruption=True) as run:
+            read_until(run, f": {task}]")
+            wait_until(once, f"the middle of {task!r}", 120)
+            kill_tree(run.pid)
+        wait_until(lambda: on("one", "systemctl is-active kubelet"), "the node to be up")
+    assert running_jobs() == ["on-two"]
+    play(*patch, inventory=False, gpu_allow_disruption=True).passed()
+    for host in HOSTS:
+        new = on(host, "uname -r")
+        assert new != old
+        assert int(on(host, f"stat -c %s /boot/vmlinuz-{new}")) > 5_000_000
+        assert (on(host, "dpkg-query -W '*nvidia*'"), offers(host)) == (driver, {"gpu": 1})
+    assert cordoned() == []
+    play(*patch, inventory=False).passed().changed_nothing()
+    play("site.yml", *patch[1:3], inventory=False).passed().changed_nothing()
