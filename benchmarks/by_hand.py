@@ -42,8 +42,8 @@ def chosen_packages(node: Node) -> set[str]:
 
 def record(packages_before: list[tuple[Node, set[str]]]) -> Recipe:
     objects = json.loads(kubectl("get", *OBJECTS, "-n", NAMESPACE, "-o", "json"))["items"]
-    for each in objects:
-        del each["metadata"]["resourceVersion"], each["metadata"]["uid"]
+    for item in objects:
+        del item["metadata"]["resourceVersion"], item["metadata"]["uid"]
     return Recipe(
         [_host(node, before) for node, before in packages_before],
         objects,

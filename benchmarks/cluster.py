@@ -64,8 +64,10 @@ class GrowingFleet:
 
     def _join(self, survey: Surveyed, daemonsets: list[KubeObject]) -> Iterator[KubeObject]:
         yield (node := self.cluster.call("POST", NODES, _node(survey)))
-        served = [each for each in daemonsets if not unmet_labels(each["spec"]["template"]["spec"], node)]
-        for pod in (*(_daemon_pod(each, survey["host"]) for each in served), _job(survey)):
+        served = [
+            daemonset for daemonset in daemonsets if not unmet_labels(daemonset["spec"]["template"]["spec"], node)
+        ]
+        for pod in (*(_daemon_pod(daemonset, survey["host"]) for daemonset in served), _job(survey)):
             pods = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods"
             self.cluster.call("POST", pods, pod)
             yield self.cluster.call("PATCH", f"{pods}/{name_of(pod)}/status", {"status": _running(pod)})
@@ -101,7 +103,7 @@ def _node(survey: Surveyed) -> KubeObject:
                 "kernelVersion": system["kernel"],
                 "kubeletVersion": f"v{layout.KUBERNETES_VERSION}",
             },
-            "images": [{"names": [_by_digest(each), f"{each}:v1.2.3"], "sizeBytes": 1 << 30} for each in images],
+            "images": [{"names": [_by_digest(image), f"{image}:v1.2.3"], "sizeBytes": 1 << 30} for image in images],
         },
     }
 
@@ -133,9 +135,14 @@ def _job(survey: Surveyed) -> KubeObject:
 def _running(pod: KubeObject) -> KubeObject:
     def statuses(kind: str, state: object) -> list[dict[str, Any]]:
         return [
-            {"name": each["name"], "image": each["image"], "imageID": _by_digest(each["image"]), "state": state}
-            | {"ready": True, "restartCount": 0, "containerID": f"containerd://{_digest(each['name'])}"}
-            for each in pod["spec"].get(kind, ())
+            {
+                "name": container["name"],
+                "image": container["image"],
+                "imageID": _by_digest(container["image"]),
+                "state": state,
+            }
+            | {"ready": True, "restartCount": 0, "containerID": f"containerd://{_digest(container['name'])}"}
+            for container in pod["spec"].get(kind, ())
         ]
 
     conditions = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")

@@ -62,6 +62,6 @@ def print_heading() -> None:
 def print_row(work: str, measured: float, baseline: float, unit: str, target: float | None = None) -> None:
     """`target` is the highest ratio that meets it. A row without one only informs."""
     ratio = measured / baseline
-    figures = (f"{each:.{2 if unit == 's' else 0}f} {unit}" for each in (measured, baseline))
+    figures = (f"{figure:.{2 if unit == 's' else 0}f} {unit}" for figure in (measured, baseline))
     verdict = ("", "") if target is None else (f"<= {target:g}", "met" if ratio <= target else "MISSED")
     print(COLUMNS.format(work, *figures, f"{ratio:.2f}", *verdict).rstrip(), flush=True)

@@ -29,7 +29,7 @@ def print_rows() -> None:
     _first, *further = (node for node in nodes if node.cards)
     limit = ("--limit", ",".join(node.name for node in nodes if node not in further))
     executions = module_executions()  # it also opens the SSH connections that all later runs reuse
-    runs: dict[tuple[str, ...], list[Cost]] = {(*each, *cut): [] for each in (SITE, SETUP) for cut in ((), limit)}
+    runs: dict[tuple[str, ...], list[Cost]] = {(*command, *cut): [] for command in (SITE, SETUP) for cut in ((), limit)}
     for _ in range(REPEATS):
         for command, costs in runs.items():
             costs.append(measure(command, cwd=layout.PROJECT)[0])

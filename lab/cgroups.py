@@ -54,7 +54,7 @@ def _create(parent: Path, name: str) -> Path:
     for child in (group.parent, group):
         if is_unified():
             controllers = (child.parent / "cgroup.controllers").read_text().split()
-            (child.parent / "cgroup.subtree_control").write_text(" ".join(f"+{each}" for each in controllers))
+            (child.parent / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in controllers))
         child.mkdir(exist_ok=True)
         for setting in ("cpuset.cpus", "cpuset.mems"):
             if not is_unified() and (child / setting).exists():

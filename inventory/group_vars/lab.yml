@@ -31,7 +31,7 @@ kubeadm_cluster_network: http://mirror.lab/network.yml
 kubeadm_cluster_pod_subnet: 10.78.0.0/16
 kubeadm_cluster_cgroup_driver: cgroupfs
 kubeadm_cluster_image_repository: registry.lab
-kubeadm_cluster_image_archives: "{{ ['/opt/images/all/*'] + ['/opt/images/control-plane/*'] * ('control_plane' in group_names) }}"
+kubeadm_cluster_image_archives: "{{ ['/opt/images/all/*'] + (['/opt/images/control-plane/*'] if 'control_plane' in group_names else []) }}"
 kubeadm_cluster_containerd_settings: {restrict_oom_score_adj: true, disable_hugetlb_controller: true, disable_apparmor: true}
 kubeadm_cluster_config:
   InitConfiguration:

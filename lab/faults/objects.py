@@ -36,7 +36,7 @@ def pods_with(node: Node, container: str) -> list[str]:
     return [
         f"pod/{pod['metadata']['name']}"
         for pod in json.loads(pods)["items"]
-        if any(each["name"] == container for each in pod["spec"]["containers"])
+        if any(listed["name"] == container for listed in pod["spec"]["containers"])
     ]
 
 

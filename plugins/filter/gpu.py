@@ -77,7 +77,7 @@ def gpu_findings(record: NodeRecord, node: KubeObject, config: object, version: 
 
 
 @as_filter
-def mig_placements(layout: object, product: str) -> list[dict[str, Any]]:
+def mig_placements(layout: object, product: str) -> list[dict[str, str | int]]:
     wanted = parse_layout(structured("gpu_mig", layout))
     return [placement._asdict() for placement in solve(wanted, profiles_of(_text(product)))]
 

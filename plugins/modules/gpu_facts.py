@@ -143,6 +143,7 @@ from ..module_utils._base.errors import GpuError
 from ..module_utils._base.files import read_record
 from ..module_utils._base.holders import find_holders
 from ..module_utils._base.record import NodeRecord, SystemFacts
+from ..module_utils._base.stored import BootLayouts
 from ..module_utils._base.system_facts import read_digests, read_system, read_text
 from ..module_utils._facts.environment import read_environment
 from ..module_utils._facts.fabric import read_fabric
@@ -173,7 +174,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     try:
-        mig_at_boot = (read_record(LAYOUT_FILE, FORMAT) or {}).get("layouts", {})
+        at_boot = read_record(LAYOUT_FILE, FORMAT, BootLayouts)
         manager = find_manager()
         installed = manager.installed() if manager else {}
         own = {part: own_packages(manager, part, installed) if manager else [] for part in REMOVABLE_PARTS}
@@ -202,7 +203,7 @@ def main() -> None:
         "toolkit": read_toolkit(installed),
         "runtime": read_runtime(),
         "kubelet": read_kubelet(),
-        "mig_at_boot": mig_at_boot,
+        "mig_at_boot": at_boot["layouts"] if at_boot else {},
         "mig_boot_python": working_interpreter(),
         "is_virtual_machine": is_virtual_machine(),
         "packages": nvidia_packages(installed),

@@ -98,7 +98,7 @@ class Browser:
 
 @contextmanager
 def started():
-    as_root = ["--no-sandbox"] * (os.geteuid() == 0)
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         command = [chromium(), "--remote-debugging-pipe", f"--user-data-dir={profile}", *FLAGS, *as_root]
         # It speaks on descriptors 3 and 4, and exits when they close.

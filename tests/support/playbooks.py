@@ -82,7 +82,9 @@ def started(playbook, *options, hosts=None, env=None, cwd=layout.PROJECT, invent
     with tempfile.NamedTemporaryFile("w", suffix=".json") as overlay:
         json.dump({"all": {"hosts": hosts or {}}}, overlay)
         overlay.flush()
-        sources = ["-i", layout.PROJECT / "inventory"] * inventory + ["-i", overlay.name] * bool(hosts)
+        sources = ["-i", layout.PROJECT / "inventory"] if inventory else []
+        if hosts:
+            sources += ["-i", overlay.name]
         environment = {
             key: value for key, value in os.environ.items() if key not in ("KUBECONFIG", "ANSIBLE_COLLECTIONS_PATH")
         }

@@ -9,9 +9,11 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from .errors import GpuError
+
+Stored = TypeVar("Stored")
 
 SELINUX_LABEL = "security.selinux"
 
@@ -60,8 +62,8 @@ def read_file(path: str) -> str | None:
     return Path(path).read_bytes().decode() if Path(path).exists() else None
 
 
-def read_record(path: str, known_format: int) -> dict[str, Any] | None:
-    """A JSON file that says which format it has."""
+def read_record(path: str, known_format: int, _shape: type[Stored]) -> Stored | None:
+    """A JSON file that says which format it has. The shape of that format tells mypy its keys."""
     try:
         record = json.loads(read_file(path) or "null")
         if record is None or record["format"] == known_format:

@@ -2,6 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TypedDict
+
 RECORDS = "/var/lib/gpufleet"  # what was done to a node, for uninstall.yml
 HEADER = "# Managed by gpufleet.cluster (format 1)\n"
 REBOOT_FLAG = "/run/reboot-required"  # Debian's and Ubuntu's packages leave it, and so does a patch
+
+
+class PackageList(TypedDict):
+    packages: list[str]
+
+
+class BootLayouts(TypedDict):
+    layouts: dict[str, str | dict[str, int]]  # by bus id

@@ -9,7 +9,7 @@ from typing import Any
 from .errors import GpuError
 
 # A mapping in another program's format, such as Helm's values or the plugin's config.
-Document = Mapping[str, Any]
+Document = Mapping[str, Any]  # in a format that another program owns, such as chart values
 
 TRUE_WORDS, FALSE_WORDS = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
@@ -37,9 +37,9 @@ def switch(value: object, name: str) -> bool:
 
 def choice(value: object, name: str, choices: Sequence[str]) -> str:
     """Hyphens, underscores and spaces do not count, so timeSlicing is time-slicing."""
-    for each in choices:
-        if re.sub(r"[-_ ]", "", word(value)) == each.replace("-", ""):
-            return each
+    for candidate in choices:
+        if re.sub(r"[-_ ]", "", word(value)) == candidate.replace("-", ""):
+            return candidate
     raise GpuError(f"{name} is {value!r:.60}. Set it to one of {', '.join(choices)}.")
 
 

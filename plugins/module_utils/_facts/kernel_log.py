@@ -8,6 +8,7 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypedDict
 
 from .._base.errors import GpuError
 from .._base.files import read_record, replace_file
@@ -22,6 +23,11 @@ XID = re.compile(rf"NVRM: Xid \((?:PCI:)?{SLOT}[^)\n]{{0,99}}\): (\d{{1,4}})\b")
 START_FAILURE = re.compile(rf"NVRM: GPU {SLOT}\.\d: RmInitAdapter failed")
 MODULE_LOADED = "NVRM: loading NVIDIA"
 RESETS, FORMAT = "/run/gpufleet/resets.json", 1  # a boot empties both this and the log
+
+
+class Resets(TypedDict):
+    loads: int  # how often the module had been loaded
+    xids: list[Xid]  # those that each card had when it was reset
 
 
 def read_kernel_log(seconds: float) -> KernelLog | None:
@@ -52,7 +58,7 @@ def without_cleared(log: KernelLog, cleared: Sequence[Xid]) -> KernelLog:
 def _cleared(text: str) -> list[Xid]:
     """The counts start again when the module is loaded, so the note holds only until then."""
     with suppress(GpuError):  # a note that cannot be read clears nothing
-        note = read_record(RESETS, FORMAT)
+        note = read_record(RESETS, FORMAT, Resets)
         if note and note["loads"] == text.count(MODULE_LOADED):
             return list(note["xids"])
     return []

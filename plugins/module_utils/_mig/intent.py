@@ -95,7 +95,9 @@ def _entry(given: Mapping[Any, Any]) -> MigRule:
         raise GpuError(f"An entry of gpu_mig has the key {min(unknown)}. Its keys may be {', '.join(ENTRY_KEYS)}.")
     devices, indexes = entry.get("devices", "all"), None
     if word(devices) != "all":
-        indexes = frozenset(whole_number(each, "A GPU index in gpu_mig", 0, MAX_GPU_INDEX) for each in _listed(devices))
+        indexes = frozenset(
+            whole_number(index, "A GPU index in gpu_mig", 0, MAX_GPU_INDEX) for index in _listed(devices)
+        )
     return MigRule(_entry_layout(entry), indexes, frozenset(map(_pci_device, _listed(entry.get("device-filter")))))
 
 

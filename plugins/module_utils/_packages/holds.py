@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from .._base.files import read_record, replace_file
+from .._base.stored import PackageList
 from .installed import Packages, packages_of
 from .manager import PackageManager
 from .ownership import forget, holds_record_of, recorded, write_record
@@ -40,5 +41,5 @@ def release(manager: PackageManager, part: str, dry_run: bool = False) -> list[s
 
 
 def own_holds(manager: PackageManager, part: str, installed: Packages) -> list[str]:
-    record = read_record(str(manager.path(holds_record_of(part))), FORMAT)
+    record = read_record(str(manager.path(holds_record_of(part))), FORMAT, PackageList)
     return [name for name in (record["packages"] if record else ()) if name in installed and installed[name]["held"]]

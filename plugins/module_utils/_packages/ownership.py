@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 
 from .._base.files import read_record, replace_file
-from .._base.stored import RECORDS
+from .._base.stored import RECORDS, PackageList
 from .installed import Packages, companions_of, packages_of
 from .manager import PackageManager
 
@@ -25,7 +25,7 @@ def packages_record_of(part: str) -> str:
 
 def recorded(manager: PackageManager, part: str, installed: Packages) -> list[str]:
     """Dependencies too. The first release kept no such record, and held only a driver or toolkit that it managed."""
-    record = read_record(str(manager.path(packages_record_of(part))), FORMAT)
+    record = read_record(str(manager.path(packages_record_of(part))), FORMAT, PackageList)
     if record is not None:
         return [name for name in record["packages"] if name in installed]
     if manager.path(holds_record_of(part)).exists():

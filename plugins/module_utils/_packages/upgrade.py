@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
+from typing import TypedDict
 
 from .._base.errors import GpuError
 from .._base.files import read_record, replace_file
@@ -23,6 +24,11 @@ TRIAL, FORMAT = f"{RECORDS}/kernel-trial.json", 1  # there while a kernel is ins
 KEPT_PARTS = ("driver", "toolkit", "kubernetes")
 # Kubernetes under other names, and what is released with it.
 KEPT_TOO = ("kubernetes-cni", "cri-tools", "cri-o", "rke2-agent", "rke2-server", "rke2-common")
+
+
+class Trial(TypedDict):
+    release: str
+    packages: dict[str, str]
 
 
 class Upgrader:
@@ -108,7 +114,7 @@ class Upgrader:
 
     def _end_earlier_trial(self) -> bool:
         """That of a run which was killed."""
-        record = read_record(str(self._manager.path(TRIAL)), FORMAT)
+        record = read_record(str(self._manager.path(TRIAL)), FORMAT, Trial)
         if record is None:
             return False
         if record["release"] == self._job["running_kernel"]:

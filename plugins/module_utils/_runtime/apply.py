@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable
-from typing import TypedDict, cast
+from typing import TypedDict
 
 from .._base.errors import GpuError
 from .._base.files import read_file, read_record, replace_file
@@ -40,7 +40,7 @@ class RuntimeState(TypedDict):
 
 
 def read_state() -> RuntimeState:
-    runtime, record = _runtime(), cast("EditRecord | None", read_record(RECORD, FORMAT))
+    runtime, record = _runtime(), read_record(RECORD, FORMAT, EditRecord)
     path = record["path"] if record else runtime.file_to_edit()
     return {
         "path": path,

@@ -6,9 +6,9 @@ import json
 import socket
 import struct
 from collections.abc import Iterator
-from typing import Any
 
 from .._base.errors import GpuError
+from .._base.values import Document
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 DATA, HEADERS, RESET, SETTINGS, GO_AWAY, WINDOW_UPDATE = 0, 1, 3, 4, 7, 8
@@ -18,7 +18,7 @@ STATUS_REQUEST_VERBOSE = b"\x08\x01"
 STATUS_INFO_FIELD = 2
 
 
-def live_config(socket_path: str) -> dict[str, Any]:
+def live_config(socket_path: str) -> Document:
     try:
         message = _call(socket_path, "/runtime.v1.RuntimeService/Status", STATUS_REQUEST_VERBOSE)
     except OSError as error:

@@ -72,7 +72,7 @@ def describe_sharing(config: ConfigDocument, version: Version) -> str:
 def _generate(record: NodeRecord, intent: SharingIntent, version: Version) -> ConfigDocument:
     gpus = compute_gpus(record)
     strategy = intent.strategy or ("mixed" if any(gpu.get("mig_enabled") for gpu in gpus) else "none")
-    config: dict[str, Any] = {"version": "v1", "flags": {"migStrategy": strategy}}
+    config: dict[str, object] = {"version": "v1", "flags": {"migStrategy": strategy}}
     replicas = dict.fromkeys(unshared_capacity(gpus, strategy, version), intent.replicas.get(EVERY_RESOURCE, 1))
     profiles = {dotted(device.get("profile") or "") for _gpu, device in mig_devices(gpus, version)}
     named: dict[str, int] = {}
@@ -82,7 +82,7 @@ def _generate(record: NodeRecord, intent: SharingIntent, version: Version) -> Co
             raise GpuError("Under the single strategy, gpu and the profile are one resource. Give it one number.")
     entries = [{"name": name, "replicas": count} for name, count in sorted((replicas | named).items()) if count > 1]
     if entries:
-        block: dict[str, Any] = {"resources": entries}
+        block: dict[str, object] = {"resources": entries}
         if intent.rename:
             block["renameByDefault"] = True
         if intent.one_per_request is not None:

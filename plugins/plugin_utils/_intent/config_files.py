@@ -22,9 +22,9 @@ def config_in(source: object, name: str, key_variable: str | None = None, key: s
             raise GpuError(f"It holds {len(documents)} YAML documents. Keep one.")
         return documents[0]
     entries = _entries(documents)
-    chosen = [entry for each, entry in entries if key is None or each == key]
+    chosen = [entry for entry_key, entry in entries if key is None or entry_key == key]
     if len(chosen) != 1:
-        keys = ", ".join(each for each, _entry in entries)
+        keys = ", ".join(entry_key for entry_key, _entry in entries)
         if key_variable is None or (key and chosen):
             raise GpuError(f"It has the ConfigMap keys {keys:.500}. Keep only the one to use.")
         raise GpuError(f"Set {key_variable} to one of the ConfigMap's keys: {keys:.500}.")
@@ -39,17 +39,21 @@ def _is_object(document: object) -> bool:
 
 
 def _entries(documents: list[Any]) -> list[tuple[str, object]]:
-    objects = [item for each in documents for item in (each["items"] if _holds(each, "items", list) else [each])]
-    configmaps = [
-        each
-        for each in objects
-        if _holds(each, "data", Mapping)
-        and word(each.get("kind") or "ConfigMap") == "configmap"  # the API's own lists leave the kind out
-        and not (_holds(each, "metadata", Mapping) and each["metadata"].get("name") == IN_EVERY_NAMESPACE)
+    objects = [
+        item
+        for document in documents
+        for item in (document["items"] if _holds(document, "items", list) else [document])
     ]
-    if entries := [(str(key), entry) for each in configmaps for key, entry in each["data"].items()]:
+    configmaps = [
+        item
+        for item in objects
+        if _holds(item, "data", Mapping)
+        and word(item.get("kind") or "ConfigMap") == "configmap"  # the API's own lists leave the kind out
+        and not (_holds(item, "metadata", Mapping) and item["metadata"].get("name") == IN_EVERY_NAMESPACE)
+    ]
+    if entries := [(str(key), entry) for configmap in configmaps for key, entry in configmap["data"].items()]:
         return entries
-    kinds = ", ".join(sorted({str(each.get("kind")) for each in documents}))
+    kinds = ", ".join(sorted({str(document.get("kind")) for document in documents}))
     raise GpuError(f"It has the kind {kinds:.200}, and no ConfigMap with data. Give the config bare or in a ConfigMap.")
 
 

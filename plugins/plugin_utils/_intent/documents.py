@@ -113,12 +113,12 @@ def check_limits(value: object, depth: int = MAX_DEPTH) -> None:
     """For what Ansible has loaded already. Its aliases are shared objects, which would be walked again and again."""
     level, total = [value], 1
     for _depth in range(depth + 1):
-        holders = [each for each in level if isinstance(each, (Mapping, list, tuple))]
+        holders = [item for item in level if isinstance(item, (Mapping, list, tuple))]
         if not holders:
             return
         if (total := total + sum(map(len, holders))) > MAX_VALUES:
             break
-        level = [item for each in holders for item in (each.values() if isinstance(each, Mapping) else each)]
+        level = [item for holder in holders for item in (holder.values() if isinstance(holder, Mapping) else holder)]
     raise GpuError(PAST_LIMITS)
 
 

@@ -39,8 +39,10 @@ def misread_values(variables: Mapping[str, Any], known: Iterable[str]) -> Iterat
 def _closest(name: str, known: Iterable[str], likeness: float) -> str | None:
     """The first letter must agree, since cpu_nodes is no slip for gpu_nodes."""
     name = name.lower().replace("-", "_")
-    candidates = [each for each in known if each[0] == name[:1]]
+    candidates = [candidate for candidate in known if candidate[0] == name[:1]]
     if not candidates:
         return None
-    shuffled = (each for each in candidates if len(each) == len(name) and sorted(each) == sorted(name))
+    shuffled = (
+        candidate for candidate in candidates if len(candidate) == len(name) and sorted(candidate) == sorted(name)
+    )
     return next(iter(difflib.get_close_matches(name, candidates, 1, likeness)), None) or next(shuffled, None)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.values import switch, whole_number, word
+from ...module_utils._base.values import Document, switch, whole_number, word
 
 MAX_REPLICAS = 100_000
 MAX_PROBLEMS = 10
@@ -22,7 +22,7 @@ WORDS = (
 )
 
 
-def _keys(names: str, **sections: object) -> dict[str, Any]:
+def _keys(names: str, **sections: object) -> Document:
     return {**dict.fromkeys(names.split()), **sections}
 
 
@@ -43,14 +43,14 @@ SCHEMA = _keys(
 )
 
 
-def checked(config: object) -> dict[str, Any]:
+def checked(config: object) -> Document:
     """Return the config with its keys in their documented spelling."""
     if not isinstance(config, Mapping):
         raise GpuError("It is not a mapping, like `version: v1` and `sharing:`.")
     if isinstance(config.get("config"), Mapping):
         raise GpuError("These are the chart's values. Give only the config, which is an entry under config.map.")
     problems: list[str] = []
-    spelt: dict[str, Any] = _spelt(config, SCHEMA, "", problems)
+    spelt: Document = _spelt(config, SCHEMA, "", problems)
     problems += _ignored(spelt)
     if problems:
         raise GpuError(" ".join(problems[:MAX_PROBLEMS]))
@@ -80,7 +80,7 @@ def _tidied(key: str, value: Any) -> Any:
     if key == "replicas" and value is not None:
         return whole_number(value, key, 2, MAX_REPLICAS)
     if key == "deviceListStrategy" and isinstance(value, list):
-        return [_tidied(key, each) for each in value]
+        return [_tidied(key, element) for element in value]
     if isinstance(value, str) and key in WORDS:
         return word(value)
     return switch(value, key) if isinstance(value, str) and key in SWITCHES else value

@@ -23,7 +23,7 @@ def typed(name: str, value: Any, kind: str) -> Any:
         return _text(name, value).strip()
     value = structured(name, value)
     if kind == "list":
-        return [_text(f"An element of {name}", each, is_element=True) for each in _listed(name, value)]
+        return [_text(f"An element of {name}", element, is_element=True) for element in _listed(name, value)]
     if kind == "dict" and not isinstance(value, dict):
         raise GpuError(f"{name} must be a mapping, like {{key: value}}.")
     return value

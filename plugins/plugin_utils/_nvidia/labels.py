@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from typing import Any
+from collections.abc import Mapping
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, MigDevice, NodeRecord, empty_gpus
@@ -12,7 +12,7 @@ from ...module_utils._mig.solver import dotted
 from .devices import FIRST_TO_ALLOW_NO_MEMORY, compute_gpus, has_card_without_memory_size, mig_devices
 from .plugin_config import FIRST_WITH_MPS, PREFIX, PluginConfig, Version
 
-Labels = dict[str, Any]  # keys without their prefix; None where unknown
+Labels = dict[str, object]  # keys without their prefix; None where unknown
 
 INVALID = "MIG-INVALID"
 FIRST_TO_CLEAN_NAMES = (0, 16, 0)
@@ -68,7 +68,7 @@ def _published(labels: Labels, version: Version) -> dict[str, str]:
     }
 
 
-def _prefixed(prefix: str, labels: Labels) -> Labels:
+def _prefixed(prefix: str, labels: Mapping[str, object]) -> Labels:
     return {f"{prefix}.{key}": value for key, value in labels.items()}
 
 

@@ -70,7 +70,7 @@ def is_count(value: object) -> bool:
     return isinstance(value, int) and not isinstance(value, bool)
 
 
-def _section(value: object, where: str) -> dict[str, Any]:
+def _section(value: object, where: str) -> Document:
     """Go matches these keys in any letter case, though not those inside a sharing block."""
     if value is not None and not isinstance(value, Mapping):
         raise GpuError(f"In the plugin config, {where} must be a mapping.")

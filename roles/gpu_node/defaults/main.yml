@@ -82,6 +82,16 @@ gpu_repair_max_sick_percent: 50
 # Days after a repair within which the same fault keeps the node fenced for a person to look at.
 gpu_repair_repeat_days: 7
 
+# For `burn_in.yml`, the level of `dcgmi diag`, from 1 to 4, or 0 for none. Unset means 2 on the hosts that have
+# `dcgmi`. Once it is set, a host without `dcgmi` is not measured.
+# gpu_burn_in_dcgm_level:
+
+# Have `burn_in.yml` install DCGM, from the repositories that each host already has. It stays installed.
+gpu_burn_in_install_dcgm: false
+
+# Seconds without progress, after which `burn_in.yml` takes the quick test of a card for hung.
+gpu_burn_in_timeout: 90
+
 # Seconds that a reboot may take.
 gpu_reboot_timeout: 1200
 

@@ -116,6 +116,19 @@ argument_specs:
         description: Days after a repair within which the same fault keeps the node fenced for a person to look at.
         type: int
         default: 7
+      gpu_burn_in_dcgm_level:
+        description: >-
+          For `burn_in.yml`, the level of `dcgmi diag`, from 1 to 4, or 0 for none. Unset means 2 on the hosts that have
+          `dcgmi`. Once it is set, a host without `dcgmi` is not measured.
+        type: int
+      gpu_burn_in_install_dcgm:
+        description: Have `burn_in.yml` install DCGM, from the repositories that each host already has. It stays installed.
+        type: bool
+        default: false
+      gpu_burn_in_timeout:
+        description: Seconds without progress, after which `burn_in.yml` takes the quick test of a card for hung.
+        type: int
+        default: 90
       gpu_reboot_timeout:
         description: Seconds that a reboot may take.
         type: int

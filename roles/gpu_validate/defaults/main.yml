@@ -36,16 +36,6 @@ gpu_validate_smoke_test: false
 # That pod's namespace.
 gpu_validate_smoke_namespace: default
 
-# For `burn_in.yml`, the level of `dcgmi diag`, from 1 to 4, or 0 for none. Unset means 2 on the hosts that have
-# `dcgmi`. Once it is set, a host without `dcgmi` is not measured.
-# gpu_burn_in_dcgm_level:
-
-# Have `burn_in.yml` install DCGM, from the repositories that each host already has. It stays installed.
-gpu_burn_in_install_dcgm: false
-
-# Seconds without progress, after which `burn_in.yml` takes the quick test of a card for hung.
-gpu_burn_in_timeout: 90
-
 # The role also reads these shared variables. Their defaults are in the role that has them.
 
 # Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.

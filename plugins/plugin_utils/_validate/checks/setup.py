@@ -13,7 +13,7 @@ from ..advice import RUN_SITE
 from ..finding import Finding
 from .fabric import fabric_findings
 
-TOOLKIT_FLOOR = "1.19.1"  # mends CVE-2026-24260
+TOOLKIT_FLOOR = "1.19.1"  # fixes CVE-2026-24260
 
 
 class HostScope(NamedTuple):
