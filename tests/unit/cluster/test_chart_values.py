@@ -53,7 +53,7 @@ def test_nfd_s_master_tolerates_a_roll_but_not_a_node_that_is_down():
 
 def test_the_user_s_tolerations_for_the_master_do_not_cost_it_those_of_a_roll():
     own = {"master": {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}}
-    assert master_tolerates(main_release(nfd=own)) == {"dedicated", CORDON, GATE}
+    assert master_tolerates(main_release(nfd=own)) == {"dedicated", CORDON, GATE, "gpufleet.cluster/sick"}
 
 
 @pytest.mark.parametrize("master", ["here", {"tolerations": {"key": "dedicated"}}])
