@@ -8,7 +8,7 @@ from support.playbooks import kill_tree, play, read_until, started
 
 from lab.process import wait_until
 
-BURN_IN = "playbooks/burn_in.yml"
+BURN_IN = "gpufleet.cluster.burn_in"
 
 
 @pytest.mark.core

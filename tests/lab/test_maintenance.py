@@ -9,7 +9,7 @@ from lab.process import wait_until
 
 pytestmark = pytest.mark.usefixtures("provisioned")
 
-MAINTAIN = "playbooks/maintain.yml"
+MAINTAIN = "gpufleet.cluster.maintain"
 SHOW_TASKS_AS_THEY_START = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
 
 

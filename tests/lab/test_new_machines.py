@@ -9,7 +9,7 @@ from support.playbooks import play
 
 from lab import layout
 
-BURN_IN = "playbooks/burn_in.yml"
+BURN_IN = "gpufleet.cluster.burn_in"
 HGX = {"cards": ["h100-80gb"] * 4, "infiniband": 4}
 NEW_MACHINES = {"one": {**HGX, "dcgm": 4}, "two": {**HGX, "dcgm": 3}, "three": HGX}
 DCGM_PACKAGE = """

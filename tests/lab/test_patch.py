@@ -10,7 +10,7 @@ from lab.process import wait_until
 
 HOSTS = ("one", "two")
 NODES = {"control": {"control_plane": True}, **{host: {"cards": ["tesla-t4"], "kernel_update": True} for host in HOSTS}}
-MAINTAIN = "playbooks/maintain.yml"
+MAINTAIN = "gpufleet.cluster.maintain"
 NEW_ARCHIVE = """
 echo 'deb [signed-by=/etc/lab-key.asc] http://mirror.lab/kernel-update /' > /etc/apt/sources.list.d/update.list
 apt-get -qq update && apt-get -qqy install linux-image-amd64=6.1.0-1

@@ -23,7 +23,7 @@ from lab import faults, fleet, layout
 from lab.cluster import kubectl
 from lab.process import wait_until
 
-REPAIR, NODES = "playbooks/repair.yml", (T4, GTX, A100)
+REPAIR, NODES = "gpufleet.cluster.repair", (T4, GTX, A100)
 CONSENT = {"gpu_allow_disruption": True, "gpu_validate_timeout": 25}
 ALL_AT_ONCE = {**CONSENT, "gpu_repair_max_sick_percent": 100, "gpu_roll_batch": 3}
 
@@ -103,7 +103,7 @@ def test_what_no_remedy_cures_stays_fenced_with_its_evidence_until_the_card_is_s
     assert uuid in json.loads(get("node", A100)["metadata"]["annotations"]["gpufleet.cluster/fence"])["evidence"][0]
     for node, name in broken.items():
         faults.mend(fleet.running(node), name)
-    play("playbooks/maintain.yml", gpu_maintenance="in", **ALL_AT_ONCE).passed()
+    play("gpufleet.cluster.maintain", gpu_maintenance="in", **ALL_AT_ONCE).passed()
     assert (fenced(), cordoned()) == ([], [])
 
 

@@ -41,7 +41,7 @@ def note_cordons(fleet, name):
 def test_an_idle_node_is_held_while_it_is_tested_and_a_busy_one_is_left_alone(fleet, tmp_path):
     answer(fleet, "idle", wrong_words=1, first_wrong="at byte 0x40")
     report, cordons = tmp_path / "report.json", note_cordons(fleet, "idle")
-    run = fleet.play("playbooks/burn_in.yml", nvidia_device_plugin_gate=True, gpu_validate_report_json=str(report))
+    run = fleet.play("gpufleet.cluster.burn_in", nvidia_device_plugin_gate=True, gpu_validate_report_json=str(report))
     run.failed("GPU 0 gave back a wrong word", "busy: not measured: its cards are in use by default/job")
     assert run.ids == {"idle": {"burn-in.memory"}, "busy": {"burn-in.busy"}}
     assert [finding["id"] for finding in json.loads(report.read_text())["findings"]] == [
@@ -57,7 +57,7 @@ def test_an_idle_node_is_held_while_it_is_tested_and_a_busy_one_is_left_alone(fl
 def test_with_consent_a_busy_node_goes_through_the_roll_and_a_pass_opens_the_gate(fleet):
     for name in fleet.hosts:
         answer(fleet, name)
-    run = fleet.play("playbooks/burn_in.yml", gpu_allow_disruption=True, nvidia_device_plugin_gate=True).passed()
+    run = fleet.play("gpufleet.cluster.burn_in", gpu_allow_disruption=True, nvidia_device_plugin_gate=True).passed()
     assert run.ids == {}
     assert ("gpu_card_test" in fleet.hosts["busy"].modules, fleet.pods("default")) == (True, [])
     assert [fleet.node(name)["spec"] for name in fleet.hosts] == [{}, {}]
@@ -68,4 +68,4 @@ def test_a_machine_with_no_kubernetes_needs_no_kubeconfig(fleet):
     host = fleet.hosts["idle"]
     host.facts = host.facts | {"kubelet": {**host.facts["kubelet"], "is_running": False}}
     answer(fleet, "idle")
-    fleet.play("playbooks/burn_in.yml", "--limit", "idle", gpu_kubeconfig="/no/such/file").passed().changed_nothing()
+    fleet.play("gpufleet.cluster.burn_in", "--limit", "idle", gpu_kubeconfig="/no/such/file").passed().changed_nothing()

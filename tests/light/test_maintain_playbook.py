@@ -21,7 +21,7 @@ def fleet():
 
 
 def maintain(fleet, work, *options, **keywords):
-    return fleet.play("playbooks/maintain.yml", *options, gpu_maintenance=work, **keywords)
+    return fleet.play("gpufleet.cluster.maintain", *options, gpu_maintenance=work, **keywords)
 
 
 def cordoned(fleet):

@@ -29,7 +29,7 @@ def sicken(fleet, name):
 
 
 def repair(fleet, *options, **variables):
-    return fleet.play("playbooks/repair.yml", *options, **variables)
+    return fleet.play("gpufleet.cluster.repair", *options, **variables)
 
 
 def fenced(fleet):
@@ -75,7 +75,7 @@ def test_a_fault_that_comes_back_stays_fenced_until_a_person_brings_the_node_in(
     fleet.hosts["a"].facts = fleet.healthy["a"]
     run = fleet.site("--limit", "a", gpu_replicas=2).failed("a: left as it is: it is fenced")
     assert (run.ids, fenced(fleet)) == ({"a": {"sharing.config-differs", "repair.fenced"}}, ["a"])
-    fleet.play("playbooks/maintain.yml", gpu_maintenance="in").passed()
+    fleet.play("gpufleet.cluster.maintain", gpu_maintenance="in").passed()
     assert (fleet.node("a")["spec"], "cluster/cures" in json.dumps(fleet.node("a")["metadata"]["annotations"])) == (
         {},
         False,

@@ -88,6 +88,8 @@ def started(playbook, *options, hosts=None, env=None, cwd=layout.PROJECT, invent
         environment = {
             key: value for key, value in os.environ.items() if key not in ("KUBECONFIG", "ANSIBLE_COLLECTIONS_PATH")
         }
+        if str(playbook).startswith("gpufleet.cluster."):
+            environment["ANSIBLE_COLLECTIONS_PATH"] = str(layout.PROJECT / "collections")
         with subprocess.Popen(
             [BIN / "ansible-playbook", playbook, *sources, "-e", json.dumps(variables), *options],
             stdin=subprocess.DEVNULL,
