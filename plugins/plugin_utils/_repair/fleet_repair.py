@@ -75,6 +75,8 @@ class Round:
                 yield f"{host}: fence it: {decision.fence['reason']}"
             if decision.note:
                 yield f"{host}: {'stays fenced' if decision.fence else 'is not fenced'}: {decision.note}"
+            if decision.fence and decision.fence["given_up"]:
+                yield from (f"  {line}" for line in decision.fence["evidence"])
 
     def move(self, host: str, fence: Fence | None) -> None:
         node = self.node_of[host]
