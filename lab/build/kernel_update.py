@@ -26,7 +26,8 @@ def _fetch(folder: Path, system: Path) -> None:
         root, options = Path(scratch), f"[signed-by={KEYRING} target=Packages]"
         sources = f"deb {options} {ARCHIVE} bookworm main\ndeb {options} {SECURITY_ARCHIVE} bookworm-security main\n"
         write(root / "etc/apt/sources.list", sources)
-        (root / "archives/partial").mkdir(parents=True)
+        for partial in ("archives/partial", "var/lib/apt/lists/partial"):
+            (root / partial).mkdir(parents=True)
         # The host's apt does the fetching, so that the host's proxy settings and certificates apply.
         apt = ["apt-get", f"-oDir={root}", f"-oDir::State::status={system}/root/var/lib/dpkg/status"]
         apt += ["-oAcquire::GzipIndexes=false", f"-oDir::Cache::pkgcache={root}/pkgcache.bin"]
