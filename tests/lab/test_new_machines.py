@@ -31,7 +31,8 @@ echo 'deb [trusted=yes] file:/srv/dcgm /' > /etc/apt/sources.list.d/dcgm.list
 @pytest.fixture(scope="module")
 def on_new_machines(lab, tmp_path_factory):
     """They have a driver, and no Kubernetes."""
-    fleet_file, inventory = write_fleet(tmp_path_factory.mktemp("fleet"), NEW_MACHINES, gpu_kubeconfig=None)
+    variables = {"gpu_kubeconfig": None, "nvidia_driver_modules": "open"}  # GPUDirect needs those, or nvidia-peermem
+    fleet_file, inventory = write_fleet(tmp_path_factory.mktemp("fleet"), NEW_MACHINES, **variables)
     lab.start(fleet_file)
     (inventory.parent / "driver.yml").write_text("- {hosts: gpu_nodes, roles: [gpufleet.cluster.nvidia_driver]}")
 
