@@ -1,5 +1,6 @@
 """A cluster that the first release provisioned, taken over by this one."""
 
+import re
 import subprocess
 
 import pytest
@@ -54,8 +55,8 @@ def test_it_needs_no_consent_keeps_its_layout_over_a_reboot_and_uninstalls_clean
 
     play("uninstall.yml", *NODES, hosts=INTENT, gpu_allow_disruption=True, gpu_uninstall_packages=True).passed()
     for node in OFFERED:
-        left = "apt-mark showhold; find /etc /var/lib /usr/local -xdev -name '*gpufleet*' ! -name '*kubernetes*'"
-        assert on(node, left) == ""
+        left = on(node, "apt-mark showhold; find /etc /var/lib /usr/local -xdev -name '*gpufleet*'").split()
+        assert [name for name in left if not re.search("kubernetes|kubelet", name)] == []  # the cluster itself stays
         assert on(node, "command -v nvidia-smi nvidia-container-runtime || true") == ""
         assert "gpufleet.cluster" not in str(get("node", node)["metadata"])
     assert helm("list", "-Aq") == ""
