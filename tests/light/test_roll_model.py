@@ -84,10 +84,11 @@ class World:
             return turn_of(with_extra_work(self.survey(host), plan.hosts[host]["extra"]), control.read(host))
 
         def change(host):
-            if work == self.work and work != "out":
-                self.change(host)
             if work == "repair" and plan.hosts[host]["extra"]["tasks"]:
+                self.change(host)
                 note_remedy(control, host, "reset")
+            elif work == self.work and work not in ("out", "repair"):
+                self.change(host)
 
         def keep_out(host):
             roll.keep_out(host, turn(host).reason)
@@ -286,10 +287,12 @@ def test_a_roll_keeps_its_promises_and_one_rerun_finishes(rig, seed):
         assert world.to_change <= world.cordoned_by_admin
         assert {name for name, node in rig.nodes().items() if FENCE in str(node["spec"])} == world.to_change
         assert world.run("site")
+    elif world.work == "out":
+        # A run may have been killed just after its last write, so the Nodes are asked.
+        assert all("in maintenance" in rig.node(host)["metadata"]["annotations"][ROLL] for host in world.to_change)
+        assert world.run("in")
     else:
         assert not world.to_change
-    if world.work == "out":
-        assert world.run("in")
     assert set(rig.cordoned()) == world.cordoned_by_admin
     assert not [name for name, node in rig.nodes().items() if ROLL in node["metadata"].get("annotations", {})]
     soon(lambda: all(map(offers_gpus, rig.nodes().values())), "every node to offer its GPUs")
