@@ -16,7 +16,7 @@ from ..plugin_utils._cluster.node_control import NodeControl
 from ..plugin_utils._cluster.node_marks import has_marks, runs_plugin, wanted_marks
 from ..plugin_utils._cluster.plan import PlannedHost
 from ..plugin_utils._cluster.roll import Roll, turn_of
-from ..plugin_utils._hostplan.sharing import config_name
+from ..plugin_utils._hostplan.sharing import config_name, is_mps
 from ..plugin_utils._hostplan.survey import with_extra_work
 from ..plugin_utils._text.printable import printable
 
@@ -89,6 +89,7 @@ class ActionModule(GpuAction):
         changes = Installation(self.kube, self.settings).config_changes({config_name(config): config})
         make_changes(list(changes), self.check_mode)
         node, marks = control.read(name), wanted_marks(self.own_survey, self.settings["nvidia_device_plugin_release"])
-        # A node that was not drained may have MPS jobs, which a needless restart would end.
-        if not (runs_plugin(node) and has_marks(node, marks)):
+        # A node that still runs its plugin was not drained, and MPS jobs would end with their daemon.
+        keeps_its_daemon = is_mps(config_name(config)) and runs_plugin(node) and has_marks(node, marks)
+        if not keeps_its_daemon:
             control.assign([(node, self.own_survey)])

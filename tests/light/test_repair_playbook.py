@@ -80,3 +80,14 @@ def test_a_fault_that_comes_back_stays_fenced_until_a_person_brings_the_node_in(
         {},
         False,
     )
+
+
+def test_bringing_a_fenced_node_in_does_not_end_its_mps_jobs(fleet):
+    mps = {"hosts": {"b": {"gpu_sharing": "mps", "gpu_replicas": 2}}}
+    fleet.site(**mps).passed()
+    fleet.run_job("client", "b")
+    sicken(fleet, "b")
+    repair(fleet, **mps).failed("b: fence it")
+    fleet.hosts["b"].facts, ended = fleet.healthy["b"], list(fleet.kubelets.ended)
+    fleet.play("gpufleet.cluster.maintain", gpu_maintenance="in", **mps).passed()
+    assert (fenced(fleet), fleet.kubelets.ended) == ([], ended)
