@@ -15,7 +15,7 @@ NEW_ARCHIVE = """
 echo 'deb [signed-by=/etc/lab-key.asc] http://mirror.lab/kernel-update /' > /etc/apt/sources.list.d/update.list
 apt-get -qq update && apt-get -qqy install linux-image-amd64=6.1.0-1
 """
-STATE = "ls /boot; dpkg --audit; dpkg-query -W 'linux-*' '*nvidia*' | awk NF==2"
+STATE = "ls /boot; dpkg --audit; dpkg-query -W 'linux-image-*' 'linux-headers-*' '*nvidia*' | awk NF==2"
 
 
 @pytest.fixture(scope="module")

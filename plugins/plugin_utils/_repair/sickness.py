@@ -72,7 +72,8 @@ def _asks_for_reboot(gpu: Gpu) -> bool:
 
 
 def _evidence(facts: NodeRecord, cards: Sequence[str]) -> Iterator[str]:
-    """Of every card, where none stands out."""
+    if not cards:
+        yield "no one card stands out, so these are all that the bus has"
     gpu_at = {gpu["bus_id"]: gpu for gpu in facts["gpus"]}
     for bus_id in cards or [card["bus_id"] for card in usable_cards(facts)]:
         parts = [f"bus id {bus_id}"]
