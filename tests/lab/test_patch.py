@@ -1,11 +1,10 @@
 """Debian's real kernel, patched in over two nodes. DKMS is real, and its compile a stand-in. The tests run in order."""
 
 import pytest
-from support.cluster import boot_id, cordoned, offers, on, run_job, running_jobs
+from support.cluster import boot_id, cordoned, fault, offers, on, run_job, running_jobs
 from support.fleets import write_fleet
 from support.playbooks import kill_tree, play, read_until, started
 
-from lab import faults, fleet
 from lab.process import wait_until
 
 HOSTS = ("one", "two")
@@ -39,14 +38,11 @@ def test_a_preview_names_the_kernel_and_a_run_needs_consent(patch):
 
 def test_with_a_build_that_fails_no_node_is_drained_or_gets_the_kernel(patch):
     before = {host: on(host, STATE) for host in HOSTS}
-    for host in HOSTS:
-        faults.inject(fleet.running(host), "dkms-fails")
-    run = play(*patch, inventory=False, gpu_allow_disruption=True, gpu_roll_batch=2)
+    with fault("one", "dkms-fails"), fault("two", "dkms-fails"):
+        run = play(*patch, inventory=False, gpu_allow_disruption=True, gpu_roll_batch=2)
     run.failed("cannot be given the driver 535", "was removed again", "no newer driver of the branch 535")
     assert "two stopped at" not in run.text
     assert ({host: on(host, STATE) for host in HOSTS}, cordoned(), running_jobs()) == (before, [], ["on-one", "on-two"])
-    for host in HOSTS:
-        faults.mend(fleet.running(host), "dkms-fails")
 
 
 def test_a_patch_that_is_killed_at_each_stage_ends_with_both_nodes_on_the_new_kernel(patch):
