@@ -20,7 +20,7 @@ from ..plugin_utils._hostplan.sharing import config_name, is_mps
 from ..plugin_utils._hostplan.survey import with_extra_work
 from ..plugin_utils._text.printable import printable
 
-STATES = ["cordoned", "out", "emptied", "assigned", "in", "kept", "stopped"]
+STATES = ["cordoned", "out", "emptied", "rebooted", "assigned", "in", "kept", "stopped"]
 STAYS_OUT = "The node stays cordoned. Fix the cause and run the playbook again, which finishes this node first."
 UNCHANGED = "The node was not changed, and is no longer out of service for this roll."
 
@@ -36,8 +36,11 @@ class ActionModule(GpuAction):
         name, state = str(planned["node"]), arguments["state"]
         if self.check_mode:
             return {"changed": planned["rolls"]}
-        run_end.take_claim(self)
         control = NodeControl(self.kube, self.settings)
+        if state == "rebooted":
+            control.wait_for_api_server(name, self.own_survey["reboot_timeout"])
+            return {}
+        run_end.take_claim(self)
         roll = Roll(
             control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self), lambda line: show([line])
         )

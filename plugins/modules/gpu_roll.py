@@ -18,12 +18,13 @@ options:
       - V(out) stops the plugin. On a node that the plan rolls, it first cordons, and evicts the GPU pods.
         Without the host's consent, it fails if there is one.
       - V(emptied) evicts all other pods, before a reboot.
+      - V(rebooted) waits until the API server answers.
       - V(assigned) starts the plugin with the node's config.
       - V(in) uncordons the node, unless someone else had cordoned it.
       - V(kept) leaves the node out of service, in maintenance.
       - V(stopped) leaves the node cordoned, with O(reason) on it, or uncordons it if its change had not begun.
     type: str
-    choices: [cordoned, out, emptied, assigned, in, kept, stopped]
+    choices: [cordoned, out, emptied, rebooted, assigned, in, kept, stopped]
     required: true
   reason:
     description: What stopped the change.

@@ -42,6 +42,19 @@ class NodeControl:
     def read(self, name: str) -> KubeObject:
         return dict(self.kube.call("GET", f"{NODES}/{name}"))
 
+    def wait_for_api_server(self, name: str, seconds: int) -> None:
+        """It may run on the node that has just booted, and forbids everything until it has read its own roles."""
+
+        def trouble() -> GpuError | None:
+            try:
+                self.read(name)
+            except GpuError as error:
+                return error
+            return None
+
+        if error := poll(trouble, lambda error: error is None, seconds):
+            raise NodeError(name, f"The cluster is not back {seconds} s after the reboot (gpu_reboot_timeout). {error}")
+
     def pause_plugin(self, nodes: Collection[KubeObject]) -> None:
         """Take the plugin, GFD and MPS pods off the nodes, and wait until they are gone."""
         for node in filter(runs_plugin, nodes):

@@ -18,3 +18,8 @@
 - name: Reboot
   ansible.builtin.reboot:
     reboot_timeout: "{{ __gpu_survey.survey.reboot_timeout }}"
+
+- name: Wait for the API server, which may run on this node
+  gpufleet.cluster.gpu_roll:
+    state: rebooted
+  when: __gpu_planned.rolls

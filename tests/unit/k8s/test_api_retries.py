@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_control import NodeControl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client as kube
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client import NODES, RETRY_SECONDS, ApiError, Kube
 
@@ -125,6 +126,16 @@ def test_a_refusal_names_the_permission_at_once(server, status):
     with pytest.raises(ApiError, match=f"answered {status} .*permission to list nodes. .*gpu_kubeconfig"):
         listed(server, answer(status, {"message": "no"}))
     assert server.pauses == []
+
+
+def test_after_a_reboot_a_server_that_is_silent_and_then_forbids_all_is_waited_for(server):
+    forbidden, control = answer(403, {"message": "forbidden"}), NodeControl(server.kube, {})
+    server.script = [*[dropped] * 2 * RETRY_SECONDS, forbidden, forbidden, answer(200, {"metadata": {}})]
+    control.wait_for_api_server("node1", 600)
+    assert len(server.script) == 1
+    server.script = [forbidden]
+    with pytest.raises(GpuError, match=r"not back 5 s after the reboot .* answered 403"):
+        control.wait_for_api_server("node1", 5)
 
 
 def refusal(server, status, body):
