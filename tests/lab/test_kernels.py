@@ -38,7 +38,8 @@ def run(lab, tmp_path_factory):
     fleet_file, inventory = write_fleet(tmp_path_factory.mktemp("fleet"), NODES)
     lab.start(fleet_file)
     on("current", f"{APT} update && {APT} install linux-image-virtual")
-    on("old", f"{APT} update && {APT} install linux-image-6.8.0-31-generic linux-image-6.8.0-45-generic-")
+    newer = "linux-image-6.8.0-45-generic- linux-image-virtual-"
+    on("old", f"{APT} update && {APT} install linux-image-6.8.0-31-generic {newer}")
     vault = f"--repofrompath vault,http://mirror.lab/rocky-vault --nogpgcheck install kernel-{ROCKY_VAULT_KERNEL}"
     on("vault", f"dnf -qy {vault} && rpm -e kernel{{,-core,-modules}}-{ROCKY_KERNELS[0]}")
     for node in ("current", "old", "vault"):
