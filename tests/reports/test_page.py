@@ -144,8 +144,8 @@ def test_a_pod_s_exact_name_brings_that_pod_into_view(page_of):
 @pytest.mark.parametrize(
     ("report", "search", "choice", "words"),
     [
-        (FLEET, "b200", "All", "No node matches “b200”"),
-        (FLEET, "t4", "Failed", "No node is left by “Failed”. The search alone finds 1."),
+        (FLEET, "b200", "All", 'No node matches "b200"'),
+        (FLEET, "t4", "Failed", 'No node is left by "Failed". The search alone finds 1.'),
         (report_of(host("a"), pods=None), "", "With a free GPU", "could not list the pods"),
     ],
     ids=["no match", "filtered out", "use unknown"],

@@ -189,7 +189,8 @@ class Apt(PackageManager):
             command.append("--mark-auto")
         if not self._is_all_configured():
             command.append("--fix-broken")
-        with self._pinned(PIN.format(version=next(iter(request.exact.values()))) if request.exact else "") as option:
+        versions = list(request.exact.values())
+        with self._pinned(PIN.format(version=versions[0]) if versions else "") as option:
             yield [*command, option]
 
     @contextmanager

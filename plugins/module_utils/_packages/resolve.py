@@ -42,7 +42,7 @@ class Resolver:
         try:
             resolution = self._first_that_resolves(candidates, kernel["kernels"])
         except Unresolvable as error:
-            raise GpuError(self._explain(kernel, candidates[0], error)) from error
+            raise GpuError(self._explain(kernel, candidates[0], error)) from None
         return self._with_optional_packages(resolution, kernel)
 
     def _versions(self, wanted: str) -> list[dict[str, str]]:
@@ -63,7 +63,7 @@ class Resolver:
         try:
             return self._simulate(self._request(versions, ()))
         except Unresolvable as error:
-            raise GpuError(self._cannot_install(versions, error)) from error
+            raise GpuError(self._cannot_install(versions, error)) from None
 
     def _cannot_install(self, versions: Versions, error: Unresolvable) -> str:
         return (

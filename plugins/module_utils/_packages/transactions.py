@@ -51,7 +51,7 @@ def remove(manager: PackageManager, parts: Sequence[str], dry_run: bool) -> list
     try:
         outcome = manager.simulate(request, [name for part in parts for name in own_holds(manager, part, installed)])
     except Unresolvable as error:
-        raise GpuError(f"{manager.name} cannot remove the {' and the '.join(parts)}: {error}") from error
+        raise GpuError(f"{manager.name} cannot remove the {' and the '.join(parts)}: {error}") from None
     allowed = {name for part in parts for name in recorded(manager, part, installed)}
     if "driver" in parts:
         allowed.update(companions_of("driver", installed))  # a kernel upgrade brings signed modules by itself

@@ -145,7 +145,7 @@ class Upgrader:
         try:
             outcome = self._manager.simulate_upgrade(self._kept)
         except Unresolvable as error:
-            raise GpuError(f"{self._manager.name} cannot upgrade the node: {error}") from error
+            raise GpuError(f"{self._manager.name} cannot upgrade the node: {error}") from None
         if moved := sorted({*outcome.added, *outcome.removed}.intersection(self._kept)):
             raise GpuError(f"{self._manager.name} cannot upgrade the node without changing {', '.join(moved)}.")
         return outcome

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Protocol, cast
+from typing import Protocol
 
 from ...module_utils._base.record import NodeRecord
 from .._cluster.nvidia_workloads import PLUGIN
@@ -283,5 +283,5 @@ def _hidden_by(variable: str, value: str, count: int) -> str | None:
         return "it gets no CUDA library, which needs compute or all"
     # The API does not show the cards' UUIDs, and $(NAME) is filled in by kubelet.
     if variable == "CUDA_VISIBLE_DEVICES" and "GPU-" not in value and "$(" not in value:
-        return hidden_devices(value, count, cast("NodeRecord", {"gpus": []}))
+        return hidden_devices(value, count, NodeRecord(gpus=[]))
     return None

@@ -42,6 +42,6 @@ def parse_certificate(der: bytes) -> Certificate | None:
 
 def first_certificate_in(path: str) -> Certificate | None:
     """The file may hold a key and a chain too."""
-    _, begin, rest = Path(path).read_text(errors="replace").partition("-----BEGIN CERTIFICATE-----")
-    body, end, _ = rest.partition("-----END CERTIFICATE-----")
+    _before, begin, rest = Path(path).read_text(errors="replace").partition("-----BEGIN CERTIFICATE-----")
+    body, end, _after = rest.partition("-----END CERTIFICATE-----")
     return parse_certificate(ssl.PEM_cert_to_DER_cert(begin + body + end)) if end else None

@@ -20,6 +20,7 @@ VALUES = {
     "gpu_sharing": ("time-slicing", "TimeSlicing"),
     "gpu_mig": ([{"devices": [0], "layout": {"1g.5gb": 7}}], "[{devices: [0], layout: {1g.5gb: 7}}]"),
     "gpu_mig_strategy": ("mixed", "MIXED"),
+    "gpu_drain": ("idle-only", "Idle_Only"),
     "gpu_count": (2, "02"),
     "gpu_node_name": ("gpu01", "GPU01"),
     "nvidia_driver_source": ("nvidia", "NVIDIA"),
@@ -154,7 +155,7 @@ def test_every_variable_means_the_same_from_the_command_line(tmp_path):
     (tmp_path / "hosts.ini").write_text("[alone]\nhost\n")
     run, hosts = read(tmp_path, "-i", tmp_path / "hosts.ini", "-e", KEY_VALUES)
     assert meaning(hosts["host"]["settings"]) == meaning(settings(**CLEAN))
-    assert run.text.count("Validating arguments against arg spec") == len(list(PROJECT.glob("roles/*")))
+    assert run.text.count("Validating arguments against arg spec") == len(list(PROJECT.glob("roles/[a-z]*")))
 
 
 @pytest.mark.parametrize("host", HOST_LINES)

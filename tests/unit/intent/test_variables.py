@@ -16,9 +16,8 @@ from support.variables_page import PAGES, PROJECT, ROLES, options_of, variables
 
 NAME = r"(?:gpu|nvidia|dcgm_exporter|kubeadm_cluster)_\w*[a-z0-9]\b"
 # The group, the registered results, and the roles and plugins, whose names look like those of variables.
-OTHER_NAMES = {"gpu_nodes", "gpu_fit_result", "gpu_validate_result", *ROLES} | {
-    path.stem for path in PROJECT.glob("plugins/*/*")
-}
+RESULTS = {f"gpu_{name}_result" for name in ("fit", "validate", "repair", "burn_in")}
+OTHER_NAMES = {"gpu_nodes", *RESULTS, *ROLES} | {path.stem for path in PROJECT.glob("plugins/*/*")}
 
 
 def text_of(*patterns):

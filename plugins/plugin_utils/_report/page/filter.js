@@ -85,20 +85,20 @@ function explainUnknownUse(units) {
 function explain(words, units, count) {
   const found = nodes.filter((node) => words.every((word) => hasWord(node, word))).length;
   if (!found) {
-    return `No node matches “${search.value.trim()}”. The search covers nodes, cards, resources, pods and findings.`;
+    return `No node matches "${search.value.trim()}". The search covers nodes, cards, resources, pods and findings.`;
   }
   if (!count) {
     const choice = show.selectedOptions[0].textContent;
     const amount = units && least.value > 1 ? `, at least ${least.value} on one node` : "";
     const matching = words.length ? ` The search alone finds ${found}.` : "";
-    return `No node is left by “${choice}”${amount}.${matching}`;
+    return `No node is left by "${choice}"${amount}.${matching}`;
   }
   const hasLonger = (word) => nodes.some((node) => !hasWord(node, word) && hasWord(node, word.loosely));
   const exact = words
     .filter((word) => word.isName)
     .map((word) => ({ ...word, loosely: readWord(`${word.text}*`) }))
     .find(hasLonger);
-  return exact ? `These match “${exact.text}” exactly. For longer names too, search for “${exact.text}*”.` : "";
+  return exact ? `These match "${exact.text}" exactly. For longer names too, search for "${exact.text}*".` : "";
 }
 
 function filter() {
