@@ -2,7 +2,7 @@
 
 import pytest
 from support.cluster import A100, GTX, T4, apply, boot_id, cordoned, get, job_spec, offers, on, run_job, running_jobs
-from support.playbooks import Run, kill_tree, play, read_until, started
+from support.playbooks import Run, kill_in, play, read_until, started
 
 from lab.cluster import kubectl
 from lab.process import wait_until
@@ -10,7 +10,6 @@ from lab.process import wait_until
 pytestmark = pytest.mark.usefixtures("provisioned")
 
 MAINTAIN = "gpufleet.cluster.maintain"
-SHOW_TASKS_AS_THEY_START = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
 
 
 def test_a_job_that_allows_no_retry_ends_by_itself_and_the_mig_change_follows():
@@ -48,10 +47,7 @@ def test_a_reboot_of_the_nodes_that_need_it_is_finished_after_a_kill_at_each_sta
         "Validate the node": lambda: True,
     }
     for task, once in stages.items():
-        with started(MAINTAIN, env=SHOW_TASKS_AS_THEY_START, gpu_allow_disruption=True, **reboot) as run:
-            read_until(run, f": {task}]")
-            wait_until(once, f"the middle of {task!r}", 90)
-            kill_tree(run.pid)
+        kill_in(task, MAINTAIN, once=once, gpu_allow_disruption=True, **reboot)
         wait_until(lambda: on(A100, "systemctl is-active kubelet"), "the node to be up")
     play(MAINTAIN, **reboot).passed()
     assert [node for node in boots if boot_id(node) != boots[node]] == [A100]

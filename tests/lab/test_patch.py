@@ -3,7 +3,7 @@
 import pytest
 from support.cluster import boot_id, cordoned, fault, offers, on, run_job, running_jobs
 from support.fleets import write_fleet
-from support.playbooks import kill_tree, play, read_until, started
+from support.playbooks import kill_in, play
 
 from lab.process import wait_until
 
@@ -56,11 +56,7 @@ def test_a_patch_that_is_killed_at_each_stage_ends_with_both_nodes_on_the_new_ke
         "Reboot": lambda: boot_id("one") != boot,
     }
     for task, once in stages.items():
-        shows_tasks = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
-        with started(*patch, "-l", "one", inventory=False, env=shows_tasks, gpu_allow_disruption=True) as run:
-            read_until(run, f": {task}]")
-            wait_until(once, f"the middle of {task!r}", 120)
-            kill_tree(run.pid)
+        kill_in(task, *patch, "-l", "one", once=once, inventory=False, gpu_allow_disruption=True)
         wait_until(lambda: on("one", "systemctl is-active kubelet"), "the node to be up")
     assert running_jobs() == ["on-two"]
     play(*patch, inventory=False, gpu_allow_disruption=True).passed()

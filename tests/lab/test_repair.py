@@ -17,7 +17,7 @@ from support.cluster import (
     submit,
     why_pending,
 )
-from support.playbooks import kill_at_each, play
+from support.playbooks import kill_in, play
 
 from lab import faults, fleet, layout
 from lab.cluster import kubectl
@@ -118,10 +118,12 @@ def test_a_repair_that_is_killed_at_each_stage_is_finished_by_a_rerun_with_its_b
         "Start the plugin",
         "Test the cards",
     )
-    kill_at_each(stages[:2], REPAIR, **variables)
+    for task in stages[:2]:
+        kill_in(task, REPAIR, **variables)
     assert fenced() == [T4]
     faults.inject(fleet.running(T4), "reset-pending")  # the killed reset may have got as far as curing it
-    kill_at_each(stages[2:], REPAIR, **variables)
+    for task in stages[2:]:
+        kill_in(task, REPAIR, **variables)
     play(REPAIR, **variables).passed()
     assert (tried(T4)[-1], offers(T4), fenced(), cordoned(), running_jobs()) == (
         "Tested",

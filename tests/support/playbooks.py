@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import layout
+from lab.process import wait_until
 
 BIN = Path(sys.executable).parent
 # One host's finding, or one for several hosts, which are listed under it.
@@ -131,12 +132,13 @@ def read_until(process, phrase):
     raise AssertionError(f"The run ended before {phrase!r}:\n{''.join(seen[-80:])}")
 
 
-def kill_at_each(tasks, playbook, *options, **keywords):
-    """One run for each task, which is killed as that task starts."""
-    for task in tasks:
-        with started(playbook, *options, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}, **keywords) as run:
-            read_until(run, f": {task}]")
-            kill_tree(run.pid)
+def kill_in(task, playbook, *options, once=lambda: True, **keywords):
+    """Kill a run once that task has started and the condition holds."""
+    with started(playbook, *options, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}, **keywords) as run:
+        read_until(run, f": {task}]")
+        wait_until(lambda: run.poll() is not None or once(), f"the middle of {task!r}")
+        assert run.poll() is None, run.stdout.read()[-6000:]
+        kill_tree(run.pid)
 
 
 def kill_tree(pid):
