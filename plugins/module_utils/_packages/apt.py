@@ -185,8 +185,9 @@ class Apt(PackageManager):
     def _install_command(self, request: Request) -> Iterator[list[str]]:
         command = ["apt-get", *self.options, *INSTALL, *self.name_versions(request.exact), *request.others]
         command += [f"{name}-" for name in request.remove]
-        if request.is_automatic:
-            command.append("--mark-auto")
+        if request.is_on_trial:
+            # apt would also upgrade the metapackages of the same source, which then need the kernel.
+            command += ["--mark-auto", "-oAPT::Get::Upgrade-By-Source-Package=false"]
         if not self._is_all_configured():
             command.append("--fix-broken")
         versions = list(request.exact.values())

@@ -41,7 +41,7 @@ class Request(NamedTuple):
     exact: Mapping[str, str]  # full versions by name; the first also sets the version of what they depend on
     others: Sequence[str] = ()
     remove: Sequence[str] = ()
-    is_automatic: bool = False  # the package manager may remove them again once nothing needs them
+    is_on_trial: bool = False  # a kernel that nothing may need yet, and that goes once nothing needs it
 
 
 class Outcome(NamedTuple):

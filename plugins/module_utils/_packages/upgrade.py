@@ -107,7 +107,7 @@ class Upgrader:
         """The headers go first: where they build the module, one that fails never had an image to boot."""
         for names in (self._module_packages(kernel.release), self._manager.name_versions(kernel.packages)):
             if names:
-                self._manager.carry_out(Request({}, names, is_automatic=True))
+                self._manager.carry_out(Request({}, names, is_on_trial=True))
         self._modules.build(kernel.release)
         if fault := self._modules.fault(kernel.release):
             raise GpuError(fault)
@@ -136,7 +136,7 @@ class Upgrader:
 
     def _with_all_it_brings(self, kernel: Kernel) -> Kernel:
         names = [*self._module_packages(kernel.release), *self._manager.name_versions(kernel.packages)]
-        outcome = self._manager.simulate(Request({}, names), ())
+        outcome = self._manager.simulate(Request({}, names, is_on_trial=True), ())
         if moved := sorted({*outcome.added, *outcome.removed}.intersection(self._kept)):
             raise GpuError(f"it needs another version of {', '.join(moved)}.")
         return self._manager.newest_kernel_in(outcome) or kernel
