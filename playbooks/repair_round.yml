@@ -32,3 +32,4 @@
 
 - name: Roll
   ansible.builtin.import_playbook: roll.yml
+  when: not ansible_check_mode # a preview has only the first round's plan, and would roll it in every round

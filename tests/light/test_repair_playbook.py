@@ -63,6 +63,7 @@ def test_without_consent_a_sick_node_keeps_its_job_and_takes_no_other(fleet, tmp
 
 def test_with_consent_a_reset_cures_it_and_it_comes_back(fleet):
     fleet.hosts["a"].after_a_change(fleet.healthy["a"])
+    assert "reset the GPU at" in repair(fleet, "--check", gpu_allow_disruption=True).failed().plan
     repair(fleet, gpu_allow_disruption=True).passed()
     assert (fleet.hosts["a"].modules, fleet.node("a")["spec"], fleet.offers()["a"]) == (["gpu_reset"], {}, {"gpu": 1})
     assert events(fleet) == ["GpuFenced", "GpuRemedyTried", "GpuFenceLifted"]
