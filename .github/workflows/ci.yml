@@ -41,7 +41,6 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-          fetch-depth: 0 # one test provisions with the first release
       - run: make test-all
       - run: make down
         if: always()

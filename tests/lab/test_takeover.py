@@ -34,7 +34,6 @@ def jobs_and_mps_daemons():
     }
 
 
-@pytest.mark.core
 def test_it_needs_no_consent_keeps_its_layout_over_a_reboot_and_uninstalls_cleanly(lab, first_release):
     lab.start(only=["control", T4, A100])
     # The first release's own default toolkit cannot serve MIG.
