@@ -20,7 +20,9 @@ core = partial(pytest.param, marks=pytest.mark.core)
 
 def snapshot():
     files = "find /etc /usr/local /var/lib/dpkg/status /var/lib/gpufleet -type f -exec md5sum {} + 2>&1 | sort | md5sum"
-    objects = kubectl("get", "namespaces,runtimeclasses,leases", "-n", "kube-system", "-o", "name")
+    listed = kubectl("get", "namespaces,runtimeclasses,leases", "-n", "kube-system", "-o", "name").split()
+    # An API server that has just started may not have made its own Lease yet.
+    objects = [name for name in listed if not name.startswith("lease.coordination.k8s.io/apiserver-")]
     return (
         [on(node, files) for node in (T4, GTX, A100)],
         objects,
