@@ -90,7 +90,8 @@ class GpuAction(ActionBase):
 
     @cached_property
     def kube(self) -> Kube:
-        return Kube(self.kubeconfig, self.settings["gpu_kube_context"], has_answered=PLAN in self.variables)
+        # A fork ends without the client's own tidying, so the kubeconfig's keys go where Ansible removes them.
+        return Kube(self.kubeconfig, self.settings["gpu_kube_context"], PLAN in self.variables, DEFAULT_LOCAL_TMP)
 
     @cached_property
     def own_survey(self) -> Surveyed:

@@ -54,7 +54,7 @@ def _tidy_up() -> None:
         return
     settings: ClusterSettings = json.loads(CLAIM_NOTE.read_text())
     try:
-        kube = Kube(settings["gpu_kubeconfig"], settings["gpu_kube_context"])
+        kube = Kube(settings["gpu_kubeconfig"], settings["gpu_kube_context"], folder=DEFAULT_LOCAL_TMP)
         try:
             _stop_nodes_in_hand(kube, settings)
         finally:

@@ -122,7 +122,9 @@ class Kube:
     _server = "the API server"
     _retry_after = 0  # the seconds that the last answer asked for
 
-    def __init__(self, kubeconfig: str | None, context: str | None, has_answered: bool = False) -> None:
+    def __init__(
+        self, kubeconfig: str | None, context: str | None, has_answered: bool = False, folder: str | None = None
+    ) -> None:
         """A server that has never answered is taken for a wrong address, and is not waited for."""
         self.source = (
             f"gpu_kubeconfig ({kubeconfig})" if kubeconfig else "the default kubeconfig (gpu_kubeconfig is unset)"
@@ -131,7 +133,7 @@ class Kube:
         self.kubeconfig, self.context = kubeconfig, context
         self.has_answered = has_answered
         self.now = datetime.now(UTC)  # by the server's clock, once it has answered
-        self._connection = Connection(kubeconfig, context, self.source)
+        self._connection = Connection(kubeconfig, context, self.source, folder)
         self._server = self._connection.description
 
     def call(self, method: str, path: str, body: object = None, retry: bool = True, **query: object) -> Any:

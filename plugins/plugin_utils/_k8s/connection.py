@@ -54,8 +54,8 @@ class Proxy(NamedTuple):
 
 
 class Connection:
-    def __init__(self, kubeconfig: str | None, context: str | None, source: str) -> None:
-        """`source` names the kubeconfig and the context in messages."""
+    def __init__(self, kubeconfig: str | None, context: str | None, source: str, folder: str | None = None) -> None:
+        """`source` names the kubeconfig and the context in messages. Its embedded keys are written to `folder`."""
         if not HAS_CLIENT:
             raise GpuError("The controller lacks the Python package kubernetes. Run: pip install -r requirements.txt")
         if kubeconfig and not Path(kubeconfig).is_file():
@@ -63,7 +63,7 @@ class Connection:
         self._source = source
         self._configuration = client.Configuration()
         self._configuration.proxy = None  # some versions of the client take it from the environment
-        self._logging_in(lambda: self._load(kubeconfig, context))
+        self._logging_in(lambda: self._load(kubeconfig, context, folder))
         self._host = str(self._configuration.host)
         proxy = self._proxy()
         self._context = NotingContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -111,9 +111,11 @@ class Connection:
     def client_certificate(self) -> Certificate | None:
         return first_certificate_in(path) if (path := self._configuration.cert_file) else None
 
-    def _load(self, kubeconfig: str | None, context: str | None) -> None:
+    def _load(self, kubeconfig: str | None, context: str | None, folder: str | None) -> None:
         try:
-            config.load_kube_config(kubeconfig, context, self._configuration, persist_config=False)
+            config.load_kube_config(
+                kubeconfig, context, self._configuration, persist_config=False, temp_file_path=folder
+            )
         except Exception as error:  # a malformed file raises whatever it trips over
             # Other messages may quote the file, which holds credentials.
             reason = str(error) if isinstance(error, config.ConfigException) else "It is not a kubeconfig."
