@@ -19,10 +19,14 @@ def parse_arguments() -> argparse.Namespace:
     up = commands.add_parser("up", help="start fresh, driverless nodes in place of any that are running")
     up.add_argument("--fleet", type=Path, default=fleet.DEFAULT_FLEET, help="a file like lab/fleet.yml")
     up.add_argument("--only", nargs="+", metavar="NODE", help="start these nodes; without a control plane, no cluster")
-    up.add_argument("--chart", type=Path, help="serve this chart, a folder or an archive, in place of the lab's")
     up.add_argument(
-        "--programs", type=Path, metavar="DIR", help="run NVIDIA's plugin, GFD and config-manager from this folder"
+        "--chart",
+        type=Path,
+        action="append",
+        default=[],
+        help="serve this chart in place of the lab's",
     )
+    up.add_argument("--programs", type=Path, metavar="DIR", help="run NVIDIA's own programs from this folder")
     commands.add_parser("down", help="stop the lab and remove its state")
     ssh = commands.add_parser("ssh", help="log in to a node, or run a command on it")
     ssh.add_argument("node")

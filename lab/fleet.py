@@ -28,6 +28,7 @@ class Node:
     board: str = ""  # nvswitch, or nvlink5 as under B200s
     infiniband: int = 0  # ports for the GPUs; with any, there is also an uncabled Ethernet port
     dcgm: int = 0  # 3 or 4, for the stand-in dcgmi of that version
+    nvidia_packages: bool = False  # the mirror also has NVIDIA's stand-in packages, for a driver newer than Debian's
     secure_boot: bool = False
     compiles: bool = False  # DKMS compiles the real modules, which takes minutes
     kernel_update: bool = False  # the mirror also has a newer real kernel, under kernel-update

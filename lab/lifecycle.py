@@ -1,6 +1,7 @@
 """Bring the whole lab up, and take it down."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from lab import cgroups, cluster, fleet, layout, machine, network, poses, snapshot
@@ -10,7 +11,7 @@ from lab.process import in_parallel, step
 
 
 def up(
-    fleet_file: Path, only: list[str] | None = None, chart: Path | None = None, programs: Path | None = None
+    fleet_file: Path, only: list[str] | None = None, charts: Sequence[Path] = (), programs: Path | None = None
 ) -> None:
     """Start fresh nodes, in place of any that are running."""
     nodes = fleet.load(fleet_file, only)
@@ -19,7 +20,7 @@ def up(
     layout.STATE.mkdir(0o700, parents=True)
     layout.STATE_LINK.symlink_to(layout.STATE)
     shutil.copy(fleet_file, fleet.RUNNING_FLEET)
-    publish(built.web, chart)
+    publish(built.web, charts)
     control = next((node for node in nodes if node.control_plane and not node.bare), None)
     saved = snapshot.location(nodes, built)
     with step(f"booting {', '.join(node.name for node in nodes)}"):

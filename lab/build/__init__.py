@@ -68,7 +68,7 @@ def build_all(nodes: list[Node], programs: Path | None = None) -> Built:
             installed.append(drivers.build_first_kernel(node.system))
         layers[node.name] = [*images_layers, node_layer.build(system, suite), *installed, system / "root"]
         web[system / "mirror"] = "debian"
-    if any(node.system in poses.KERNELS or node.board for node in nodes):
+    if any(node.system in poses.KERNELS or node.board or node.nvidia_packages for node in nodes):
         install_on_host(RPM_TOOLS)
         web[drivers.build(default / "mirror")] = ""
     if any(node.kernel_update for node in nodes):

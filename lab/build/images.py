@@ -17,11 +17,16 @@ Files = dict[str, Path]  # path in the image: file or folder to put there
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 # NVIDIA's MPS daemon is not among them: it starts a program of the driver's that needs a real card.
-REAL_PROGRAMS = ("nvidia-device-plugin", "gpu-feature-discovery", "config-manager")
+PLUGIN_PROGRAMS = ("nvidia-device-plugin", "gpu-feature-discovery", "config-manager")
+STACK_PROGRAMS = ("gpu-kubelet-plugin", "gpu-operator", "nvidia-validator", "nvidia-mig-manager")
+REAL_PROGRAMS = (*PLUGIN_PROGRAMS, *STACK_PROGRAMS, "kubelet-plugin-prestart.sh", "nvidia-mig-parted")
 STANDIN_COMMANDS = (
-    *REAL_PROGRAMS,
+    *PLUGIN_PROGRAMS,
+    *STACK_PROGRAMS,
     *("mps-control-daemon", "dcgm-exporter", "nfd-master", "nfd-worker", "nfd-gc", "gpu-job"),
 )
+# What the scripts in NVIDIA's own pods call.
+SHELL_TOOLS = ("bash", "basename", "cat", "date", "env", "find", "grep", "head", "ln", "ls", "rm", "sh", "touch")
 UNUSED_PYTHON = re.compile(r"/(config-3[^/]*|lib2to3|pydoc_data|unittest|test)(/|$)")
 
 
@@ -32,12 +37,12 @@ def build_kubernetes(base: Path) -> Path:
 
 
 def real_programs(folder: Path) -> Files:
-    if missing := [name for name in REAL_PROGRAMS if not _is_elf(folder / name)]:
-        raise LabError(
-            f"{folder} has no program named {' or '.join(missing)}. "
-            "Give --programs a folder with the binaries of NVIDIA's k8s-device-plugin."
-        )
-    return {f"/usr/bin/{name}": (folder / name).resolve() for name in REAL_PROGRAMS}
+    found = {f"/usr/bin/{name}": (folder / name).resolve() for name in REAL_PROGRAMS if (folder / name).is_file()}
+    if not found:
+        raise LabError(f"{folder} has none of NVIDIA's programs. --programs takes these: {', '.join(REAL_PROGRAMS)}.")
+    if (folder / "assets").is_dir():
+        found["/opt/gpu-operator"] = (folder / "assets").resolve()  # the manifests that the Operator makes pods from
+    return found
 
 
 def build_standin(base: Path, node_layer: Path, programs: Path | None = None) -> Path:
@@ -74,9 +79,10 @@ def _standin(layer: Path, base: Path, node_layer: Path, real: Files) -> None:
     folder, compiled = layer / "opt/images/all", node_layer / "usr/local/lib/lab"
     _write_image(folder, "pause", "3.10.1", {"/pause": compiled / "pause"}, Entrypoint=["/pause"])
     packages = (f"/usr/lib/python3/dist-packages/{name}" for name in ("yaml", "grpc"))
-    files = _with_libraries(
-        base, "/usr/bin/python3.11", "/usr/lib/python3.11", "/usr/bin/dash", "/usr/bin/sleep", *packages
-    )
+    tools = ["/usr/bin/dash", "/usr/bin/sleep", "/usr/sbin/chroot"]
+    if real:
+        tools += [f"/usr/bin/{name}" for name in SHELL_TOOLS]
+    files = _with_libraries(base, "/usr/bin/python3.11", "/usr/lib/python3.11", *tools, *packages)
     # For the nvidia-smi that the runtime adds, and for NVIDIA's programs.
     for library in ("libpthread.so.0", "libdl.so.2", "librt.so.1", "libresolv.so.2"):
         files[f"{LIBRARIES}/{library}"] = base / LIBRARIES[1:] / library
@@ -84,7 +90,7 @@ def _standin(layer: Path, base: Path, node_layer: Path, real: Files) -> None:
     files["/usr/lib/python3/dist-packages/image"] = layout.STANDINS / "image"
     files |= {f"/usr/bin/{command}": compiled / "launcher" for command in STANDIN_COMMANDS}
     files |= real
-    environment = ["PATH=/usr/bin:/bin", "NVIDIA_VISIBLE_DEVICES=all"]
+    environment = ["PATH=/usr/bin:/bin:/usr/sbin", "NVIDIA_VISIBLE_DEVICES=all"]
     _write_image(folder, "standin", "1", files, Env=environment, Cmd=["gpu-job"])
     # The same layer again, for a chart that refuses to run NFD as root.
     _write_image(folder, "standin-nfd", "1", files, Env=environment[:1], User="65534")

@@ -3,16 +3,17 @@
 import hashlib
 import shutil
 import tarfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from lab import layout
 from lab.build.cache import cached
 from lab.process import run, write
 
-OWN_CHART = layout.STANDINS / "chart"
+OWN_CHARTS = [layout.STANDINS / name for name in ("chart", "exporter-chart", "dra-chart")]
 
 
-def publish(folders: dict[Path, str], chart: Path | None) -> None:
+def publish(folders: dict[Path, str], real_charts: Sequence[Path]) -> None:
     for folder, place in folders.items():
         (layout.WEB_ROOT / place).mkdir(parents=True, exist_ok=True)
         run("cp", "--recursive", "--symbolic-link", "--force", f"{folder}/.", layout.WEB_ROOT / place)
@@ -20,11 +21,13 @@ def publish(folders: dict[Path, str], chart: Path | None) -> None:
     shutil.copy(layout.STANDINS / "network.yml", layout.WEB_ROOT)
     charts, helm = layout.WEB_ROOT / "charts", layout.CONDA / "bin/helm"
     charts.mkdir()
-    if chart and chart.is_file():
-        shutil.copy(chart, charts)
-    else:
-        run(helm, "package", chart or OWN_CHART, "--destination", charts)
-    run(helm, "package", layout.STANDINS / "exporter-chart", "--destination", charts)
+    run(helm, "package", *OWN_CHARTS, "--destination", charts)
+    # One of the same name and version replaces the lab's.
+    for chart in real_charts:
+        if chart.is_file():
+            shutil.copy(chart, charts)
+        else:
+            run(helm, "package", chart, "--destination", charts)
     run(helm, "repo", "index", charts)
 
 

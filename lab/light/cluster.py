@@ -64,14 +64,16 @@ class LightCluster:
     def items(self, path: str) -> list[Any]:
         return list(self.call("GET", path)["items"])
 
-    def watch(self, path: str) -> Iterator[tuple[str, Any]]:
+    def watch(self, path: str, query: str = "") -> Iterator[tuple[str, Any]]:
         """The type and object of each event: first what is there now, then each change, until the server ends."""
         with suppress(LabError, urllib3.exceptions.HTTPError):
-            listed = self.call("GET", path)
+            listed = self.call("GET", f"{path}?{query}")
             yield from (("ADDED", item) for item in listed["items"])
             version = listed["metadata"]["resourceVersion"]
             while True:  # the server may end a watch at any time
-                for event in self._events(f"{path}?watch=true&allowWatchBookmarks=true&resourceVersion={version}"):
+                for event in self._events(
+                    f"{path}?{query}&watch=true&allowWatchBookmarks=true&resourceVersion={version}"
+                ):
                     if event["type"] == "ERROR":
                         raise RuntimeError(f"The watch of {path} failed: {event['object']}")
                     version = event["object"]["metadata"]["resourceVersion"]

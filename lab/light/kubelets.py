@@ -22,6 +22,7 @@ from lab.process import LabError
 from lab.standins.image.machine import Record
 
 BY_HAND = "lab.gpufleet.cluster/by-hand"
+SLICES = "/apis/resource.k8s.io/v1/resourceslices"
 ROOM = {"cpu": "128", "memory": "1024Gi", "pods": "110"}
 
 
@@ -162,7 +163,14 @@ class Kubelets:
         node.outcomes[uid] = programs.start(pod, node_object, node.read_machine(), self._configmaps)
         if node.outcomes[uid] != before:
             status = pod_status(pod, node.outcomes[uid], _now())
+            if published := node.outcomes[uid].resource_slice:
+                self._publish_slice(published)
             self.cluster.call("PATCH", f"{path}/status", {"metadata": {"uid": uid}, "status": status})
+
+    def _publish_slice(self, resource_slice: KubeObject) -> None:
+        """It outlives its pod, as it does for half a minute under a real kubelet."""
+        self.cluster.call("DELETE", f"{SLICES}?fieldSelector=spec.nodeName={resource_slice['spec']['nodeName']}")
+        self.cluster.call("POST", SLICES, resource_slice)
 
     def _report_devices(self, name: str, node: LightNode) -> None:
         outcomes = node.outcomes.values()

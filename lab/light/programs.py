@@ -7,14 +7,14 @@ from typing import Any
 import yaml
 
 from lab import layout
-from lab.standins.image import Refused, config, labels, resources
+from lab.standins.image import Refused, config, labels, resources, slices
 from lab.standins.image.machine import Record
 
 KubeObject = dict[str, Any]
 ConfigMaps = Mapping[tuple[str, str], KubeObject]  # by namespace and name
 
 PLUGIN, GFD, MPS = "nvidia-device-plugin", "gpu-feature-discovery", "mps-control-daemon"
-NFD_MASTER, NFD_WORKER = "nfd-master", "nfd-worker"
+NFD_MASTER, NFD_WORKER, DRA = "nfd-master", "nfd-worker", "gpu-kubelet-plugin"
 CONFIG_LABEL = "nvidia.com/device-plugin.config"
 
 IMAGE, NEWER_IMAGE = f"{layout.REGISTRY}/standin:1", f"{layout.REGISTRY}/standin:2"
@@ -35,6 +35,7 @@ class Outcome:
     config_name: str = ""
     devices: dict[str, int] = field(default_factory=dict)  # what a plugin registers
     uses_mps: bool = False  # a plugin that needs the daemon, or a daemon that serves
+    resource_slice: KubeObject | None = None  # what a DRA driver publishes
     labels: dict[str, str] = field(default_factory=dict)  # what GFD or NFD's worker publishes
 
 
@@ -46,7 +47,8 @@ def main_container(pod: KubeObject) -> KubeObject:
 
 def chosen_config(pod: KubeObject, node: KubeObject, configmaps: ConfigMaps) -> str:
     """As v0.20.0, an unknown name leads to the default, and the MPS daemon never hears of another."""
-    default = _environment(pod["spec"]["containers"][0]).get("DEFAULT_CONFIG", "")
+    settings = [_environment(container) for container in pod["spec"]["containers"]]
+    default = next((setting["DEFAULT_CONFIG"] for setting in settings if "DEFAULT_CONFIG" in setting), "")
     label: str = node["metadata"].get("labels", {}).get(CONFIG_LABEL, "")
     if _command(main_container(pod)) != MPS and label in (_mounted_configs(pod, configmaps) or {}):
         return label
@@ -66,8 +68,11 @@ def start(pod: KubeObject, node: KubeObject, machine: Record | None, configmaps:
     program = _command(container)
     if program == NFD_MASTER and "-prune" in container.get("args", ()):
         return Outcome(has_finished=True)
-    if container["image"] == IDLE_IMAGE or program not in (PLUGIN, GFD, MPS, NFD_MASTER, NFD_WORKER):
+    if container["image"] == IDLE_IMAGE or program not in (PLUGIN, GFD, MPS, NFD_MASTER, NFD_WORKER, DRA):
         return Outcome()
+    if program == DRA:
+        published = slices.resource_slice(node["metadata"]["name"], machine) if machine else None
+        return Outcome(program=program, resource_slice=published)
     if program in (NFD_MASTER, NFD_WORKER):
         has_cards = program == NFD_WORKER and machine and machine["gpus"]
         return Outcome(
@@ -102,6 +107,8 @@ def _run_nvidia_program(
 
 
 def _command(container: KubeObject) -> str:
+    if container["name"] == "gpus":  # NVIDIA's chart starts it from a shell
+        return DRA
     return str((container.get("command") or [""])[0].rpartition("/")[2])
 
 

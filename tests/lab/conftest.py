@@ -31,8 +31,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: places.get(item.path.stem, len(ORDER)))
 
 
-def path_in(variable):
-    return Path(os.environ[variable]) if os.environ.get(variable) else None
+def paths_in(variable):
+    return [Path(path) for path in os.environ.get(variable, "").split(os.pathsep) if path]
 
 
 class Lab:
@@ -42,7 +42,7 @@ class Lab:
 
     def start(self, fleet_file=fleet.DEFAULT_FLEET, only=None):
         self.is_standard = False
-        lifecycle.up(fleet_file, only, path_in("LAB_CHART"), path_in("LAB_PROGRAMS"))
+        lifecycle.up(fleet_file, only, paths_in("LAB_CHART"), *paths_in("LAB_PROGRAMS"))
 
     def reset(self):
         """Back to what inventory/ describes."""

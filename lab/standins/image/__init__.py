@@ -1,4 +1,4 @@
-"""Stand-ins for the programs in NVIDIA's device plugin image (v0.20.0) and in NFD's.
+"""Stand-ins for the programs in NVIDIA's images: device plugin 0.20.0, DRA driver 0.5, GPU Operator 26.7, and NFD.
 
 They share no code with the collection, or validation would compare a thing with itself.
 """

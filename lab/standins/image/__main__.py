@@ -16,6 +16,10 @@ PROGRAMS = {
     "nfd-worker": ("nfd", "worker"),
     "nfd-gc": ("nfd", "collector"),
     "dcgm-exporter": ("exporter", "main"),
+    "gpu-kubelet-plugin": ("dra", "main"),
+    "gpu-operator": ("gpu_operator", "label_nodes"),
+    "nvidia-validator": ("gpu_operator", "validate"),
+    "nvidia-mig-manager": ("mig_manager", "main"),
     "gpu-job": ("job", "main"),
 }
 

@@ -27,7 +27,9 @@ class Config:
 
 def load() -> Config:
     path = os.environ.get("CONFIG_FILE")
-    return parse(yaml.safe_load(Path(path).read_text()) if path else None, os.environ)
+    config = parse(yaml.safe_load(Path(path).read_text()) if path else None, os.environ)
+    config.list_strategy = os.environ.get("DEVICE_LIST_STRATEGY") or config.list_strategy
+    return config
 
 
 def parse(document: dict[str, Any] | None, environment: Mapping[str, str]) -> Config:

@@ -21,6 +21,8 @@ def main(_arguments: list[str]) -> None:
 def _select(label: str) -> None:
     name = label or os.environ.get("DEFAULT_CONFIG") or "default"
     source, link = Path(os.environ["CONFIG_FILE_SRCDIR"], name), Path(os.environ["CONFIG_FILE_DST"])
+    if not label and not os.environ.get("DEFAULT_CONFIG") and os.environ.get("FALLBACK_STRATEGIES") == "empty":
+        source = Path(os.devnull)
     if not source.exists():
         raise Refused(f"specified config {name} does not exist")
     if link.is_symlink() and link.readlink() == source:

@@ -25,14 +25,17 @@ def grant(ids: list[str], strategy: str) -> bytes:
 
 def write_specification(devices: list[Device]) -> None:
     cards = {device.id.split("::")[0]: f"/dev/nvidia{device.card['folder'].name[3:]}" for device in devices}
+    CDI_FILE.write_text(json.dumps(specification(CDI_KIND, cards, UVM.exists())))
+
+
+def specification(kind: str, device_files: dict[str, str], has_uvm: bool) -> dict[str, object]:
+    """For CDI. `device_files` are by the name of each device."""
     driver = _mounts("/var/lib/gpu-sim", "/usr/bin/nvidia-smi")
     driver += _mounts("/usr/local/lib/libnvidia-ml.so.1", at="/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1")
-    if UVM.exists():
+    if has_uvm:
         driver += _mounts(str(UVM))
-    entries = [{"name": name, "containerEdits": {"mounts": _mounts(path)}} for name, path in cards.items()]
-    CDI_FILE.write_text(
-        json.dumps({"cdiVersion": "0.5.0", "kind": CDI_KIND, "devices": entries, "containerEdits": {"mounts": driver}})
-    )
+    entries = [{"name": name, "containerEdits": {"mounts": _mounts(path)}} for name, path in device_files.items()]
+    return {"cdiVersion": "0.5.0", "kind": kind, "devices": entries, "containerEdits": {"mounts": driver}}
 
 
 def _visible(value: str) -> bytes:

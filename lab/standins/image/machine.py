@@ -13,24 +13,25 @@ UVM = Path("/dev/nvidia-uvm")
 Record = dict[str, Any]
 
 
-def read() -> Record:
-    """Describe the machine in the form that the recorded cases use."""
-    if not (SIM / "driver_version").exists():
+def read(root: Path = Path("/")) -> Record:
+    """Describe the machine in the form that the recorded cases use. `root` is where the driver's files are."""
+    sim = root / SIM.relative_to("/")
+    if not (sim / "driver_version").exists():
         raise Refused("failed to initialize NVML: ERROR_LIBRARY_NOT_FOUND")
-    cuda = int(_text(SIM / "cuda_version"))
+    cuda = int(_text(sim / "cuda_version"))
     product = Path("/sys/class/dmi/id/product_name")
     return {
-        "gpus": [_card(folder) for folder in sorted(SIM.glob("gpu[0-9]*")) if _device(folder).exists()],
-        "driver_version": _text(SIM / "driver_version"),
+        "gpus": [_card(folder) for folder in sorted(sim.glob("gpu[0-9]*")) if _device(folder, root).exists()],
+        "driver_version": _text(sim / "driver_version"),
         "cuda_version": f"{cuda // 1000}.{cuda % 1000 // 10}",
         "machine": _text(product) if product.exists() else "unknown",
     }
 
 
-def hold(gpus: list[Record]) -> None:
+def hold(gpus: list[Record], root: Path = Path("/")) -> None:
     """Keep the cards open for the life of the process, as a CUDA or NVML client does."""
     for gpu in gpus:
-        fcntl.flock(os.open(_device(gpu["folder"]), os.O_RDONLY), fcntl.LOCK_SH)
+        fcntl.flock(os.open(_device(gpu["folder"], root), os.O_RDONLY), fcntl.LOCK_SH)
 
 
 def may_monitor(gpus: list[Record]) -> bool:
@@ -51,8 +52,8 @@ def _text(path: Path) -> str:
     return path.read_text().strip()
 
 
-def _device(folder: Path) -> Path:
-    return Path(f"/dev/nvidia{folder.name[3:]}")
+def _device(folder: Path, root: Path) -> Path:
+    return root / f"dev/nvidia{folder.name[3:]}"
 
 
 def _card(folder: Path) -> Record:

@@ -64,6 +64,22 @@ int nvmlDeviceGetCudaComputeCapability(Handle card, int *major, int *minor) {
     sscanf(attribute(card, "compute_capability"), "%d.%d", major, minor);
     return OK;
 }
+/* NVIDIA's DRA driver gives up on a card that does not tell these two. */
+int nvmlDeviceGetArchitecture(Handle card, unsigned *architecture) {
+    enum { KEPLER = 2, MAXWELL, PASCAL, VOLTA, TURING, AMPERE, ADA, HOPPER, BLACKWELL };
+    static const unsigned by_major[] = {[3] = KEPLER, [5] = MAXWELL, PASCAL, VOLTA, AMPERE, HOPPER};
+    int major, minor;
+    nvmlDeviceGetCudaComputeCapability(card, &major, &minor);
+    *architecture = major > 9 ? BLACKWELL : by_major[major];
+    if (major == 7 && minor == 5) *architecture = TURING;
+    if (major == 8 && minor == 9) *architecture = ADA;
+    return OK;
+}
+int nvmlDeviceGetBrand(Handle card, int *brand) {
+    enum { GEFORCE = 5, NVIDIA = 14 };
+    *brand = strstr(attribute(card, "name"), "GeForce") ? GEFORCE : NVIDIA;
+    return OK;
+}
 /* NVIDIA's plugin asks this whenever it chooses among several whole cards. */
 int nvmlDeviceGetTopologyCommonAncestor(Handle card, Handle other, int *level) {
     enum { ONE_HOST_BRIDGE = 30 };
