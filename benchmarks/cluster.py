@@ -1,6 +1,7 @@
 """The made-up fleet in a light cluster, as site.yml leaves it: the chart, and each host's Node and pods."""
 
 import hashlib
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet im
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import (
     HARDWARE_ANNOTATION,
+    runs_plugin,
     wanted_marks,
 )
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.survey import Surveyed
@@ -51,8 +53,38 @@ class GrowingFleet:
             for original in originals:
                 self.cluster.copy(original, replacements)
 
+    def attend(self, number: int) -> None:
+        """For one roll of one node, play its kubelet and the DaemonSet controller. Its job ends first."""
+        host = self.surveys[number]["host"]
+        pods = self.cluster.items(f"/api/v1/pods?fieldSelector=spec.nodeName={host}")
+        daemons = [pod for pod in pods if pod["metadata"]["namespace"] == NAMESPACE]
+        self._end([pod for pod in pods if pod not in daemons])
+        threading.Thread(target=self._follow_pause, args=(host, daemons), daemon=True).start()
+
+    def _follow_pause(self, host: str, daemons: list[KubeObject]) -> None:
+        path = f"{NODES}/{host}"
+        events = self.cluster.watch(NODES, f"fieldSelector=metadata.name={host}")
+        nodes = (node for _kind, node in events)
+        offered = next(node for node in nodes if not runs_plugin(node))["status"]["allocatable"]
+        self._end(daemons)
+        none = {name: "0" for name in offered if name.startswith("nvidia.com/")}
+        self.cluster.call("PATCH", f"{path}/status", {"status": {"allocatable": none}})
+        next(node for node in nodes if runs_plugin(node))
+        for pod in daemons:
+            metadata = {key: value for key, value in pod["metadata"].items() if key not in ("resourceVersion", "uid")}
+            self._start({**pod, "metadata": metadata})
+        self.cluster.call("PATCH", f"{path}/status", {"status": {"allocatable": offered}})
+
+    def _end(self, pods: list[KubeObject]) -> None:
+        for pod in pods:
+            self.cluster.call("DELETE", f"{_collection(pod)}/{name_of(pod)}", {"gracePeriodSeconds": 0})
+
+    def _start(self, pod: KubeObject) -> KubeObject:
+        self.cluster.call("POST", _collection(pod), pod)
+        return dict(self.cluster.call("PATCH", f"{_collection(pod)}/{name_of(pod)}/status", {"status": _running(pod)}))
+
     def _ids(self, number: int) -> tuple[str, str]:
-        return serial(number), wanted_marks(self.surveys[number], RELEASE)["annotations"][HARDWARE_ANNOTATION]
+        return serial(number), str(wanted_marks(self.surveys[number], RELEASE)["annotations"][HARDWARE_ANNOTATION])
 
     def _install(self) -> None:
         kube = Kube(str(self.cluster.kubeconfig), None)
@@ -68,16 +100,18 @@ class GrowingFleet:
             daemonset for daemonset in daemonsets if not unmet_labels(daemonset["spec"]["template"]["spec"], node)
         ]
         for pod in (*(_daemon_pod(daemonset, survey["host"]) for daemonset in served), _job(survey)):
-            pods = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods"
-            self.cluster.call("POST", pods, pod)
-            yield self.cluster.call("PATCH", f"{pods}/{name_of(pod)}/status", {"status": _running(pod)})
+            yield self._start(pod)
+
+
+def _collection(pod: KubeObject) -> str:
+    return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods"
 
 
 def _node(survey: Surveyed) -> KubeObject:
     version, system, marks = plugin_version(SETTINGS), survey["facts"]["system"], wanted_marks(survey, RELEASE)
     labels = {
         "kubernetes.io/hostname": survey["host"],
-        **marks["labels"],
+        **{key: value for key, value in marks["labels"].items() if value},
         **expected_labels(survey["facts"], parse_config(survey["config"], version), version)[0],
     }
     labels |= {f"feature.node.kubernetes.io/cpu-cpuid.FLAG{n}": "true" for n in range(LABELS - len(labels))}

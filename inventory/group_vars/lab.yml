@@ -20,6 +20,9 @@ nvidia_device_plugin_image: registry.lab/standin:1
 nvidia_device_plugin_nfd_image: registry.lab/standin-nfd:1
 gpu_validate_smoke_image: registry.lab/standin:1
 gpu_validate_timeout: 90
+nvidia_dra_driver_chart: dra-driver-nvidia-gpu
+nvidia_dra_driver_chart_repository: http://127.0.0.1:28080/charts
+nvidia_dra_driver_image: registry.lab/standin:1
 dcgm_exporter_chart_repository: http://127.0.0.1:28080/charts
 dcgm_exporter_image: registry.lab/standin:1
 

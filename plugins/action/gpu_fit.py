@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from ..module_utils._base.errors import GpuError
 from ..plugin_utils._ansible.action import GpuAction, TaskArgs, TaskResult, show
-from ..plugin_utils._fit.cluster_reader import ClusterEvidence, find_pod, parse_pod_name, read_cluster_policies
+from ..plugin_utils._fit.cluster_reader import (
+    ClusterEvidence,
+    find_pod,
+    parse_pod_name,
+    read_cluster_policies,
+    read_dra_objects,
+)
+from ..plugin_utils._fit.dra.resources import add_gpu_devices
 from ..plugin_utils._fit.live_pod import explain_pod
 from ..plugin_utils._fit.manifest import load_manifest, parse_manifest
 from ..plugin_utils._fit.nodes import Cluster, read_cluster
@@ -27,7 +34,9 @@ class ActionModule(GpuAction):
             return self._judge_manifest(path)
         if pod:
             return self._explain_pod(pod)
-        return self._answer(read_cluster(self.kube.items(NODES), self.kube.items(PODS, fieldSelector=ACTIVE)), None, [])
+        cluster = read_cluster(self.kube.items(NODES), self.kube.items(PODS, fieldSelector=ACTIVE))
+        add_gpu_devices(cluster, read_dra_objects(self.kube, for_claims=False))
+        return self._answer(cluster, None, [])
 
     def _judge_manifest(self, path: str) -> TaskResult:
         try:
@@ -36,6 +45,8 @@ class ActionModule(GpuAction):
             raise GpuError(f"gpu_fit_manifest: {error}") from error
         nodes = list(self.kube.items(NODES))  # first, so that bad credentials fail the run at once
         policies = read_cluster_policies(self.kube, {workload.namespace for workload in manifest.workloads})
+        specs = [group.pod.spec for workload in manifest.workloads for group in workload.shape.groups]
+        policies.dra = read_dra_objects(self.kube, for_claims=any(spec.get("resourceClaims") for spec in specs))
         verdict, cluster = judge(manifest, nodes, self.kube.items(PODS, fieldSelector=ACTIVE), policies)
         return self._answer(cluster, verdict, render_verdict(verdict))
 
@@ -43,7 +54,8 @@ class ActionModule(GpuAction):
         namespace, name = parse_pod_name(given)
         pod = find_pod(self.kube, namespace, name)
         nodes, pods = self.kube.items(NODES), self.kube.items(PODS, fieldSelector=ACTIVE)
-        explanation, cluster = explain_pod(pod, nodes, pods, ClusterEvidence(self.kube))
+        dra = read_dra_objects(self.kube, for_claims=bool(pod["spec"].get("resourceClaims")))
+        explanation, cluster = explain_pod(pod, nodes, pods, ClusterEvidence(self.kube), dra)
         causes = "; also ".join(cause["cause"] for cause in explanation["causes"])
         verdict: PodVerdict = {"fits": not causes, "reason": causes or explanation["summary"], "pod": explanation}
         return self._answer(cluster, verdict, render_pod(explanation))

@@ -10,7 +10,8 @@ from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, Ta
 from ..plugin_utils._ansible.internal import PLAN
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input
-from ..plugin_utils._cluster.installation import Installation, chosen_configs
+from ..plugin_utils._cluster.in_use import in_use_on
+from ..plugin_utils._cluster.installation import Installation
 from ..plugin_utils._cluster.node_control import NodeControl
 from ..plugin_utils._cluster.node_marks import is_gated
 from ..plugin_utils._cluster.plugin_change.rollout import PluginRollout, RunContext
@@ -41,7 +42,7 @@ class ActionModule(GpuAction):
         if not self.check_mode:
             run_end.take_claim(self)
         if state == "tidied":
-            return dict(make_changes(installation.leftovers(chosen_configs(fleet.nodes)), self.check_mode))
+            return dict(make_changes(installation.leftovers(in_use_on(fleet.nodes)), self.check_mode))
         if not fleet.has_gpus:
             return {"changes": [], "hosts": []}
         fleet = fleet.without_configs_of(set(self.variables[PLAN]["held"]))
@@ -51,7 +52,7 @@ class ActionModule(GpuAction):
 
     def _exporter(self, fleet: Fleet, installation: Installation) -> TaskResult:
         refuse_bad_input(self.surveys)
-        if not installation.own_releases:
+        if not installation.serves_gpus:
             raise GpuError("dcgm-exporter runs where this collection's device plugin does. Install that first.")
         changes = installation.exporter_changes(fleet.members, self.settings["dcgm_exporter_enabled"] is not False)
         if self.check_mode or not changes:

@@ -11,6 +11,7 @@ from ..plugin_utils._ansible.internal import PLAN
 from ..plugin_utils._cluster import fence
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.drain import NodeBusy
+from ..plugin_utils._cluster.gpu_operator.mig_manager import partition
 from ..plugin_utils._cluster.installation import Installation
 from ..plugin_utils._cluster.node_control import NodeControl
 from ..plugin_utils._cluster.node_marks import has_marks, runs_plugin, wanted_marks
@@ -20,7 +21,7 @@ from ..plugin_utils._hostplan.sharing import config_name, is_mps
 from ..plugin_utils._hostplan.survey import with_extra_work
 from ..plugin_utils._text.printable import printable
 
-STATES = ["cordoned", "out", "emptied", "rebooted", "assigned", "in", "kept", "stopped"]
+STATES = ["cordoned", "out", "emptied", "rebooted", "partitioned", "assigned", "in", "kept", "stopped"]
 STAYS_OUT = "The node stays cordoned. Fix the cause and run the playbook again, which finishes this node first."
 UNCHANGED = "The node was not changed, and is no longer out of service for this roll."
 
@@ -48,6 +49,10 @@ class ActionModule(GpuAction):
             if planned["extra"] and planned["extra"]["is_repair"] and planned["extra"]["tasks"]:
                 control.pause_plugin([control.read(name)])  # the least remedy has not stopped it yet
             self._assign(control, name)
+            return {"changed": True}
+        if state == "partitioned":
+            self._write_configs()
+            partition(control, name, self.own_survey, partial(run_end.take_claim, self))
             return {"changed": True}
         if state == "in":
             if planned["extra"] and planned["extra"]["maintenance"] == "ends":
@@ -88,11 +93,12 @@ class ActionModule(GpuAction):
         if config is None:  # the tags leave its config as it is
             control.resume_plugin(control.read(name))
             return
-        # A card may show only after its change what config it needs.
-        changes = Installation(self.kube, self.settings).config_changes({config_name(config): config})
-        make_changes(list(changes), self.check_mode)
+        self._write_configs()
         node, marks = control.read(name), wanted_marks(self.own_survey, self.settings["nvidia_device_plugin_release"])
         # A node that still runs its plugin was not drained, and MPS jobs would end with their daemon.
         keeps_its_daemon = is_mps(config_name(config)) and runs_plugin(node) and has_marks(node, marks)
         if not keeps_its_daemon:
             control.assign([(node, self.own_survey)])
+
+    def _write_configs(self) -> None:
+        make_changes(Installation(self.kube, self.settings).configs_for(self.own_survey), self.check_mode)

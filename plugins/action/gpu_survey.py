@@ -29,6 +29,7 @@ class ActionModule(IntentAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "parts": {"type": "list", "elements": "str", "choices": list(PARTS), "default": list(PARTS)},
         "add_needed_parts": {"type": "bool", "default": False},
+        "again": {"type": "bool", "default": False},
         "probe": {"type": "bool", "default": False},
         "tolerate_failure": {"type": "bool", "default": False},
     }
@@ -50,6 +51,8 @@ class ActionModule(IntentAction):
         if result.get("failed"):
             raise GpuError(failure_of(result))
         facts = plain(result["record"])
+        if arguments["again"]:  # it may be the first to start CUDA on the changed cards, and comes before any pod
+            facts["driver"]["uvm_was_missing"] = False
         program = {name: (MODULE_UTILS / f"{name}.py").read_text() for name in PROGRAM_MODULES} if intent.mig else {}
         survey = survey_node(host, facts, intent, arguments["parts"], program, arguments["add_needed_parts"])
         survey["is_controller"] = facts["system"]["boot_id"] == read_text("/proc/sys/kernel/random/boot_id")

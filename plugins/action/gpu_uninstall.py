@@ -10,11 +10,21 @@ from ..plugin_utils._ansible import run_end
 from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, Refusal, refuse, refuse_bad_input
-from ..plugin_utils._cluster.installation import Installation, chosen_configs
+from ..plugin_utils._cluster.in_use import in_use_on
+from ..plugin_utils._cluster.installation import Installation
 from ..plugin_utils._cluster.node_control import NodeControl, NodeError
+from ..plugin_utils._cluster.node_marks import stack_of
 from ..plugin_utils._cluster.plan import Plan
-from ..plugin_utils._cluster.removal import plan_leaving, release_nodes, remains, removals
+from ..plugin_utils._cluster.removal import (
+    plan_leaving,
+    release_nodes,
+    release_removals,
+    remains,
+    removals,
+    resume_operators,
+)
 from ..plugin_utils._cluster.roll import Roll, turn_of
+from ..plugin_utils._cluster.stack_refusals import operator_dangers
 from ..plugin_utils._hostplan.removal_plan import plan_removal
 from ..plugin_utils._k8s.client import poll
 from ..plugin_utils._k8s.objects import name_of
@@ -53,10 +63,15 @@ class ActionModule(GpuAction):
             refuse((survey["host"], f"not a Node of the cluster in {self.kube.source}.") for survey in self.surveys)
         plan = plan_leaving(fleet, self.kube, self.settings)
         leaving = {name_of(fleet.node_of[host]) for host in plan.rolling}
-        in_use = chosen_configs(node for node in fleet.nodes if name_of(node) not in leaving)
-        everything = [installation.removal(release.name) for release in installation.own_releases]
-        changes = installation.leftovers(in_use) if in_use else everything
-        changes += installation.exporter_changes((), None if in_use else False)
+        in_use = in_use_on(node for node in fleet.nodes if name_of(node) not in leaving)
+        had_operator = any("operator" in (survey["stack"], stack_of(fleet.node(survey))) for survey in fleet.members)
+        changes = release_removals(installation, in_use, had_operator)
+        keeping_mig = [
+            survey["host"]
+            for survey in fleet.members
+            if survey["host"] in plan.rolling and "mig" not in plan_removal(survey["facts"], False)["steps"]
+        ]
+        refuse(operator_dangers(fleet, installation, keeping_mig))
         show(["PLAN", *plan.lines, *(f"cluster: {change.title}" for change in changes)])
         if not self.check_mode:
             plan.require_consent()
@@ -85,7 +100,9 @@ class ActionModule(GpuAction):
             release_nodes(roll, control, turns)
 
     def _remove(self, fleet: Fleet, installation: Installation) -> TaskResult:
-        changes = [] if installation.own_releases else list(removals(installation, fleet.nodes))
+        changes = list(resume_operators(NodeControl(self.kube, self.settings), fleet.node_of.values()))
+        if not installation.serves_gpus:
+            changes += removals(installation, fleet.nodes)
         result = make_changes(changes, self.check_mode)
         if self.check_mode:
             return dict(result)

@@ -19,12 +19,13 @@ options:
         Without the host's consent, it fails if there is one.
       - V(emptied) evicts all other pods, before a reboot.
       - V(rebooted) waits until the API server answers.
+      - V(partitioned) has the GPU Operator's MIG manager apply the node's layout.
       - V(assigned) starts the plugin with the node's config.
       - V(in) uncordons the node, unless someone else had cordoned it.
       - V(kept) leaves the node out of service, in maintenance.
       - V(stopped) leaves the node cordoned, with O(reason) on it, or uncordons it if its change had not begun.
     type: str
-    choices: [cordoned, out, emptied, rebooted, assigned, in, kept, stopped]
+    choices: [cordoned, out, emptied, rebooted, partitioned, assigned, in, kept, stopped]
     required: true
   reason:
     description: What stopped the change.

@@ -23,6 +23,10 @@ options:
     description: Also plan MIG and the plugin where the work of another part would undo them.
     type: bool
     default: false
+  again:
+    description: The run has just changed the node, and reads it once more.
+    type: bool
+    default: false
   probe:
     description: Where a change is planned, also try its repositories and the edit of the runtime's config.
     type: bool

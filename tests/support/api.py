@@ -13,7 +13,7 @@ from support.records import add_toolkit, working_record
 NAMESPACE = "gpu"
 LONG_AGO, JUST_NOW = "2026-01-01T11:00:00Z", "2026-01-01T11:59:58Z"
 KINDS = ("nodes", "pods", "daemonsets", "deployments", "events", "configmaps", "runtimeclasses")
-KINDS += ("resourceslices", "controllerrevisions")
+KINDS += ("resourceslices", "controllerrevisions", "resourceclaims")
 
 
 class Api(Kube):

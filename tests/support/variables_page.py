@@ -15,6 +15,7 @@ ROLES = (
     "nvidia_container_toolkit",
     "nvidia_mig",
     "nvidia_device_plugin",
+    "nvidia_dra_driver",
     "dcgm_exporter",
     "kubeadm_cluster",
     "gpu_validate",

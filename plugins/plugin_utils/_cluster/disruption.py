@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...module_utils._runtime.runtimes import HANDLER
-from .._hostplan.sharing import config_name, is_mps
+from .._hostplan.sharing import is_mps
 from .._hostplan.survey import Surveyed
 from .._k8s.objects import KubeObject, annotations_of, full_name, gpu_requests, gpu_resources, labels_of, owner
 from .._k8s.trimmed_pods import STATIC_POD_HASH
-from .node_marks import CONFIG_LABEL, RELEASE_LABEL, roll_of
+from .node_marks import CONFIG_LABEL, RELEASE_LABEL, changes_stack, config_label, roll_of
 
 
 class Disruption(NamedTuple):
@@ -26,8 +26,8 @@ def belongs_to_node(pod: KubeObject) -> bool:
 
 
 def uses_gpus(pod: KubeObject) -> bool:
-    """NVIDIA's own DaemonSets have the RuntimeClass too, and ask for no GPU."""
-    if gpu_requests(pod):
+    """Only a claim says which driver it is for, so any counts. NVIDIA's own DaemonSets have the RuntimeClass too."""
+    if gpu_requests(pod) or pod["spec"].get("resourceClaims"):
         return True
     return pod["spec"].get("runtimeClassName") == HANDLER and not belongs_to_node(pod)
 
@@ -59,13 +59,15 @@ def changes_mps(survey: Surveyed, node: KubeObject) -> bool:
     """MPS clients die with their daemon, and the daemon cannot start beside other jobs."""
     if survey["config"] is None:
         return False
-    before, after = labels_of(node).get(CONFIG_LABEL), config_name(survey["config"])
+    before, after = labels_of(node).get(CONFIG_LABEL), config_label(survey)
     return before != after and (is_mps(before) or is_mps(after))
 
 
 def interrupts_service(survey: Surveyed, node: KubeObject) -> bool:
     """With no driver the cards are idle, but a plugin that is waiting offers them as soon as one is loaded."""
-    return is_serving(node) and (survey["needs_idle_gpus"] or "layout" in survey["work"]["mig"]["steps"])
+    may_serve = is_serving(node) or survey["stack"] == "operator"
+    changes_cards = survey["needs_idle_gpus"] or "layout" in survey["work"]["mig"]["steps"]
+    return (may_serve and changes_cards) or changes_stack(survey, node)
 
 
 def may_disrupt(survey: Surveyed, node: KubeObject) -> bool:

@@ -9,7 +9,7 @@ from ...module_utils._base.values import Document, merged
 from ...module_utils._runtime.runtimes import HANDLER, KUBELET_ROOT
 from .._intent.setting_types import ClusterSettings
 from .._k8s.scheduling import REQUIRED
-from .node_marks import PAUSED, RELEASE_LABEL
+from .node_marks import PAUSED, RELEASE_LABEL, RELEASE_OF_STACK
 from .releases import FORMAT, MARKER, TOLERATIONS, image_values
 
 RELEASE = "dcgm-exporter"
@@ -38,10 +38,10 @@ def exporter_values(
     # With MIG on, DCGM starts only if it has MIG's monitor device. The chart forbids escalation, which this implies.
     if "securityContext" not in settings["dcgm_exporter_values"]:
         suggested["securityContext"] = {"privileged": True, "allowPrivilegeEscalation": True}
-    # It keeps the cards open, so it leaves a node whenever the plugin does.
+    # It keeps the cards open, so it leaves a node whenever the plugin does. The GPU Operator has its own.
     with_plugin = [
         {"key": RELEASE_LABEL, "operator": "Exists"},
-        {"key": RELEASE_LABEL, "operator": "NotIn", "values": [PAUSED]},
+        {"key": RELEASE_LABEL, "operator": "NotIn", "values": [PAUSED, RELEASE_OF_STACK["operator"]]},
     ]
     selection = {"nodeSelectorTerms": [{"matchExpressions": with_plugin}]}
     required = {

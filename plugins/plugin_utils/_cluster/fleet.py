@@ -9,6 +9,7 @@ from copy import copy
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import usable_cards
 from .._hostplan.survey import Survey, Surveyed, surveyed
+from .._intent.intent import Stack
 from .._intent.setting_types import FLEET_WIDE
 from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, name_of
@@ -80,16 +81,21 @@ class Fleet:
         self.members = [survey for survey in surveyed(surveys) if survey["host"] in self.node_of]
         self.has_gpus = any(usable_cards(survey["facts"]) for survey in self.members)
         self.configured = [survey for survey in self.members if survey["config"] is not None]
+        self.held: Collection[str] = ()
         configured_names = {name_of(self.node_of[survey["host"]]) for survey in self.configured}
         self.other_nodes = [node for node in self.nodes if name_of(node) not in configured_names]
 
     def without_configs_of(self, hosts: Collection[str]) -> Fleet:
         """These hosts keep the config that they have, as the Nodes outside the run do."""
         fleet = copy(self)
+        fleet.held = hosts
         fleet.configured = [survey for survey in self.configured if survey["host"] not in hosts]
         kept = [self.node(survey) for survey in self.configured if survey["host"] in hosts]
         fleet.other_nodes = self.other_nodes + kept
         return fleet
+
+    def configured_for(self, *stacks: Stack) -> list[Surveyed]:
+        return [survey for survey in self.configured if survey["stack"] in stacks]
 
     def needs_marks(self, survey: Surveyed, main_release: str) -> bool:
         return not has_marks(self.node_of[survey["host"]], wanted_marks(survey, main_release))

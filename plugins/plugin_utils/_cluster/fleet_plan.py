@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import usable_cards
 from .._hostplan.extra_work import ExtraWork
-from .._hostplan.sharing import config_name
 from .._hostplan.survey import Survey, Surveyed, surveyed, with_extra_work
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import Kube
@@ -17,13 +16,23 @@ from .disruption import is_serving
 from .fence import is_fenced
 from .fleet import Fleet, refuse, some
 from .installation import Installation
-from .node_marks import CONFIG_LABEL, RELEASE_LABEL, maintenance_of, planned_config, release_for, roll_of, runs_plugin
+from .node_marks import (
+    CONFIG_LABEL,
+    changes_stack,
+    config_label,
+    is_withdrawable,
+    maintenance_of,
+    release_for,
+    roll_of,
+    runs_plugin,
+)
 from .node_steps import plan_nodes
 from .other_installs import rival_installs
 from .out_of_service import nodes_out
 from .plan import Plan, host_alone
 from .plugin_change.planning import plan_cluster
 from .releases import check_settings
+from .stack_refusals import operator_dangers, stack_refusals
 
 NOT_A_NODE = "not a Node of this cluster"
 
@@ -49,10 +58,12 @@ def plan_fleet(surveys: Sequence[Survey], kube: Kube, settings: ClusterSettings,
             f"{some(reached)}: no Node of the cluster in {kube.source} is one of these hosts. "
             "Point it at their cluster, or join them first. Nothing was changed."
         )
+    refuse(stack_refusals(fleet, installation))
     refuse(rival_installs(fleet.members, fleet.node_of, installation.foreign_daemonsets, kube))
     _refuse_unfit(fleet.members)
     plan = Plan(settings["gpu_skip_unconsented"], settings["gpu_roll_batch"], list(_left_out(surveys, fleet)))
     plan_nodes(plan, fleet, kube, installation.main_release, installs_plugin)
+    _plan_for_operator(plan, fleet, installation)
     if not installs_plugin:
         refuse(_need_another_release(plan, fleet, installation.main_release))
     elif fleet.has_gpus:
@@ -84,11 +95,21 @@ def plan_extra_work(
     fleet.members = members
     fleet.configured = [survey for survey in members if survey["config"] is not None]
     _refuse_unfit(members)
+    installation = Installation(kube, settings)
+    refuse(stack_refusals(fleet, installation))
     plan_nodes(plan, fleet, kube, release, installs_plugin=False)
+    _plan_for_operator(plan, fleet, installation)
     refuse(_refusals_of_extra_work(plan, fleet))
     refuse(_need_another_release(plan, fleet, release))
     _count_those_that_stay_out(plan, fleet, settings["gpu_roll_batch"])
     return plan
+
+
+def _plan_for_operator(plan: Plan, fleet: Fleet, installation: Installation) -> None:
+    refuse(operator_dangers(fleet, installation, plan.hosts))
+    for survey in fleet.members:
+        if survey["stack"] == "operator" and survey["host"] in plan.hosts and installation.policy:
+            plan.hosts[survey["host"]]["uses_mig_manager"] = installation.policy.manages_mig_of(fleet.node(survey))
 
 
 def _is_done(work: ExtraWork, node: KubeObject) -> bool:
@@ -103,8 +124,9 @@ def _refusals_of_extra_work(plan: Plan, fleet: Fleet) -> Iterator[tuple[str, str
         host, node = survey["host"], fleet.node(survey)
         if host not in plan.hosts or survey["extra"] is None:
             continue
-        if is_serving(node) and RELEASE_LABEL not in labels_of(node):
-            yield host, "its GPUs are offered by a plugin that this collection does not run, and cannot stop."
+        if is_serving(node) and not is_withdrawable(survey, node):
+            reason = "its GPUs are offered by a plugin that this collection does not run, and cannot stop."
+            yield host, f"{reason} If that is the GPU Operator's, set gpu_stack: operator."
         elif refusal := survey["extra"]["refusal"]:
             yield host, refusal
 
@@ -130,10 +152,13 @@ def _refuse_unfit(surveys: Sequence[Surveyed]) -> None:
 
 
 def _need_another_release(plan: Plan, fleet: Fleet, main_release: str) -> Iterator[tuple[str, str]]:
-    """Each MPS config has a Helm release of its own."""
-    for survey in fleet.configured:
+    """Each stack and each MPS config has a Helm release of its own."""
+    for survey in fleet.members:
+        if survey["host"] in plan.hosts and changes_stack(survey, fleet.node(survey)):
+            yield survey["host"], "its gpu_stack has changed. Run site.yml with the tag plugin."
+    for survey in fleet.configured_for("plugin"):
         running = labels_of(fleet.node(survey)).get(CONFIG_LABEL)
-        wanted = release_for(main_release, config_name(planned_config(survey)))
+        wanted = release_for(main_release, config_label(survey))
         is_installed = running is None or wanted in (main_release, release_for(main_release, running))
         if survey["host"] in plan.hosts and not is_installed:
             yield survey["host"], "its new MPS config needs a Helm release. Add the tag plugin."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
 import yaml
@@ -18,13 +18,18 @@ from .._k8s.client import Kube
 from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
 from .._nvidia.plugin_config import ConfigDocument
 from .changes import Change
+from .dra_release import RELEASE as DRA_RELEASE
+from .dra_release import dra_values
 from .exporter import RELEASE as EXPORTER
 from .exporter import exporter_values
 from .fleet import Fleet
+from .gpu_operator.configs import OperatorConfigs
+from .gpu_operator.policy import ClusterPolicy, read_policy
 from .helm.client import Helm, Release
-from .helm.source import Chart, exporter_chart, helm_program, plugin_chart
+from .helm.source import Chart, dra_chart, exporter_chart, helm_program, plugin_chart
 from .helm.update import ReleaseUpdate
-from .node_marks import CONFIG_LABEL, RELEASE_LABEL, note_of_found, planned_config
+from .in_use import InUse, in_use_after
+from .node_marks import note_of_found, planned_config
 from .nvidia_workloads import NFD_WORKER, workload_of
 from .releases import FORMAT, MARKER, configmap_name, nfd_choice, wanted_releases
 
@@ -50,19 +55,32 @@ class Installation:
         """Those that have one of the collection's names, whoever installed them."""
         if self.kube.get(self.namespace_path) is None:
             return {}
-        return self._helm.releases(f"^({self.main_release}(-mps-.*)?|{EXPORTER})$")
+        return self._helm.releases(f"^({self.main_release}(-mps-.*)?|{EXPORTER}|{DRA_RELEASE})$")
 
     @cached_property
     def own_releases(self) -> list[Release]:
         """The plugin's."""
         return [
-            release for name, release in self.releases.items() if name != EXPORTER and MARKER in release.current.values
+            release
+            for name, release in self.releases.items()
+            if name not in (EXPORTER, DRA_RELEASE) and self.owns(name)
         ]
+
+    def owns(self, release: str) -> bool:
+        return release in self.releases and MARKER in self.releases[release].current.values
+
+    @property
+    def serves_gpus(self) -> bool:
+        return bool(self.own_releases) or self.owns(DRA_RELEASE)
+
+    @cached_property
+    def policy(self) -> ClusterPolicy | None:
+        return read_policy(self.kube)
 
     @cached_property
     def foreign_daemonsets(self) -> list[KubeObject]:
         """Those of a release under the collection's name are its own, or are refused or taken over with it."""
-        own = {self.main_release, *(release.name for release in self.own_releases)}
+        own = {self.main_release, DRA_RELEASE, *(release.name for release in self.own_releases)}
         return [
             daemonset
             for daemonset in self.kube.items("/apis/apps/v1/daemonsets")
@@ -72,42 +90,75 @@ class Installation:
 
     def preparations(self, fleet: Fleet) -> list[Change]:
         """What the releases need. None of it reaches a pod that runs."""
-        handlers = {survey["facts"]["runtime"]["handler"] for survey in fleet.configured}
-        return [*self._namespace(), *self._runtime_class(handlers), *self.config_changes(_planned_configs(fleet))]
+        changes, stacks = [], in_use_after(fleet).stacks
+        if stacks & {"plugin", "dra"}:
+            handlers = {survey["facts"]["runtime"]["handler"] for survey in fleet.configured_for("plugin", "dra")}
+            changes += [*self._namespace(), *self._runtime_class(handlers)]
+        if "plugin" in stacks:
+            changes += self._plugin_configs(fleet.configured_for("plugin"))
+        if on_operator := [
+            survey for survey in fleet.members if survey["stack"] == "operator" and survey["host"] not in fleet.held
+        ]:
+            changes += self._operator_additions(on_operator)
+        return changes
+
+    def configs_for(self, survey: Surveyed) -> list[Change]:
+        """A card may show only after its change what config it needs."""
+        if survey["stack"] == "operator":
+            return self._operator_additions([survey])
+        return list(self._plugin_configs([survey])) if survey["stack"] == "plugin" else []
 
     def plugin_updates(self, fleet: Fleet) -> list[ReleaseUpdate]:
         """One for each release that the nodes need, the main one first. One that has no titles has nothing to do."""
-        chart = plugin_chart(self.settings)
-        wanted = wanted_releases(self.settings, configs_in_use(fleet), chart.digest, self._bundles_nfd())
-        return [self._update(name, chart, values) for name, values in wanted.items()]
+        updates, in_use = [], in_use_after(fleet)
+        if "plugin" in in_use.stacks:
+            chart = plugin_chart(self.settings)
+            wanted = wanted_releases(self.settings, in_use.configs, chart.digest, self._bundles_nfd())
+            updates += [self._update(name, chart, values) for name, values in wanted.items()]
+        # Only a run that has one of its hosts knows their kubelet's folder.
+        on_dra = [survey for survey in fleet.members if survey["stack"] == "dra"]
+        if on_dra and "dra" in in_use.stacks:
+            chart = dra_chart(self.settings)
+            values = dra_values(self.settings, chart.digest, _kubelet_roots(on_dra))
+            updates.append(self._update(DRA_RELEASE, chart, values))
+        return updates
 
     def exporter_changes(self, surveys: Iterable[Surveyed], is_wanted: bool | None) -> list[Change]:
         """None leaves it as it is."""
-        if is_wanted:
-            roots = {survey["facts"]["runtime"].get("kubelet_root", KUBELET_ROOT) for survey in surveys}
+        own = [survey for survey in surveys if survey["stack"] != "operator"]  # the GPU Operator has its own exporter
+        if is_wanted and (own or self.serves_gpus):
+            roots = _kubelet_roots(own)
             chart = exporter_chart(self.settings)
             values = exporter_values(self.settings, chart.digest, roots, bool(self.kube.get(MONITOR_CRD)))
             update = self._update(EXPORTER, chart, values)
             return [Change("; ".join(update.titles), update.make_at_once)] if update.titles else []
-        is_there = EXPORTER in self.releases and MARKER in self.releases[EXPORTER].current.values
-        if is_there and is_wanted is False:
+        if is_wanted is False and self.owns(EXPORTER):
             return [self.removal(EXPORTER)]
         return []
 
     def removal(self, release: str) -> Change:
         return Change(f"remove the release {release}", partial(self._helm.uninstall, release))
 
-    def leftovers(self, in_use: set[str]) -> list[Change]:
-        in_use = in_use | {DEFAULT_CONFIG_NAME}
+    def leftovers(self, in_use: InUse) -> list[Change]:
+        configs = in_use.configs | {DEFAULT_CONFIG_NAME}
         changes = [
             self.removal(release.name)
             for release in self.own_releases
-            if release.current.values["config"]["default"] not in in_use
+            if release.current.values["config"]["default"] not in configs
         ]
-        if unused := sorted((self.kube.get(self.configmap_path) or {}).get("data", {}).keys() - in_use):
+        if unused := sorted((self.kube.get(self.configmap_path) or {}).get("data", {}).keys() - configs):
             drop = partial(self.kube.patch, self.configmap_path, {"data": dict.fromkeys(unused)})
             changes.append(Change(f"remove the plugin configs {', '.join(unused)}", drop))
+        if "dra" not in in_use.stacks and self.owns(DRA_RELEASE):
+            changes.append(self.removal(DRA_RELEASE))
+        if "operator" in in_use.stacks:  # no other run needs the permission to read the ClusterPolicy
+            changes += self.operator_leftovers(in_use)
         return changes
+
+    def operator_leftovers(self, in_use: InUse) -> list[Change]:
+        if self.policy is None:
+            return []
+        return list(OperatorConfigs(self.kube, self.policy).leftovers(in_use.operator_configs, in_use.layouts))
 
     def has_other_nfd(self) -> bool:
         return any(map(_is_nfd_worker, self.foreign_daemonsets))
@@ -142,7 +193,12 @@ class Installation:
                 f"The RuntimeClass {HANDLER} has the handler {live['handler']}, not {min(handlers)}. Remove it."
             )
 
-    def config_changes(self, configs: Mapping[str, ConfigDocument]) -> Iterator[Change]:
+    def _operator_additions(self, surveys: Sequence[Surveyed]) -> list[Change]:
+        return OperatorConfigs(self.kube, self.policy).additions(surveys) if self.policy else []
+
+    def _plugin_configs(self, surveys: Iterable[Surveyed]) -> Iterator[Change]:
+        planned = {config_name(config): config for config in map(planned_config, surveys)}
+        configs: Mapping[str, ConfigDocument] = {DEFAULT_CONFIG_NAME: DEFAULT_CONFIG, **planned}
         live = self.kube.get(self.configmap_path)
         texts = {name: yaml.safe_dump(config) for name, config in configs.items()}
         differing = {name: text for name, text in texts.items() if (live or {}).get("data", {}).get(name) != text}
@@ -192,15 +248,5 @@ def _is_nfd_worker(daemonset: KubeObject) -> bool:
     return name_of(daemonset) == "nfd-worker" or bool(workload and workload.program == NFD_WORKER)
 
 
-def chosen_configs(nodes: Iterable[KubeObject]) -> set[str]:
-    return {labels_of(node)[CONFIG_LABEL] for node in nodes if {CONFIG_LABEL, RELEASE_LABEL} <= labels_of(node).keys()}
-
-
-def configs_in_use(fleet: Fleet) -> set[str]:
-    """After the run. The configs that nodes outside it have chosen stay as they are."""
-    return _planned_configs(fleet).keys() | chosen_configs(fleet.other_nodes)
-
-
-def _planned_configs(fleet: Fleet) -> dict[str, ConfigDocument]:
-    configs = map(planned_config, fleet.configured)
-    return {DEFAULT_CONFIG_NAME: DEFAULT_CONFIG} | {config_name(config): config for config in configs}
+def _kubelet_roots(surveys: Iterable[Surveyed]) -> set[str]:
+    return {survey["facts"]["runtime"].get("kubelet_root", KUBELET_ROOT) for survey in surveys}

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ...module_utils._base.errors import GpuError
+from ...module_utils._base.values import merged
 from .._hostplan.survey import Surveyed
+from .._intent.intent import Stack
 from .._intent.setting_types import ClusterSettings
-from .._k8s.client import NODES, ApiError, Kube, poll
+from .._k8s.client import NODES, PODS, ApiError, Kube, poll
+from .._k8s.dra_api import delete_gpu_slices, read_gpu_pools
 from .._k8s.objects import KubeObject, full_name, gpu_resources, is_node_ready, labels_of, name_of
+from .gpu_operator.operands import ALL_OPERANDS, READERS, is_operand, pausing, resuming
 from .node_marks import (
     CONFIG_LABEL,
     GATE_TAINT,
+    MIG_LAYOUT_LABEL,
     PAUSED,
     PRESENT_LABEL,
     RELEASE_LABEL,
+    STACK_LABEL,
+    Marks,
     is_gated,
     note_of_found,
     release_for,
+    release_when_running,
     runs_plugin,
+    stack_of,
     wanted_marks,
 )
 from .nvidia_workloads import program_of
@@ -55,20 +64,39 @@ class NodeControl:
         if error := poll(trouble, lambda error: error is None, seconds):
             raise NodeError(name, f"The cluster is not back {seconds} s after the reboot (gpu_reboot_timeout). {error}")
 
-    def pause_plugin(self, nodes: Collection[KubeObject]) -> None:
-        """Take the plugin, GFD and MPS pods off the nodes, and wait until they are gone."""
-        for node in filter(runs_plugin, nodes):
-            self._label(name_of(node), {RELEASE_LABEL: PAUSED})
-        for node in nodes:
-            # A kubelet that is down cannot end its pods; validation reports that node.
-            if RELEASE_LABEL in labels_of(node) and is_node_ready(node):
-                self._wait_for_pods_to_stop(name_of(node))
+    def offers(self, node: KubeObject) -> dict[str, int]:
+        """With the unhealthy cards, which are no plugin's fault. A resource that has gone lingers in the capacity."""
+        if stack_of(node) == "dra":
+            pool = (read_gpu_pools(self.kube, name_of(node)) or {}).get(name_of(node))
+            return pool.offers(with_tainted=True) if pool and pool.is_complete else {}
+        capacity = gpu_resources(node, "capacity")
+        return {resource: capacity.get(resource, 0) for resource in gpu_resources(node, "allocatable")}
+
+    def stack_pods(self, node: KubeObject, operands: Collection[str] = ALL_OPERANDS) -> list[KubeObject]:
+        """The pods that offer the node's cards, or keep them open."""
+        on_node = f"spec.nodeName={name_of(node)}"
+        if stack_of(node) == "operator":
+            return [pod for pod in self.kube.items(PODS, fieldSelector=on_node) if is_operand(pod, operands)]
+        path = f"/api/v1/namespaces/{self.settings['nvidia_device_plugin_namespace']}/pods"
+        return [pod for pod in self.kube.items(path, fieldSelector=on_node) if program_of(pod)]
+
+    def pause_plugin(self, nodes: Collection[KubeObject], operands: Collection[str] = ALL_OPERANDS) -> None:
+        """Take the pods of the plugin, or of the node's other stack, off the nodes, and wait until they are gone."""
+        provisioned = [node for node in nodes if RELEASE_LABEL in labels_of(node)]
+        for node in provisioned:
+            if stack_of(node) == "operator":
+                self.update(name_of(node), lambda node: {"metadata": _paused(pausing(node, operands))})
+            elif runs_plugin(node):
+                self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": {RELEASE_LABEL: PAUSED}}})
+        # A kubelet that is down cannot end its pods; validation reports that node.
+        for node in filter(is_node_ready, provisioned):
+            self._wait_for_pods_to_stop(node, operands)
+            if stack_of(node) == "dra":
+                delete_gpu_slices(self.kube, name_of(node))  # kubelet would, but only half a minute later
 
     def wait_until_withdrawn(self, name: str) -> None:
         """From then on no GPU pod is scheduled here, and whatever the Node offers later is fresh."""
-        offered = poll(
-            lambda: gpu_resources(self.read(name), "allocatable"), lambda offered: not offered, PAUSE_SECONDS
-        )
+        offered = poll(lambda: self.offers(self.read(name)), lambda offered: not offered, PAUSE_SECONDS)
         if offered:
             raise NodeError(
                 name,
@@ -78,19 +106,36 @@ class NodeControl:
 
     def resume_plugin(self, node: KubeObject) -> bool:
         """Return whether it was paused."""
-        labels, main_release = labels_of(node), self.settings["nvidia_device_plugin_release"]
-        if is_paused := labels.get(RELEASE_LABEL) == PAUSED:
-            self._label(name_of(node), {RELEASE_LABEL: release_for(main_release, labels[CONFIG_LABEL])})
+        if is_paused := labels_of(node).get(RELEASE_LABEL) == PAUSED:
+            release = release_when_running(node, self.settings["nvidia_device_plugin_release"])
+            self.mark(name_of(node), {"labels": {RELEASE_LABEL: release}, "annotations": {}})
         return is_paused
+
+    def mark(self, name: str, marks: Marks) -> None:
+        """Give a Node the marks with which its pods start. The GPU Operator's paused pods start with them."""
+
+        def marked(node: KubeObject) -> KubeObject:
+            return {"metadata": merged(resuming(node), marks)}
+
+        self.update(name, marked)
 
     def assign(self, hosts: Sequence[tuple[KubeObject, Surveyed]]) -> None:
         """Restart the pods on their new config. A running pod's copy of the ConfigMap can lack it for a minute."""
-        self.pause_plugin([node for node, _survey in hosts])
+        nodes = [node if RELEASE_LABEL in labels_of(node) else self._welcome(node, survey) for node, survey in hosts]
+        self.pause_plugin(nodes, READERS)
         for node, survey in hosts:
-            if RELEASE_LABEL not in labels_of(node):
-                self._welcome(node, survey["gate"])
-            marks = wanted_marks(survey, self.settings["nvidia_device_plugin_release"])
-            self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": marks})
+            self.mark(name_of(node), wanted_marks(survey, self.settings["nvidia_device_plugin_release"]))
+
+    def adopt(self, node: KubeObject, stack: Stack) -> KubeObject:
+        """Mark a Node whose pods run already, so that they can be paused. Its labels are noted for uninstall.yml."""
+        labels = {RELEASE_LABEL: release_for(self.settings["nvidia_device_plugin_release"], None, stack)}
+        if stack == "operator":
+            labels[STACK_LABEL] = stack
+            annotations = note_of_found(node, (CONFIG_LABEL, MIG_LAYOUT_LABEL))
+        else:
+            labels[PRESENT_LABEL] = "true"
+            annotations = note_of_found(node, (PRESENT_LABEL, CONFIG_LABEL))
+        return self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": labels, "annotations": annotations}})
 
     def set_gate(self, name: str, closed: bool) -> None:
         def gated(node: KubeObject) -> KubeObject:
@@ -115,23 +160,22 @@ class NodeControl:
                 if error.status != 409 or not attempts_left:
                     raise
 
-    def _wait_for_pods_to_stop(self, name: str) -> None:
-        pods = f"/api/v1/namespaces/{self.settings['nvidia_device_plugin_namespace']}/pods"
+    def _wait_for_pods_to_stop(self, node: KubeObject, operands: Collection[str]) -> None:
+        if left := poll(lambda: self.stack_pods(node, operands), lambda left: not left, PAUSE_SECONDS):
+            name, pods = name_of(node), ", ".join(map(full_name, left))
+            raise NodeError(name, f"{name}: these pods did not stop in {PAUSE_SECONDS} s: {pods}.")
 
-        def still_there() -> list[str]:
-            on_node = self.kube.items(pods, fieldSelector=f"spec.nodeName={name}")
-            return [full_name(pod) for pod in on_node if program_of(pod)]
-
-        if left := poll(still_there, lambda left: not left, PAUSE_SECONDS):
-            raise NodeError(name, f"{name}: these pods did not stop in {PAUSE_SECONDS} s: {', '.join(left)}.")
-
-    def _welcome(self, node: KubeObject, wants_gate: bool) -> None:
+    def _welcome(self, node: KubeObject, survey: Surveyed) -> KubeObject:
         """Before a node's first labels: note those that it has, for uninstall.yml, and close the gate."""
+        if survey["gate"] and not gpu_resources(node, "allocatable") and not is_gated(node):
+            self.set_gate(name_of(node), closed=True)
+        if survey["stack"] == "operator":
+            return self.adopt(node, "operator")
         if labels_of(node).keys() & {PRESENT_LABEL, CONFIG_LABEL}:
             annotations = note_of_found(node, (PRESENT_LABEL, CONFIG_LABEL))
             self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"annotations": annotations}})
-        if wants_gate and not gpu_resources(node, "allocatable") and not is_gated(node):
-            self.set_gate(name_of(node), closed=True)
+        return node
 
-    def _label(self, name: str, labels: Mapping[str, str]) -> None:
-        self.kube.patch(f"{NODES}/{name}", {"metadata": {"labels": labels}})
+
+def _paused(marks: Marks) -> Marks:
+    return {**marks, "labels": {**marks["labels"], RELEASE_LABEL: PAUSED}}

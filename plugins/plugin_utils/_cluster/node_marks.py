@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TypedDict
 
@@ -11,6 +11,7 @@ from ...module_utils._base.errors import GpuError
 from .._hostplan.sharing import config_name, is_mps
 from .._hostplan.survey import Surveyed
 from .._intent.documents import fingerprint
+from .._intent.intent import Stack
 from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
 from .._nvidia.plugin_config import ConfigDocument
 from .._text.printable import printable
@@ -19,6 +20,11 @@ CONFIG_LABEL = "nvidia.com/device-plugin.config"
 PRESENT_LABEL = "nvidia.com/gpu.present"  # the chart's affinity needs it, or a label of NFD's
 RELEASE_LABEL = "gpufleet.cluster/release"  # the Helm release whose pods run here
 PAUSED = "paused"
+STACK_LABEL = "gpufleet.cluster/stack"  # operator or dra; a node of the device plugin has none
+# These stand in the place of a release. No Helm release of the plugin has a dot in its name.
+RELEASE_OF_STACK = {"dra": "stack.dra", "operator": "stack.operator"}
+OPERATOR_SUFFIX = "-gpufleet"  # of the collection's keys in the GPU Operator's ConfigMap
+MIG_LAYOUT_LABEL = "nvidia.com/mig.config"  # the Operator's MIG manager follows it
 HARDWARE_ANNOTATION = "gpufleet.cluster/hardware"  # what the plugin found when it started
 ROLL_ANNOTATION = "gpufleet.cluster/roll"  # there while the node is out of service
 CHANGE_ANNOTATION = "gpufleet.cluster/plugin-change"  # there while its plugin is restarted for a change
@@ -29,9 +35,45 @@ FORMAT = 1
 MAX_REASON = 1000
 
 
-def release_for(main_release: str, config: str) -> str:
+class Marks(TypedDict):
+    """None takes a label away."""
+
+    labels: dict[str, str | None]
+    annotations: dict[str, str | None]
+
+
+def stack_of(node: KubeObject) -> Stack:
+    """Of a Node that the collection has provisioned."""
+    label = labels_of(node).get(STACK_LABEL)
+    return "dra" if label == "dra" else "operator" if label == "operator" else "plugin"
+
+
+def release_for(main_release: str, config: str | None, stack: Stack = "plugin") -> str:
     """The chart's MPS daemon reliably reads only the default config, so each MPS config has its own release."""
+    if stack in RELEASE_OF_STACK:
+        return RELEASE_OF_STACK[stack]
     return f"{main_release}-{config}" if is_mps(config) else main_release
+
+
+def release_when_running(node: KubeObject, main_release: str) -> str:
+    return release_for(main_release, labels_of(node).get(CONFIG_LABEL), stack_of(node))
+
+
+def config_key(config: ConfigDocument, stack: Stack) -> str:
+    return config_name(config) + (OPERATOR_SUFFIX if stack == "operator" else "")
+
+
+def config_label(survey: Surveyed) -> str | None:
+    return None if survey["stack"] == "dra" else config_key(planned_config(survey), survey["stack"])
+
+
+def is_withdrawable(survey: Surveyed, node: KubeObject) -> bool:
+    """Whether a roll can stop what offers the node's cards."""
+    return RELEASE_LABEL in labels_of(node) or survey["stack"] == "operator"
+
+
+def changes_stack(survey: Surveyed, node: KubeObject) -> bool:
+    return "plugin" in survey["parts"] and RELEASE_LABEL in labels_of(node) and stack_of(node) != survey["stack"]
 
 
 def planned_config(survey: Surveyed) -> ConfigDocument:
@@ -40,23 +82,30 @@ def planned_config(survey: Surveyed) -> ConfigDocument:
     return survey["config"]
 
 
-def wanted_marks(survey: Surveyed, main_release: str) -> dict[str, dict[str, str]]:
-    config, facts = config_name(planned_config(survey)), survey["facts"]
+def wanted_marks(survey: Surveyed, main_release: str) -> Marks:
+    stack, config, facts = survey["stack"], config_label(survey), survey["facts"]
     devices = [
         (gpu["uuid"], gpu["mig_enabled"], sorted(str(device["profile"]) for device in gpu["mig_devices"]))
         for gpu in facts["gpus"]
     ]
-    return {
-        "labels": {PRESENT_LABEL: "true", CONFIG_LABEL: config, RELEASE_LABEL: release_for(main_release, config)},
-        "annotations": {HARDWARE_ANNOTATION: f"{FORMAT}:{fingerprint([facts['driver_version'], sorted(devices)])}"},
+    labels = {
+        CONFIG_LABEL: config,
+        RELEASE_LABEL: release_for(main_release, config, stack),
+        STACK_LABEL: None if stack == "plugin" else stack,
     }
+    if stack != "operator":  # the Operator sets this one itself
+        labels[PRESENT_LABEL] = "true"
+    # Also while the manager is off: one that is turned on later would give a Node with no label all-disabled.
+    if survey["mig_config"]:
+        labels[MIG_LAYOUT_LABEL] = survey["mig_config"]["name"]
+    hardware = f"{FORMAT}:{fingerprint([facts['driver_version'], sorted(devices)])}"
+    return {"labels": labels, "annotations": {HARDWARE_ANNOTATION: hardware}}
 
 
-def has_marks(node: KubeObject, marks: Mapping[str, Mapping[str, str]]) -> bool:
-    return (
-        marks["labels"].items() <= labels_of(node).items()
-        and marks["annotations"].items() <= annotations_of(node).items()
-    )
+def has_marks(node: KubeObject, marks: Marks) -> bool:
+    labels, annotations = labels_of(node), annotations_of(node)
+    has_labels = all(labels.get(key) == value for key, value in marks["labels"].items())
+    return has_labels and marks["annotations"].items() <= annotations.items()
 
 
 def runs_plugin(node: KubeObject) -> bool:
@@ -109,15 +158,15 @@ def note_of_found(item: KubeObject, labels: Iterable[str]) -> dict[str, str]:
     return {FOUND_ANNOTATION: json.dumps({"format": FORMAT, "labels": found})}
 
 
-def labels_as_found(item: KubeObject) -> dict[str, str | None]:
-    text = annotations_of(item).get(FOUND_ANNOTATION)
+def labels_as_found(item: KubeObject, annotation: str = FOUND_ANNOTATION) -> dict[str, str | None]:
+    text = annotations_of(item).get(annotation)
     if text is None:
         return {}
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         note = json.loads(text)
         if note["format"] == FORMAT and all(isinstance(value, str | None) for value in note["labels"].values()):
             return dict(note["labels"])
-    raise unreadable(item, FOUND_ANNOTATION)
+    raise unreadable(item, annotation)
 
 
 def unreadable(item: KubeObject, annotation: str) -> GpuError:

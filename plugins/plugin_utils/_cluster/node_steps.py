@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import cache
 
-from .._hostplan.sharing import config_name
 from .._hostplan.survey import Surveyed
 from .._k8s.client import Kube
+from .._k8s.dra_api import read_gpu_pools
 from .._k8s.objects import (
     KubeObject,
     describe_resources,
@@ -23,7 +24,17 @@ from .disruption import Disruption, belongs_to_node, disruption_of, may_disrupt,
 from .eviction_risks import EvictionRisks
 from .fence import is_fenced
 from .fleet import Fleet
-from .node_marks import RELEASE_LABEL, is_gated, maintenance_of, roll_of
+from .node_marks import (
+    RELEASE_LABEL,
+    changes_stack,
+    config_label,
+    is_gated,
+    is_withdrawable,
+    maintenance_of,
+    roll_of,
+    stack_of,
+)
+from .offerings import GpuPools
 from .out_of_service import nodes_out
 from .plan import Plan, PlannedHost
 
@@ -33,14 +44,23 @@ def plan_nodes(plan: Plan, fleet: Fleet, kube: Kube, main_release: str, installs
     restarting = {survey["host"] for survey in fleet.configured if fleet.needs_marks(survey, main_release)}
     changing = [survey for survey in fleet.members if survey["steps"] or survey["host"] in restarting]
     pods_on = pods_by_node(kube, [name_of(fleet.node(survey)) for survey in changing])
-    risks = EvictionRisks(kube)
+    risks, gpu_pools = EvictionRisks(kube), cache(lambda: read_gpu_pools(kube))
     for survey in fleet.members:
         node = fleet.node(survey)
         if reason := _why_left_alone(survey, node):
             plan.hold(survey["host"], reason)
             continue
-        has_plugin = installs_plugin or RELEASE_LABEL in labels_of(node)
-        _plan_node(plan, survey, node, pods_on[name_of(node)], risks, has_plugin, survey["host"] in restarting)
+        has_plugin = installs_plugin or is_withdrawable(survey, node)
+        _plan_node(
+            plan,
+            survey,
+            node,
+            pods_on[name_of(node)],
+            risks,
+            has_plugin,
+            survey["host"] in restarting,
+            _offered(node, gpu_pools),
+        )
 
     # The plugin's own step, which comes before the roll, starts the plugin again where it was left paused.
     resumed = {
@@ -51,6 +71,13 @@ def plan_nodes(plan: Plan, fleet: Fleet, kube: Kube, main_release: str, installs
     staying_out = nodes_out(node for node in fleet.nodes if name_of(node) not in resumed)
     rolling = {host: fleet.node_of[host] for host in plan.hosts if plan.hosts[host]["rolls"]}
     plan.line_up(rolling, staying_out, _one_of_each_kind(plan, fleet))
+
+
+def _offered(node: KubeObject, gpu_pools: GpuPools) -> dict[str, int]:
+    if stack_of(node) == "dra":
+        pool = (gpu_pools() or {}).get(name_of(node))
+        return pool.offers() if pool else {}
+    return gpu_resources(node, "allocatable")
 
 
 def _why_left_alone(survey: Surveyed, node: KubeObject) -> str | None:
@@ -93,6 +120,7 @@ def _plan_node(
     risks: EvictionRisks,
     has_plugin: bool,
     needs_marks: bool,
+    before: dict[str, int],
 ) -> None:
     host, disruption = survey["host"], disruption_of(survey, node, pods)
     steps = list(survey["steps"])
@@ -100,8 +128,7 @@ def _plan_node(
     if gate_step:
         steps.append(gate_step)
     if has_plugin and survey["config"] is not None and (needs_marks or disruption.rolls or survey["needs_idle_gpus"]):
-        verb = "restart" if RELEASE_LABEL in labels_of(node) else "start"
-        steps.append(f"{verb} the plugin and GFD with the config {config_name(survey['config'])}")
+        steps += _stack_steps(survey, node)
     if disruption.rolls:
         steps = [*_drain_steps(survey, node, disruption), *steps, *_return_steps(survey, node, has_plugin)]
 
@@ -109,12 +136,12 @@ def _plan_node(
         plan.lines.append(f"{host}: warning: {missing}")
     if not steps or plan.hold_if_busy(survey, node, disruption.awaited):
         return
-    before = gpu_resources(node, "allocatable")
     after = survey["capacity"] if has_plugin and "plugin" in survey["parts"] else before
     if _stays_out(survey):
         after = {}
     notes = [
         *risks.warnings(disruption.evictions),
+        *plan_notes.unserved_pods(survey, node, pods),
         *plan_notes.endless_jobs(disruption.awaited),
         *plan_notes.notes_on_labels(survey, node, pods, is_drained=may_disrupt(survey, node)),
         f"resources: {describe_resources(before)} -> {describe_resources(after)}",
@@ -124,6 +151,7 @@ def _plan_node(
         node=name_of(node),
         rolls=disruption.rolls,
         has_plugin=has_plugin,
+        uses_mig_manager=False,
         extra=survey["extra"],
         is_busy=any(map(uses_gpus, pods)),
         evictions=[full_name(pod) for pod in disruption.evictions],
@@ -134,6 +162,18 @@ def _plan_node(
         plan.obstacles += [(host, obstacle) for obstacle in risks.obstacles(disruption.evictions)]
         if gate_step:
             plan.gated.append(host)
+
+
+def _stack_steps(survey: Surveyed, node: KubeObject) -> Iterator[str]:
+    stack, is_new = survey["stack"], RELEASE_LABEL not in labels_of(node) or changes_stack(survey, node)
+    if changes_stack(survey, node):
+        yield "stop the plugin and GFD" if stack == "dra" else "stop the DRA driver"
+    if stack == "dra":
+        yield f"{'start' if is_new else 'restart'} the DRA driver"
+    elif stack == "operator":
+        yield f"restart the GPU Operator's plugin and GFD with the config {config_label(survey)}"
+    else:
+        yield f"{'start' if is_new else 'restart'} the plugin and GFD with the config {config_label(survey)}"
 
 
 def _gate_step(survey: Surveyed, node: KubeObject) -> str | None:

@@ -114,4 +114,4 @@ def _command(container: KubeObject) -> str:
 def program_of(pod: KubeObject) -> str | None:
     """Which of the programs that keep the cards open it runs."""
     programs = (program_in(container, pod) for container in pod["spec"]["containers"])
-    return next((program for program in programs if program in (PLUGIN, GFD, MPS, EXPORTER)), None)
+    return next((program for program in programs if program in (PLUGIN, GFD, MPS, EXPORTER, DRA)), None)

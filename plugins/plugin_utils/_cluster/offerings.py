@@ -20,16 +20,17 @@ from .._k8s.objects import (
     name_of,
     pod_requests,
 )
+from .._k8s.resource_slices import Pool
 from .._nvidia.capacity import expected_capacity
+from .._nvidia.dra import expected_offers
 from .._nvidia.hami import REGISTER_ANNOTATION, HamiCard, registered_cards
 from .._nvidia.plugin_config import GPU, PluginConfig, Version
 from .cloud_labels import GKE_ACCELERATOR, cloud_shows_card, system_with_plugin
-from .node_marks import HARDWARE_ANNOTATION, RELEASE_LABEL
+from .node_marks import HARDWARE_ANNOTATION, RELEASE_LABEL, stack_of
 from .nvidia_workloads import ALLOCATORS, DRA, GFD, HAMI, PLUGIN, PROVIDER_PLUGIN, Workload
-from .resource_slices import DRA_DRIVER
 
 OfferingKind = Literal["collection", "plugin", "operator", "provider", "hami", "dra", "nothing"]
-DraDevices = Callable[[], Mapping[str, int] | None]  # asks the API server; see read_dra_devices
+GpuPools = Callable[[], Mapping[str, Pool] | None]  # asks the API server; see read_gpu_pools
 
 # The names under which other plugins offer NVIDIA's cards. KubeVirt's are the model's, as in nvidia.com/GA102GL_A10.
 OTHER_GPU_RESOURCE = re.compile(
@@ -108,7 +109,7 @@ class Operator(DevicePlugin):
 
     @property
     def withdrawal(self) -> str:
-        return f"Label the Node nvidia.com/gpu.deploy.operands=false, {ONLY_VALIDATE}"
+        return f"Set gpu_stack: operator for it, label the Node nvidia.com/gpu.deploy.operands=false, {ONLY_VALIDATE}"
 
 
 class _OtherPlugin(Offering):
@@ -169,14 +170,24 @@ class Dra(Offering):
     """NVIDIA's driver for Dynamic Resource Allocation. Its devices are in ResourceSlices, and not allocatable."""
 
     kind: ClassVar[OfferingKind] = "dra"
-    devices: int | None = None  # None if ResourceSlices cannot be read
+    pool: Pool | None = None
+    is_readable: bool = True  # whether the account may list ResourceSlices
 
     @property
     def title(self) -> str:
         return "NVIDIA's DRA driver"
 
+    @property
+    def is_countable(self) -> bool:
+        return self.is_readable and not (self.pool and any(device.is_divided_on_demand for device in self.pool.devices))
+
+    def expected(
+        self, record: NodeRecord | None, config: PluginConfig | None, version: Version
+    ) -> dict[str, int] | None:
+        return expected_offers(record["gpus"]) if record and record["gpus"] and self.is_countable else None
+
     def offered(self, field: Literal["allocatable", "capacity"] = "allocatable") -> dict[str, int]:
-        return {DRA_DRIVER: self.devices} if self.devices else {}
+        return self.pool.offers(with_tainted=field == "capacity") if self.pool else {}
 
     def holds_card(self, pod: KubeObject) -> bool:
         """Only the claim says which driver it is for, so any counts."""
@@ -188,32 +199,31 @@ class Dra(Offering):
 
 
 def offering_of(
-    node: KubeObject, daemonsets: Sequence[Workload], has_pod: Callable[[Workload], bool], dra_devices: DraDevices
+    node: KubeObject, daemonsets: Sequence[Workload], has_pod: Callable[[Workload], bool], gpu_pools: GpuPools
 ) -> Offering:
     """What is on the node counts for more than what is meant to be."""
     if is_marked(node):
-        return OwnPlugin(node)
+        return _provisioned(node, daemonsets, gpu_pools)
     allocators = [daemonset for program in ALLOCATORS for daemonset in daemonsets if daemonset.program == program]
     if running := next(filter(has_pod, allocators), None):
-        return offering_by(running, node, dra_devices)
-    if devices := (dra_devices() or {}).get(name_of(node)):
-        return Dra(node, None, devices)
+        return offering_by(running, node, gpu_pools)
+    if (pool := (gpu_pools() or {}).get(name_of(node))) and pool.devices:
+        return Dra(node, None, pool)
     if coming := next((daemonset for daemonset in allocators if would_run(daemonset, node)), None):
-        return offering_by(coming, node, dra_devices)
+        return offering_by(coming, node, gpu_pools)
     # A few seconds after a plugin stops, kubelet has nothing allocatable. So whatever offers GPUs is alive.
     provider = ProviderPlugin(node)
     if system_with_plugin(node) or (provider.offered() and not _has_lost_its_plugin(node, daemonsets, has_pod)):
         return provider
     if candidates := [daemonset for daemonset in allocators if _may_be_meant_for(daemonset, node)]:
         nearest = min(candidates, key=lambda daemonset: len(unmet_labels(daemonset.spec, node)))
-        return offering_by(nearest, node, dra_devices)
+        return offering_by(nearest, node, gpu_pools)
     return Unserved(node)
 
 
-def offering_by(daemonset: Workload, node: KubeObject, dra_devices: DraDevices) -> Offering:
+def offering_by(daemonset: Workload, node: KubeObject, gpu_pools: GpuPools) -> Offering:
     if daemonset.program == DRA:
-        devices = dra_devices()
-        return Dra(node, daemonset, None if devices is None else devices.get(name_of(node), 0))
+        return _dra(node, daemonset, gpu_pools)
     if daemonset.is_own:
         return OwnPlugin(node, daemonset)
     if daemonset.is_operand:
@@ -223,6 +233,20 @@ def offering_by(daemonset: Workload, node: KubeObject, dra_devices: DraDevices) 
     if daemonset.program == PROVIDER_PLUGIN:
         return ProviderPlugin(node, daemonset)
     return DevicePlugin(node, daemonset)
+
+
+def _provisioned(node: KubeObject, daemonsets: Sequence[Workload], gpu_pools: GpuPools) -> Offering:
+    if stack_of(node) == "dra":
+        return _dra(node, next((ours for ours in daemonsets if ours.program == DRA and ours.is_own), None), gpu_pools)
+    if stack_of(node) == "operator":
+        plugins = (daemonset for daemonset in daemonsets if daemonset.program == PLUGIN and daemonset.is_operand)
+        return Operator(node, next(plugins, None))
+    return OwnPlugin(node)
+
+
+def _dra(node: KubeObject, daemonset: Workload | None, gpu_pools: GpuPools) -> Dra:
+    pools = gpu_pools()
+    return Dra(node, daemonset, (pools or {}).get(name_of(node)), is_readable=pools is not None)
 
 
 def is_marked(node: KubeObject) -> bool:

@@ -24,6 +24,7 @@ class PlannedHost(TypedDict):
     node: str | None  # None where a host role runs on its own
     rolls: bool
     has_plugin: bool  # false where the tags leave out the plugin, and the node has none yet
+    uses_mig_manager: bool  # the GPU Operator's applies the layout, in place of the host
     extra: ExtraWork | None
     is_busy: bool  # it has GPU pods
     evictions: list[str]
@@ -37,6 +38,7 @@ def host_alone(steps: list[str]) -> PlannedHost:
         node=None,
         rolls=False,
         has_plugin=False,
+        uses_mig_manager=False,
         extra=None,
         is_busy=False,
         evictions=[],

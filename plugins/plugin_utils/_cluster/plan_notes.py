@@ -8,10 +8,13 @@ from ...module_utils._base.record import usable_cards
 from .._hostplan.survey import Surveyed
 from .._k8s.objects import KubeObject, full_name, gpu_requests, labels_of, name_of, owner
 from .._k8s.scheduling import read_constraints
+from .._nvidia.dra import FIRST_TO_SERVE_LIMITS
 from .._nvidia.gfd_labels import GfdLabels
-from .._nvidia.plugin_config import PREFIX
+from .._nvidia.plugin_config import GPU, PREFIX
 from .disruption import belongs_to_node
+from .dra_release import kubelet_version
 from .fleet import some
+from .node_marks import PRESENT_LABEL, changes_stack
 
 LabelChanges = Mapping[str, str | None]  # each label's new value, or None for one that goes
 
@@ -23,7 +26,9 @@ MIG_STRATEGY = f"{PREFIX}mig.strategy"
 def notes_on_labels(survey: Surveyed, node: KubeObject, pods: Sequence[KubeObject], is_drained: bool) -> list[str]:
     changes = _label_changes(survey, node)
     jobs = [pod for pod in pods if not belongs_to_node(pod)]
-    notes = [*_describe_label_changes(changes, node), *_stranded_pods(changes, node, jobs)]
+    loses_all = survey["stack"] == "dra" and changes
+    notes = [f"label: {PREFIX}*, as GFD sets them: removed"] if loses_all else [*_describe_label_changes(changes, node)]
+    notes += _stranded_pods(changes, node, jobs)
     # The driver's new version is known only once the node has looked in its repositories.
     if "reload" in survey["work"]["driver"]["steps"]:
         notes += _pods_that_select_a_driver(jobs)
@@ -31,6 +36,24 @@ def notes_on_labels(survey: Surveyed, node: KubeObject, pods: Sequence[KubeObjec
     if holders and not is_drained and _begins_sharing(changes, node):
         notes.append(f"warning: the cards that {some(holders)} now have to themselves may be given to other pods too.")
     return notes
+
+
+def unserved_pods(survey: Surveyed, node: KubeObject, pods: Sequence[KubeObject]) -> Iterator[str]:
+    """Those that could not run here again after a change of gpu_stack."""
+    if not changes_stack(survey, node):
+        return
+    if survey["stack"] != "dra":
+        for pod in pods:
+            if pod["spec"].get("resourceClaims"):
+                yield f"warning: {full_name(pod)} has a ResourceClaim, which the node will no longer serve."
+        return
+    still_served = {GPU} if kubelet_version(node) >= FIRST_TO_SERVE_LIMITS else set()
+    for pod in pods:
+        if lost := sorted(gpu_requests(pod).keys() - still_served):
+            yield (
+                f"warning: {full_name(pod)} asks for {', '.join(lost)}, which the node will no longer serve. "
+                "It needs a ResourceClaim to run here."
+            )
 
 
 def endless_jobs(awaited: Sequence[KubeObject]) -> Iterator[str]:
@@ -54,10 +77,15 @@ def missing_cards(survey: Surveyed, node: KubeObject) -> str | None:
 def _label_changes(survey: Surveyed, node: KubeObject) -> LabelChanges:
     """On a node with several models, GFD may describe any one, and is taken to keep to the one that it does now."""
     now = labels_of(node)
+    if survey["stack"] == "dra" and changes_stack(survey, node):  # GFD leaves with the plugin
+        return {key: None for key in now if key.startswith(PREFIX) and key != PRESENT_LABEL}
     if not survey["labels"]:
         return {}
     after = max(survey["labels"], key=lambda labels: len(labels.items() & now.items()))
     changes: dict[str, str | None] = {key: value for key, value in after.items() if now.get(key) != value}
+    if survey["stack"] == "operator":  # its ClusterPolicy decides this one
+        after = {**after, MIG_STRATEGY: now.get(MIG_STRATEGY, "")}
+        changes.pop(MIG_STRATEGY, None)
     kept_profiles = tuple(f"{PREFIX}{name}." for name in GfdLabels(after).mig_names)
     for key in now.keys() - after.keys():
         if key == MIG_STRATEGY or (key.startswith(MIG_LABELS) and not key.startswith(kept_profiles)):

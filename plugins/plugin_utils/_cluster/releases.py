@@ -21,6 +21,7 @@ ImageVariable = Literal[
     "nvidia_device_plugin_nfd_image",
     "nvidia_device_plugin_gfd_image",
     "dcgm_exporter_image",
+    "nvidia_dra_driver_image",
 ]
 
 MARKER = "gpufleet"  # a value that the chart ignores

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._runtime.runtimes import HANDLER
 from .._hostplan.removal_plan import plan_removal
+from .._hostplan.stacks import OWN_LAYOUTS
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, annotations_of, full_name, labels_of, name_of
@@ -15,8 +16,11 @@ from . import fence
 from . import node_marks as marks
 from .changes import Change
 from .disruption import Disruption, drain_of, unevictable_users
+from .dra_release import RELEASE as DRA_RELEASE
 from .eviction_risks import EvictionRisks
 from .fleet import Fleet
+from .gpu_operator.operands import PAUSE_ANNOTATION
+from .in_use import InUse
 from .installation import MADE_HERE, NODE_FEATURE_CRD, RUNTIME_CLASSES, Installation
 from .node_control import NodeControl
 from .node_steps import pods_by_node
@@ -25,8 +29,13 @@ from .plan import Plan, host_alone
 from .roll import Roll, Turn
 
 NFD_PREFIX, NFD_LABELS = "feature.node.kubernetes.io/", "nfd.node.kubernetes.io/feature-labels"
-OWN_LABELS = (marks.PRESENT_LABEL, marks.CONFIG_LABEL, marks.RELEASE_LABEL)
+OWN_LABELS = (marks.PRESENT_LABEL, marks.CONFIG_LABEL, marks.RELEASE_LABEL, marks.STACK_LABEL)
 OWN_ANNOTATIONS = "gpufleet.cluster/"
+STOPPING = {
+    "plugin": "stop the plugin and GFD",
+    "operator": "stop the GPU Operator's pods until the host is cleaned",
+    "dra": "stop the DRA driver",
+}
 NAMESPACE_CONTENTS = (
     *(
         f"/api/v1/namespaces/{{}}/{kind}"
@@ -50,7 +59,7 @@ def plan_leaving(fleet: Fleet, kube: Kube, settings: ClusterSettings) -> Plan:
             drain = drain_of(survey, pods_on[name_of(node)], everything=False)
             waiting = [f"wait for {full_name(pod)} to end" for pod in drain.awaited]
             evicting = [f"evict {full_name(pod)}" for pod in drain.evictions]
-            steps = [*waiting, *evicting, "stop the plugin and GFD, and remove the labels", *steps]
+            steps = [*waiting, *evicting, f"{STOPPING[marks.stack_of(node)]}, and remove the labels", *steps]
             reasons = [*evicting, *unevictable_users(pods_on[name_of(node)]), *reasons]
         if steps and not plan.hold_if_busy(survey, node, drain.awaited):
             planned = host_alone(steps)
@@ -79,8 +88,35 @@ def remove_marks(control: NodeControl, node: KubeObject) -> None:
         control.set_gate(name_of(node), closed=False)
     fence.lift(control, name_of(node), forgets_cures=True)
     labels = dict.fromkeys(OWN_LABELS) | marks.labels_as_found(node)
-    annotations = dict.fromkeys(key for key in annotations_of(node) if key.startswith(OWN_ANNOTATIONS))
+    if marks.stack_of(node) == "operator":
+        del labels[marks.PRESENT_LABEL]
+        # The MIG manager would apply an older name, so a label that is not the collection's stays.
+        if not labels_of(node).get(marks.MIG_LAYOUT_LABEL, "").startswith(OWN_LAYOUTS):
+            labels.pop(marks.MIG_LAYOUT_LABEL, None)
+    own = [key for key in annotations_of(node) if key.startswith(OWN_ANNOTATIONS)]
+    annotations = dict.fromkeys(key for key in own if key != PAUSE_ANNOTATION)  # see resume_operators
     control.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": labels, "annotations": annotations}})
+
+
+def resume_operators(control: NodeControl, nodes: Iterable[KubeObject]) -> Iterator[Change]:
+    """The GPU Operator's pods keep the cards open, so they stay off a node until its host has been cleaned."""
+    for node in nodes:
+        if PAUSE_ANNOTATION in annotations_of(node) and marks.RELEASE_LABEL not in labels_of(node):
+            resume = partial(control.mark, name_of(node), {"labels": {}, "annotations": {}})
+            yield Change(f"give {name_of(node)} back to the GPU Operator", resume)
+
+
+def release_removals(installation: Installation, in_use: InUse, had_operator: bool) -> list[Change]:
+    """`in_use` is what the nodes that stay have."""
+    if "plugin" in in_use.stacks:
+        changes = installation.leftovers(in_use)
+    else:
+        changes = [installation.removal(release.name) for release in installation.own_releases]
+        if "dra" not in in_use.stacks and installation.owns(DRA_RELEASE):
+            changes.append(installation.removal(DRA_RELEASE))
+    if had_operator and not {"plugin", "operator"} <= in_use.stacks:  # else the leftovers have them
+        changes += installation.operator_leftovers(in_use)
+    return changes + installation.exporter_changes((), None if in_use.stacks & {"plugin", "dra"} else False)
 
 
 def removals(installation: Installation, nodes: list[KubeObject]) -> Iterator[Change]:
@@ -122,6 +158,8 @@ def remains(installation: Installation) -> Iterator[str]:
         if installation.kube.get(path):
             yield title
     yield from (f"the release {release.name}, which other nodes use" for release in installation.own_releases)
+    if installation.owns(DRA_RELEASE):
+        yield f"the release {DRA_RELEASE}, which other nodes use"
 
 
 def _is_made_here(item: KubeObject | None) -> bool:

@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .._hostplan.survey import Surveyed
-from .._intent.intent import DrainMode
-from .._k8s.objects import KubeObject, full_name, name_of
+from .._intent.intent import DrainMode, Stack
+from .._k8s.objects import KubeObject, full_name, labels_of, name_of
 from .disruption import empties_node, evictable, gpu_users, is_serving, may_disrupt
 from .drain import Drain, NodeBusy, wait_for_jobs
 from .fleet import some
 from .node_control import NodeControl, NodeError
-from .node_marks import ROLL_ANNOTATION, RollNote, roll_annotation, roll_of
+from .node_marks import RELEASE_LABEL, ROLL_ANNOTATION, RollNote, roll_annotation, roll_of
 from .out_of_service import describe_full_budget, is_out_already, read_nodes_out
 
 
@@ -29,6 +29,7 @@ class Turn(NamedTuple):
     frees_gpus: bool = True  # false for a node that a stopped roll left out, and that only has to come back
     empties: bool = False  # the pods that use no GPU go too
     drain: DrainMode = "evict"
+    stack: Stack = "plugin"
 
 
 def turn_of(survey: Surveyed, node: KubeObject, reason: str = "") -> Turn:
@@ -42,6 +43,7 @@ def turn_of(survey: Surveyed, node: KubeObject, reason: str = "") -> Turn:
         frees_gpus=bool(reason) or may_disrupt(survey, node),
         empties=empties_node(survey),
         drain=survey["drain"],
+        stack=survey["stack"],
     )
 
 
@@ -76,6 +78,8 @@ class Roll:
             return {"spec": {"unschedulable": True}, "metadata": {"annotations": roll_annotation(note)}}
 
         self._control.update(turn.node, cordoned)
+        if turn.stack == "operator" and RELEASE_LABEL not in labels_of(node := self._control.read(turn.node)):
+            self._control.adopt(node, turn.stack)
 
     def take_out(self, turns: Sequence[Turn]) -> list[str]:
         """Leave the nodes cordoned, with no GPU in use or on offer. Return the pods that were evicted."""

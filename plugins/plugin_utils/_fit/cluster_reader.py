@@ -9,8 +9,10 @@ from difflib import get_close_matches
 from ...module_utils._base.errors import GpuError
 from .._cluster.node_marks import CONFIG_LABEL
 from .._k8s.client import ApiError, Kube, permission
+from .._k8s.dra_api import read_objects
 from .._k8s.objects import KubeObject, labels_of, name_of
 from .._nvidia.plugin_config import DNS_NAME
+from .dra.objects import PLURALS, DraObjects, dra_objects
 from .fields import Field
 from .policies import Policies, read_policies
 from .words import listed
@@ -34,6 +36,19 @@ def read_cluster_policies(kube: Kube, namespaces: Iterable[str]) -> Policies:
     policies = read_policies(found)
     policies.unread = unread
     return policies
+
+
+def read_dra_objects(kube: Kube, for_claims: bool) -> DraObjects:
+    """Without `for_claims`, a cluster that has no devices is asked only once."""
+    items: list[tuple[str, Field]] = []
+    for kind, plural in PLURALS.items():
+        found = read_objects(kube, plural)
+        if found is None:
+            return DraObjects(unread=f"that needs the permission to list {plural}.resource.k8s.io")
+        if not found and not items and not for_claims:
+            break
+        items += [(kind, Field(item, f"{kind} {item['metadata']['name']}:")) for item in found]
+    return dra_objects(items)
 
 
 def parse_pod_name(text: str) -> tuple[str, str]:

@@ -8,11 +8,12 @@ from contextlib import suppress
 from ...module_utils._base.errors import GpuError
 from .._intent.documents import check_limits
 from .._k8s.objects import KubeObject
+from .dra.objects import DRA_KINDS
 from .fields import Field
 from .manifest import load_manifest, parse_manifest
 from .policies import POLICY_KINDS, Policies, read_policies
 from .results import Verdict
-from .verdict import judge
+from .verdict import NONE_GIVEN, judge
 
 
 def judge_objects(manifest: object, nodes: object, pods: object, policies: object) -> Verdict:
@@ -34,7 +35,9 @@ def _policies(value: object) -> Policies | None:
     items = _objects(value, "policies")
     policies = read_policies((item["kind"], Field(item, f"policies[{index}]")) for index, item in enumerate(items))
     if not policies.runtime_classes:  # left out, rather than absent from the cluster
-        policies.unread = {"RuntimeClass": "none were given"}
+        policies.unread = {"RuntimeClass": NONE_GIVEN}
+    if not policies.dra.pools:
+        policies.dra.unread = NONE_GIVEN
     return policies
 
 
@@ -45,7 +48,7 @@ def _objects(value: object, name: str) -> list[KubeObject]:
         with suppress(ValueError, RecursionError):
             items = json.loads(items)
     if isinstance(items, dict):
-        is_one = items.get("kind") in ("Node", "Pod", *POLICY_KINDS)
+        is_one = items.get("kind") in ("Node", "Pod", *POLICY_KINDS, *DRA_KINDS)
         items = [items] if is_one else items.get("items", items.get("resources"))
     if not isinstance(items, list) or not all(_is_object(item, name) for item in items):
         kinds = "resourcequotas,limitranges,runtimeclasses" if name == "policies" else name
@@ -57,6 +60,6 @@ def _is_object(item: object, name: str) -> bool:
     if not isinstance(item, dict):
         return False
     if name == "policies":
-        return item.get("kind") in POLICY_KINDS
+        return item.get("kind") in (*POLICY_KINDS, *DRA_KINDS)
     part = item.get("metadata" if name == "nodes" else "spec")
     return isinstance(part, dict) and bool(part.get("name") if name == "nodes" else part)

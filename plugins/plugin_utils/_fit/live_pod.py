@@ -7,20 +7,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from .._k8s.objects import KubeObject, condition, gpu_requests, is_active, labels_of, owner
 from .admission import without_hami_resources
 from .core_kinds import RECREATE
+from .dra.objects import DraObjects
+from .dra.resources import add_gpu_devices, count_claims
 from .fields import Field
 from .nodes import Cluster, pod_name, read_cluster
 from .placed_pod import Evidence, explain_placed, quoted
 from .pod import parse_pod
 from .reasons import what_would_fit
 from .results import Cause, PodExplanation
-from .verdict import demand_of, find_room, holders
+from .verdict import NONE_GIVEN, demand_of, find_room, holders
 from .warnings import warnings_for
 from .words import listed
 from .workload import Group
 
 
 def explain_pod(
-    pod: KubeObject, nodes: Iterable[KubeObject], pods: Iterable[KubeObject], evidence: Evidence
+    pod: KubeObject,
+    nodes: Iterable[KubeObject],
+    pods: Iterable[KubeObject],
+    evidence: Evidence,
+    dra: DraObjects | None = None,
 ) -> tuple[PodExplanation, Cluster]:
     siblings: list[KubeObject] = []
 
@@ -32,20 +38,27 @@ def explain_pod(
                 siblings.append(other)
             yield other
 
-    cluster = read_cluster(nodes, others())
+    cluster, dra = read_cluster(nodes, others()), dra or DraObjects(unread=NONE_GIVEN)
+    add_gpu_devices(cluster, dra)
     if pod["spec"].get("nodeName") or not is_active(pod):
         node = next((node for node in cluster.nodes if node.name == pod["spec"].get("nodeName")), None)
         return explain_placed(pod, node, evidence), cluster
-    return _explain_waiting(pod, siblings, cluster), cluster
+    return _explain_waiting(pod, siblings, cluster, dra), cluster
 
 
-def _explain_waiting(pod: KubeObject, siblings: Sequence[KubeObject], cluster: Cluster) -> PodExplanation:
+def _explain_waiting(
+    pod: KubeObject, siblings: Sequence[KubeObject], cluster: Cluster, dra: DraObjects
+) -> PodExplanation:
     """Admission is behind this pod, so quotas and defaults need no second look."""
     group = Group("pod", 1, without_hami_resources(parse_pod(Field(pod["spec"], "spec")), cluster))
+    claimed = count_claims([(pod_name(pod).partition("/")[0], group)], cluster, dra)
+    group = claimed.groups[0]
+    not_checked = [*group.pod.not_checked, *(f"resource claims ({reason})" for reason in claimed.unknown)]
     demand, free = demand_of(group, cluster.nodes), [node.free for node in cluster.nodes]
     answer = find_room([group], [demand], cluster.nodes, free)
     said = quoted(condition(pod, "PodScheduled").get("message", ""))
     causes = list(_gates(pod))
+    causes += [{"cause": cause, "cure": "Create it, or correct the pod's claim."} for cause in claimed.impossible]
     if answer.placement is None:
         empty = find_room([group], [demand], cluster.nodes, [node.allocatable for node in cluster.nodes])
         if empty.placement is None:
@@ -60,7 +73,7 @@ def _explain_waiting(pod: KubeObject, siblings: Sequence[KubeObject], cluster: C
             cure += f" Now, {smaller[0]} would fit."
         causes.append({"cause": answer.reason, "cure": cure})
     elif not causes:
-        causes.append(_despite_room(pod, answer.reason, group.pod.not_checked, has_been_refused=bool(said)))
+        causes.append(_despite_room(pod, answer.reason, not_checked, has_been_refused=bool(said)))
     summary = f"the pod {pod_name(pod)} is Pending, and has no node"
     return {
         "name": pod_name(pod),
@@ -69,7 +82,7 @@ def _explain_waiting(pod: KubeObject, siblings: Sequence[KubeObject], cluster: C
         "summary": f"{summary}. The scheduler says: {said}" if said else summary,
         "causes": causes,
         "warnings": warnings_for([group], [demand], cluster),
-        "not_checked": list(group.pod.not_checked),
+        "not_checked": not_checked,
     }
 
 

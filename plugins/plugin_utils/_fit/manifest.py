@@ -9,6 +9,7 @@ from ...module_utils._base.errors import GpuError
 from .._intent.documents import load_documents
 from .._nvidia.plugin_config import DNS_NAME, GPU
 from . import batch_kinds, core_kinds, ray_kinds, serving_kinds
+from .dra.objects import DRA_KINDS
 from .fields import Field
 from .misplaced import DECIDING, GPU_REQUEST, check_places
 from .policies import POLICY_KINDS, Policies, read_policies
@@ -18,7 +19,16 @@ KINDS = (*core_kinds.KINDS, *batch_kinds.KINDS, *ray_kinds.KINDS, *serving_kinds
 COUNTED = ", ".join(dict.fromkeys(kind.name for kind in KINDS if kind.name != "Service")) + " and Knative's Service"
 MAX_GROUPS = 50
 # These may name GPUs or containers, and run no pod.
-IDLE_KINDS = (*POLICY_KINDS, "ConfigMap", "Secret", "Node", "Namespace", "Event", "CustomResourceDefinition")
+IDLE_KINDS = (
+    *POLICY_KINDS,
+    *DRA_KINDS,
+    "ConfigMap",
+    "Secret",
+    "Node",
+    "Namespace",
+    "Event",
+    "CustomResourceDefinition",
+)
 IDLE_GROUPS = ("kueue.x-k8s.io", "scheduling.volcano.sh", "scheduling.x-k8s.io", "monitoring.coreos.com")
 RUNTIME_KINDS = ("ServingRuntime", "ClusterServingRuntime", "TrainingRuntime", "ClusterTrainingRuntime")
 OWN_GROUPS = ("", "apps", "batch", "policy", "autoscaling")

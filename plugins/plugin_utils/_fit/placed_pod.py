@@ -193,7 +193,10 @@ class _Examination:
 
     def _requests(self) -> Iterator[Cause]:
         if self.spec.get("resourceClaims"):
-            self.evidence.unread.append("its resource claims")
+            containers = all_containers(self.spec)
+            if not any((container.get("resources") or {}).get("claims") for container in containers):
+                cure = "Name the claim under resources.claims of the container that needs a card."
+                yield {"cause": "it has a ResourceClaim, and no container uses it, so none gets a GPU", "cure": cure}
             return
         without = [container["name"] for container in self.spec["containers"] if not _gpus(container)]
         cure = "Put nvidia.com/gpu under resources.limits of the container that needs a card."

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from .._k8s.objects import GPU_RESOURCE, KubeObject, container_requests, only_gpus, pod_requests, quantity
+from .._k8s.objects import GPU_RESOURCE, KubeObject, container_requests, name_of, only_gpus, pod_requests, quantity
 from .._k8s.scheduling import REQUIRED, Constraints
 from .constraints import POD_KEYS, parse_constraints
 from .fields import Field
@@ -29,14 +29,22 @@ class Pod:
     is_partial: bool  # its controller fills in CPU and memory
     refusals: tuple[str, ...]  # why the API server would not create it
     not_checked: tuple[str, ...]
+    claimed: Mapping[str, int] = field(default_factory=dict)  # its claims, once they are counted as resources
+    nodes: frozenset[str] | None = None  # those to which its allocated claims keep it
 
     @cached_property
     def requests(self) -> Counter[str]:
-        return pod_requests(self.spec) + Counter(pods=1)
+        return pod_requests(self.spec) + Counter(self.claimed) + Counter(pods=1)
 
     @property
     def containers(self) -> list[KubeObject]:
         return all_containers(self.spec)
+
+    def obstacle(self, node: KubeObject) -> str | None:
+        """What keeps it off the Node, however much room there is."""
+        if self.nodes is not None and name_of(node) not in self.nodes:
+            return "its claim is allocated on another node"
+        return self.constraints.obstacle(node)
 
     def largest_request(self, resource: str) -> int:
         """Of one container."""
@@ -69,6 +77,7 @@ def parse_pod(
     if not is_partial:
         spec.has_no_keys_but(POD_KEYS)
     check_quantities(spec.at("overhead"))
+    spec.pass_over("resourceClaims")
     _check_pod_resources(spec.at("resources"))
     refusals = [refusal for container in (*starting, *running) for refusal in _check_container(container)]
     return Pod(
@@ -85,13 +94,13 @@ def parse_pod(
 def check_quantities(amounts: Field) -> dict[str, int]:
     """Return the GPUs among them."""
     gpus = {}
-    for name, field in amounts.entries().items():
-        value = quantity(field.text())
-        if value is None or not isinstance(field.value, (str, int, float)):
-            raise field.error(f"is {field.value!r:.60}. Set it to a quantity such as 1, 500m or 16Gi")
+    for name, entry in amounts.entries().items():
+        value = quantity(entry.text())
+        if value is None or not isinstance(entry.value, (str, int, float)):
+            raise entry.error(f"is {entry.value!r:.60}. Set it to a quantity such as 1, 500m or 16Gi")
         if GPU_RESOURCE.fullmatch(name):
             if value.denominator != 1:
-                raise field.error(f"is {field.text()}. Ask for a whole number; gpu_replicas splits a card into shares")
+                raise entry.error(f"is {entry.text()}. Ask for a whole number; gpu_replicas splits a card into shares")
             gpus[name] = int(value)
     return gpus
 
@@ -118,9 +127,9 @@ def _check_pod_resources(resources: Field) -> None:
 
 def _check_resources(resources: Field) -> tuple[dict[str, int], dict[str, int]]:
     """Return the GPUs among the limits, and among the requests."""
-    for name, field in resources.entries().items():
+    for name, entry in resources.entries().items():
         if name not in ("limits", "requests", "claims"):
-            raise field.error("is not a field of resources. Amounts go under limits or requests")
+            raise entry.error("is not a field of resources. Amounts go under limits or requests")
     return check_quantities(resources.at("limits")), check_quantities(resources.at("requests"))
 
 
@@ -136,7 +145,6 @@ def _not_checked(spec: Field, containers: list[Field]) -> list[str]:
         "topology spread": any(spread.at("whenUnsatisfiable").text() != "ScheduleAnyway" for spread in spreads),
         "host ports": any(port.at("hostPort").value or spec.at("hostNetwork").is_true() for port in ports),
         "volume claims": any(volume.mapping().keys() & {"persistentVolumeClaim", "ephemeral"} for volume in volumes),
-        "resource claims": spec.at("resourceClaims").value,
         "scheduling gates": spec.at("schedulingGates").value,
         f"the scheduler {scheduler}": scheduler not in ("", "default-scheduler"),
         f"the priority class {priority}": priority,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .._k8s.objects import KubeObject, quantity
 from .._k8s.scheduling import Constraints
 from .constraints import parse_constraints
+from .dra.objects import DraObjects, dra_objects
 from .fields import Field
 from .pod import check_quantities
 
@@ -53,6 +54,7 @@ class Policies:
     limits: dict[tuple[str, str], list[Limit]] = field(default_factory=dict)
     runtime_classes: dict[str, RuntimeClass] = field(default_factory=dict)
     unread: Mapping[str, str] = field(default_factory=dict)  # the kinds that the cluster did not show, and why
+    dra: DraObjects = field(default_factory=DraObjects)
 
     def with_those_of(self, manifest: Policies) -> Policies:
         """As they would be once the manifest is applied."""
@@ -61,6 +63,7 @@ class Policies:
             self.limits | manifest.limits,
             self.runtime_classes | manifest.runtime_classes,
             self.unread,
+            self.dra.with_those_of(manifest.dra),
         )
 
     def quotas_in(self, namespace: str) -> list[Quota]:
@@ -72,7 +75,8 @@ class Policies:
 
 def read_policies(objects: Iterable[tuple[str, Field]]) -> Policies:
     """Each object comes with its kind. Other kinds are passed over."""
-    policies = Policies()
+    objects = list(objects)
+    policies = Policies(dra=dra_objects(objects))
     for kind, item in objects:
         name, namespace = item.at("metadata", "name").text(), item.at("metadata", "namespace").text() or "default"
         if kind == "ResourceQuota":

@@ -89,13 +89,17 @@ def _supply(resource: str, counts: Sequence[tuple[Node, int]]) -> str:
 
 
 def _describe(group: Group) -> str:
-    gpus = listed([f"{count} {name}" for name, count in only_gpus(group.pod.requests).items()])
+    gpus = listed([f"{count} {name}" for name, count in _devices(group).items()])
     return counted(group.replicas, group.noun) + (f" of {gpus}" if gpus else "")
+
+
+def _devices(group: Group) -> dict[str, int]:
+    return {**only_gpus(group.pod.requests), **group.pod.claimed}
 
 
 def _causes(group: Group, nodes: Sequence[Node], rooms: Sequence[Room]) -> str:
     """What limits each node that has the group's kind of GPU. Nodes with one cause make one entry."""
-    requests, gpus = group.pod.requests, only_gpus(group.pod.requests)
+    requests, gpus = group.pod.requests, _devices(group)
     causes: dict[str, list[str]] = {}
     for node, room in zip(nodes, rooms, strict=False):
         if gpus and not any(node.allocatable[name] for name in gpus):
@@ -105,8 +109,10 @@ def _causes(group: Group, nodes: Sequence[Node], rooms: Sequence[Room]) -> str:
         lack = f"{free} of {offered} {scarcest} free"
         if scarcest not in gpus:
             lack += f" and a pod asks for {amount(scarcest, requests[scarcest])}"
-        causes.setdefault(group.pod.constraints.obstacle(node.source) or lack, []).append(node.name)
+        causes.setdefault(group.pod.obstacle(node.source) or lack, []).append(node.name)
     commonest_first = sorted(causes, key=lambda cause: -len(causes[cause]))
     entries = [f"{listed(causes[cause])}: {cause}" for cause in commonest_first]
     more = [f"{len(entries) - MAX_CAUSES} more causes"] if len(entries) > MAX_CAUSES else []
-    return "; ".join(entries[:MAX_CAUSES] + more) or "the cluster has no node"
+    return "; ".join(entries[:MAX_CAUSES] + more) or (
+        "no node has such devices" if nodes else "the cluster has no node"
+    )

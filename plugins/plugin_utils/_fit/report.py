@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from .._k8s.objects import only_gpus
 from .._k8s.scheduling import repelling_taints
+from .._nvidia.dra import is_dra_resource
 from .._text.table import table_lines
 from .nodes import Node
 from .results import FreeRow, LargestPod, PodExplanation, Verdict
@@ -16,7 +17,7 @@ from .words import counted, listed, sentence
 
 def free_rows(nodes: Sequence[Node], adds_tolerations: bool | None = None) -> list[FreeRow]:
     """One for each GPU resource of each node."""
-    return [_row(node, name, adds_tolerations) for node in nodes for name in sorted(only_gpus(node.allocatable))]
+    return [_row(node, name, adds_tolerations) for node in nodes for name in _gpu_names(node)]
 
 
 def largest_pods(rows: Sequence[FreeRow]) -> list[LargestPod]:
@@ -46,6 +47,9 @@ def render_free(rows: Sequence[FreeRow]) -> list[str]:
 
 
 def render_verdict(verdict: Verdict) -> list[str]:
+    if verdict["unknown"]:
+        answer = f"Fits now: unknown. {sentence(verdict['reason'])}"
+        return [answer, *_reservations(verdict["warnings"], verdict["not_checked"])]
     lines = [f"Fits now: {'yes' if verdict['fits'] else 'no'}. {sentence(verdict['reason'])}"]
     if verdict["held_by"]:
         lines.append(f"  GPUs that it could use are held by {listed(verdict['held_by'], 5)}.")
@@ -70,6 +74,10 @@ def _reservations(warnings: Sequence[str], not_checked: Sequence[str]) -> list[s
     return lines
 
 
+def _gpu_names(node: Node) -> list[str]:
+    return sorted([*only_gpus(node.allocatable), *filter(is_dra_resource, node.allocatable)])
+
+
 def _row(node: Node, resource: str, adds_tolerations: bool | None) -> FreeRow:
     free, taints = node.free, repelling_taints(node.source)
     if adds_tolerations:
@@ -83,7 +91,7 @@ def _row(node: Node, resource: str, adds_tolerations: bool | None) -> FreeRow:
         "allocatable": node.allocatable[resource],
         "free": free[resource],
         "held_by": [name for name, gpus in node.holders if resource in gpus],
-        "sharing": node.sharing(resource),
+        "sharing": None if is_dra_resource(resource) else node.sharing(resource),
         "obstacles": obstacles,
     }
 

@@ -22,6 +22,7 @@ class RollingUpdate(TypedDict):
 
 class Verdict(TypedDict):
     fits: bool
+    unknown: list[str]  # why the answer cannot be known; `fits` is then false
     reason: str
     depends_on_order: bool
     fits_empty: bool

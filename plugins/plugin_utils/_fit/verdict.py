@@ -6,10 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from .._k8s.objects import KubeObject, is_active, only_gpus, pod_requests
 from .admission import admitted
+from .dra.objects import DraObjects
+from .dra.resources import Claimed, add_gpu_devices, count_claims, resources_from_claims
 from .manifest import Manifest
 from .nodes import Cluster, Node, pod_name, read_cluster
 from .packing import Demand, Placement, Room, SearchLimitError, first_at_risk, pack, pack_greedily
@@ -22,6 +25,8 @@ from .warnings import NOT_CHECKED, warnings_for
 from .words import counted, listed, sentence
 from .workload import Group, Workload, gpus_needed
 
+NONE_GIVEN = "none were given"
+CHOICE = "but the scheduler may give one pod the very device that another needs"
 WEBHOOKS = "what admission webhooks and policies change or refuse"
 
 
@@ -41,13 +46,13 @@ def judge(
     manifest: Manifest, nodes: Iterable[KubeObject], pods: Iterable[KubeObject], policies: Policies | None = None
 ) -> tuple[Verdict, Cluster]:
     """The workloads are judged together, as they would be applied."""
-    policies = policies or Policies(unread=dict.fromkeys(POLICY_KINDS, "none were given"))
+    policies = policies or Policies(unread=dict.fromkeys(POLICY_KINDS, NONE_GIVEN), dra=DraObjects(unread=NONE_GIVEN))
     question = _Question(manifest, nodes, pods, policies.with_those_of(manifest.policies))
     return question.verdict(), question.cluster
 
 
 def demand_of(group: Group, nodes: Sequence[Node]) -> Demand:
-    allowed = frozenset(index for index, node in enumerate(nodes) if not group.pod.constraints.obstacle(node.source))
+    allowed = frozenset(index for index, node in enumerate(nodes) if not group.pod.obstacle(node.source))
     return Demand(group.replicas, group.pod.requests, allowed)
 
 
@@ -76,12 +81,13 @@ def find_room(
 
 def holders(demands: Sequence[Demand], nodes: Sequence[Node]) -> list[str]:
     """The pods that hold GPUs which the job could use."""
-    return [
-        name
+    found = (
+        (index, name)
         for index, node in enumerate(nodes)
         for name, gpus in node.holders
         if any(index in demand.allowed and gpus.keys() & demand.requests.keys() for demand in demands)
-    ]
+    )
+    return [name for _index, name in dict.fromkeys(found)]
 
 
 class _Question:
@@ -96,9 +102,9 @@ class _Question:
         self.own_pods: list[KubeObject] = []
         self.neighbours: list[KubeObject] = []  # the other pods under those quotas
         self.cluster = read_cluster(nodes, self._pods_of_others(pods))
-        self.free = [node.free for node in self.cluster.nodes]
         self.in_use = [used_by_others(quota, self.own_pods, self.neighbours) for quota in self.quotas]
-        self.workloads = [self._admitted(workload) for workload in manifest.workloads]
+        self.workloads, self.claimed = self._with_claims([self._admitted(workload) for workload in manifest.workloads])
+        self.free = [node.free for node in self.cluster.nodes]
         self.entries = [
             entry for workload in self.workloads for entry in self._entries(workload, workload.shape.groups)
         ]
@@ -119,12 +125,19 @@ class _Question:
         for update in updates:
             if update.blockers:
                 now, held_by = Answer(None, update.result["reason"]), update.blockers
+        unknown = self._unknown(now)
+        if unknown:
+            now = Answer(None, "; ".join(unknown))
+            empty = now if self._unknown(empty) else empty
+        elif self.claimed.depends_on_choice:
+            now, empty = _depending_on_choice(now), _depending_on_choice(empty)
         would_fit = []
-        if room_now.placement is None and not refusals:
+        if room_now.placement is None and not refusals and not unknown:
             would_fit = what_would_fit(self.groups, self.demands, self.free)
         advice = f"; {would_fit[0]} would fit" if would_fit else ""
         return {
             "fits": now.placement is not None,
+            "unknown": unknown,
             "reason": now.reason + ", or ".join([advice, *would_fit[1:]]),
             "depends_on_order": now.depends_on_order,
             "fits_empty": empty.placement is not None,
@@ -157,6 +170,25 @@ class _Question:
         ]
         return workload._replace(shape=replace(workload.shape, groups=groups))
 
+    def _with_claims(self, workloads: Sequence[Workload]) -> tuple[list[Workload], Claimed]:
+        own_pods = list(map(pod_name, self.own_pods))
+        add_gpu_devices(self.cluster, self.policies.dra, own_pods)
+        groups = [(workload.namespace, group) for workload in workloads for group in workload.shape.groups]
+        claimed = count_claims(groups, self.cluster, self.policies.dra, own_pods)
+        counted_groups = iter(claimed.groups)
+        shapes = [
+            replace(workload.shape, groups=list(islice(counted_groups, len(workload.shape.groups))))
+            for workload in workloads
+        ]
+        return [workload._replace(shape=shape) for workload, shape in zip(workloads, shapes, strict=True)], claimed
+
+    def _unknown(self, answer: Answer) -> list[str]:
+        """A job that does not fit even without its claims needs no doubt."""
+        if answer.placement is not None:
+            return list(dict.fromkeys(self.claimed.unknown))
+        names = resources_from_claims(self.policies.dra) & gpus_needed(self.groups).keys()
+        return [f"Kubernetes may serve {name} from DRA's devices too, which is not counted" for name in sorted(names)]
+
     def _entries(self, workload: Workload, groups: Sequence[Group]) -> list[_Entry]:
         prefix = f"{workload.name or workload.kind.name} " if len(self.manifest.workloads) > 1 else ""
         return [
@@ -167,7 +199,7 @@ class _Question:
 
     def _refusals(self, in_use: Sequence[Counter[str]]) -> list[str]:
         invalid = [f"the API server will refuse {refusal}" for group in self.groups for refusal in group.pod.refusals]
-        return list(dict.fromkeys([*invalid, *self._over_quota(self.entries, in_use)]))
+        return list(dict.fromkeys([*invalid, *self.claimed.impossible, *self._over_quota(self.entries, in_use)]))
 
     def _over_quota(self, entries: Sequence[_Entry], in_use: Sequence[Counter[str]]) -> Iterator[str]:
         for quota, used in zip(self.quotas, in_use, strict=True):
@@ -253,6 +285,12 @@ class _Question:
 
 def _groups_under(quota: Quota, entries: Sequence[_Entry]) -> list[Group]:
     return [entry.group for entry in entries if entry.workload.namespace == quota.namespace]
+
+
+def _depending_on_choice(answer: Answer) -> Answer:
+    if answer.placement is None or answer.depends_on_order:
+        return answer
+    return Answer(answer.placement, f"{answer.reason}, {CHOICE}", True)
 
 
 def _unless_refused(answer: Answer, refusals: Sequence[str]) -> Answer:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._k8s.objects import only_gpus
+from .._k8s.objects import only_gpus, pod_requests
 from .._k8s.runtime_class import misses_runtime_class
 from .admission import with_resource_tolerations
 from .nodes import Cluster, Node
@@ -21,7 +21,9 @@ ASKS_FOR_NO_GPU = "The manifest asks for no GPU. Put nvidia.com/gpu under resour
 def warnings_for(groups: Sequence[Group], demands: Sequence[Demand], cluster: Cluster) -> list[str]:
     needed = gpus_needed(groups)
     found: list[str] = []
-    for resource in dict.fromkeys(name for group in groups for name in group.pod.requests if _is_a_device(name)):
+    for resource in dict.fromkeys(
+        name for group in groups for name in pod_requests(group.pod.spec) if _is_a_device(name)
+    ):
         found += resources_meant(resource, cluster.nodes)
     if not needed and not any(group.pod.spec.get("resourceClaims") for group in groups):
         found.append(ASKS_FOR_NO_GPU)

@@ -100,6 +100,13 @@ def plan_mig(
     return work, gpus if is_foreseen else None
 
 
+def destroys_instances(facts: NodeRecord, rules: Sequence[MigRule]) -> bool:
+    gpus = known_gpus(facts)
+    layouts = _layouts(gpus, rules)
+    named = [(gpu, layouts[gpu["bus_id"]]) for gpu in gpus if gpu["bus_id"] in layouts]
+    return any(change_for(_state(gpu, layout), layout).destroy for gpu, layout in named)
+
+
 def _may_resist_reset(facts: NodeRecord, gpu: Gpu, layout: Layout) -> bool:
     """Ampere changes mode by a reset, which a virtual machine may not be allowed."""
     if facts["driver"]["state"] != "working":

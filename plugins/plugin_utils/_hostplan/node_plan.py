@@ -10,11 +10,13 @@ from ...module_utils._base.stored import REBOOT_FLAG
 from ...module_utils._runtime.toolkit_facts import is_isolating
 from .._intent.intent import Intent
 from .._nvidia.capacity import expected_capacity
+from .._nvidia.dra import expected_offers
 from .._nvidia.labels import expected_labels
 from .._nvidia.plugin_config import parse_config
 from . import driver_plan, mig_plan, toolkit_plan
 from .removal_plan import OWN_FILES, RECORD_FILES
 from .sharing import config_for
+from .stacks import mig_manager_config, require_dra_support
 from .survey import Surveyed
 from .work import PARTS, HostWork, Part, no_work
 
@@ -36,6 +38,7 @@ def survey_node(
         "facts": facts,
         "is_controller": False,
         "fleet_wide": intent.fleet_wide,
+        "stack": intent.stack,
         "node_name": intent.node_name,
         "count": intent.cards,
         "allow_disruption": intent.allow_disruption,
@@ -53,6 +56,7 @@ def survey_node(
         "disrupts": [],
         "needs_idle_gpus": False,
         "config": None,
+        "mig_config": None,
         "capacity": None,
         "labels": [],
     }
@@ -109,6 +113,8 @@ def _plan_mig(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]) 
     facts, driver_steps = survey["facts"], survey["work"]["driver"]["steps"]
     if facts["driver"]["state"] == "working" or driver_steps:
         survey["work"]["mig"], gpus = mig_plan.plan_mig(facts, intent.mig, mig_program, "reload" in driver_steps)
+        if intent.stack == "operator" and gpus and survey["work"]["mig"]["details"]["layouts"]:
+            survey["mig_config"] = mig_manager_config(gpus)
         return gpus
     if intent.mig and "driver" not in survey["parts"]:
         raise GpuError(f"MIG needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
@@ -119,7 +125,11 @@ def _plan_plugin(survey: Surveyed, intent: Intent, gpus: list[Gpu] | None) -> No
     facts, version = survey["facts"], intent.plugin_version
     if facts["driver"]["state"] != "working" and "driver" not in survey["parts"]:
         raise GpuError(f"The plugin needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
-    if gpus is not None:
+    if intent.stack == "dra":
+        require_dra_support(survey)
+        if gpus is not None:
+            survey["config"], survey["capacity"] = {}, expected_offers(gpus)
+    elif gpus is not None:
         record: NodeRecord = {"gpus": gpus}
         survey["config"] = config = config_for(record, intent.sharing, version, _device_list(survey, intent))
         parsed = parse_config(config, version)

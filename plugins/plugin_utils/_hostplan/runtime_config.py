@@ -22,7 +22,8 @@ def plan_handler(work: ToolkitWork, facts: RuntimeFacts, live: Handlers, intent:
     lacks_cdi = cdi and not live["cdi"]
     if lacks_cdi and (live["cdi"] is None or not runtime.can_turn_cdi_on):
         raise GpuError(
-            f"gpu_cdi is set, and this {runtime.name} cannot serve CDI to kubelet. Upgrade it, or unset gpu_cdi."
+            f"This {runtime.name} cannot serve CDI to kubelet, which gpu_cdi and gpu_stack: dra need. Upgrade it, or "
+            "do without those."
         )
     handler = f"the {facts['handler']} handler"
     wanted = handler + (" as the default" if default else "") + (" and CDI" if cdi else "")

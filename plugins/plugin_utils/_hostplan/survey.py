@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NotRequired, TypedDict
 
 from ...module_utils._base.record import NodeRecord
-from .._intent.intent import DrainMode, Hooks
+from ...module_utils._base.values import Document
+from .._intent.intent import DrainMode, Hooks, Stack
 from .._nvidia.plugin_config import ConfigDocument
 from .extra_work import ExtraWork
 from .work import HostWork, Part
@@ -58,6 +59,13 @@ class WithoutSsh(TypedDict):
     fleet_wide: dict[str, str]  # digests of the cluster's settings, as this host has them
 
 
+class MigManagerConfig(TypedDict):
+    """The node's layout, in the words of the GPU Operator's MIG manager."""
+
+    name: str
+    entries: list[Document]
+
+
 class Surveyed(TypedDict):
     """The host's facts were read, and its work was planned from them."""
 
@@ -68,6 +76,7 @@ class Surveyed(TypedDict):
     fleet_wide: dict[str, str]
 
     # The host's own settings. Code that runs once for all hosts must take them from here.
+    stack: Stack
     node_name: str | None
     count: int | None
     allow_disruption: bool
@@ -85,7 +94,8 @@ class Surveyed(TypedDict):
     steps: list[str]  # of all parts
     disrupts: list[str]
     needs_idle_gpus: bool
-    config: ConfigDocument | None  # the plugin's; None where it cannot be known yet
+    config: ConfigDocument | None  # the plugin's; empty under DRA, and None where it cannot be known yet
+    mig_config: MigManagerConfig | None  # only under the GPU Operator, and where gpu_mig is set
     capacity: dict[str, int] | None
     labels: list[dict[str, str]]  # GFD's, once the work is done: one set for each model that it may describe
 

@@ -34,6 +34,7 @@ class ToolkitIntent(NamedTuple):
     cdi: bool
 
 
+Stack = Literal["plugin", "operator", "dra"]  # what offers a node's cards
 DrainMode = Literal["evict", "wait", "idle-only"]
 
 
@@ -45,6 +46,7 @@ class Hooks(TypedDict):
 
 
 class Intent(NamedTuple):
+    stack: Stack
     sharing: SharingIntent
     mig: list[MigRule]
     driver: DriverIntent
@@ -67,7 +69,9 @@ def parse_intent(
 ) -> Intent:
     """`own_config` and `mig_parted` are the contents of the files that the settings name."""
     count = settings["gpu_count"]
+    stack = cast(Stack, choice(settings["gpu_stack"], "gpu_stack", get_args(Stack)))
     intent = Intent(
+        stack=stack,
         sharing=_sharing(settings, own_config),
         mig=parse_mig(settings["gpu_mig"], mig_parted),
         driver=parse_driver(settings),
@@ -75,7 +79,7 @@ def parse_intent(
             _toolkit_version(settings["nvidia_container_toolkit_version"]),
             settings["nvidia_container_toolkit_default_runtime"],
             settings["gpu_isolation"],
-            settings["gpu_cdi"],
+            settings["gpu_cdi"] or stack == "dra",
         ),
         plugin_version=plugin_version(settings),
         cards=None if count is None else whole_number(count, "gpu_count", 1, 64),
@@ -90,9 +94,9 @@ def parse_intent(
         fleet_wide=fleet_wide,
     )
     _refuse_contradictions(intent)
-    if "deviceListStrategy" in settings["nvidia_device_plugin_values"] and (
-        intent.toolkit.cdi or intent.toolkit.isolation
-    ):
+    _refuse_what_the_stack_lacks(intent)
+    decides_device_list = stack == "plugin" and (intent.toolkit.cdi or intent.toolkit.isolation)
+    if decides_device_list and "deviceListStrategy" in settings["nvidia_device_plugin_values"]:
         raise GpuError(
             "gpu_isolation and gpu_cdi decide deviceListStrategy. Take it out of nvidia_device_plugin_values."
         )
@@ -108,8 +112,25 @@ def _refuse_contradictions(intent: Intent) -> None:
         raise GpuError(
             "With that nvidia_driver_compute_mode, at most one of a GPU's gpu_replicas could run. Set it to default."
         )
-    if intent.toolkit.cdi and intent.plugin_version < (0, 15, 0):
+    if intent.stack == "plugin" and intent.toolkit.cdi and intent.plugin_version < (0, 15, 0):
         raise GpuError("gpu_cdi needs nvidia_device_plugin_version 0.15.0 or later.")
+
+
+def _refuse_what_the_stack_lacks(intent: Intent) -> None:
+    sharing = intent.sharing
+    is_shared = any(count > 1 for count in sharing.replicas.values())
+    if intent.stack == "dra" and (is_shared or sharing.own_config is not None):
+        raise GpuError(
+            "gpu_stack is dra, which has no replicas and no plugin config: pods share a device by naming one "
+            "ResourceClaim. Set gpu_replicas to 1 and unset nvidia_device_plugin_config for this host, or use "
+            "gpu_stack: plugin."
+        )
+    uses_mps = (is_shared and sharing.method == "mps") or ((sharing.own_config or {}).get("sharing") or {}).get("mps")
+    if intent.stack == "operator" and uses_mps:
+        raise GpuError(
+            "gpu_stack is operator, under which the collection does not set up MPS. Set gpu_sharing to time-slicing, "
+            "or use gpu_stack: plugin."
+        )
 
 
 def plugin_version(settings: ClusterSettings) -> Version:

@@ -57,11 +57,17 @@ class ClusterSettings(TypedDict):
     nvidia_device_plugin_values: Document
     nvidia_device_plugin_helm_url: str | None
     nvidia_device_plugin_helm_checksum: str | None
+    nvidia_dra_driver_version: str
+    nvidia_dra_driver_chart: str
+    nvidia_dra_driver_chart_repository: str | None
+    nvidia_dra_driver_image: str | None
+    nvidia_dra_driver_values: Document
 
 
 class HostSettings(TypedDict):
     """Each host may have its own. Code that runs once finds those that it needs in each host's survey."""
 
+    gpu_stack: str
     gpu_replicas: object
     gpu_sharing: str
     gpu_mig: object

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from .._cluster.fence import Fence, Remedy, cures_of, fence_of
-from .._cluster.node_marks import CONFIG_LABEL, RELEASE_LABEL, maintenance_of, roll_of
+from .._cluster.node_marks import CONFIG_LABEL, is_withdrawable, maintenance_of, roll_of
 from .._hostplan.extra_work import ExtraWork, Tasks, extra_work
 from .._hostplan.reboot_plan import gpu_with_unkept_instances, why_not_reboot
 from .._hostplan.sharing import is_mps
@@ -108,7 +108,7 @@ def _next_remedy(survey: Surveyed, sickness: Sickness, tried: Sequence[Remedy]) 
 def _hindrance(survey: Surveyed, node: KubeObject, remedy: Remedy) -> str | None:
     if not survey["allow_disruption"]:
         return NO_CONSENT
-    if RELEASE_LABEL not in labels_of(node):
+    if not is_withdrawable(survey, node):
         return "the collection does not run its plugin, and so cannot free its cards"
     note = roll_of(node)
     if node["spec"].get("unschedulable") and not (note and note["cordoned"]):

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from ...module_utils._base.record import usable_cards
-from .._cluster.offerings import HAMI_QUOTAS
+from .._cluster.offerings import HAMI_QUOTAS, Dra
 from .._hostplan.survey import Survey, facts_of, stated_count
 from .._k8s.objects import GPU_RESOURCE, KubeObject, full_name, gpu_requests, is_node_ready, name_of
+from .._k8s.resource_slices import Pool, held_devices, holding_pods
 from .._validate.finding import NodeFinding
 from .._validate.verdict import Judged
 from .report_types import FORMAT, TIME_FORMAT, Closed, NodeEntry, Offer, PodEntry, Report, Row
@@ -18,7 +19,7 @@ from .units import UNKNOWN, hardware_of
 PodsByNode = Mapping[str, list[PodEntry]]
 
 
-def gpu_pods(unfinished_pods: Iterable[KubeObject]) -> PodsByNode:
+def gpu_pods(unfinished_pods: Iterable[KubeObject]) -> dict[str, list[PodEntry]]:
     """Only names and counts are kept: a pod's spec may hold credentials."""
     by_node: dict[str, list[PodEntry]] = defaultdict(list)
     for pod in unfinished_pods:
@@ -27,11 +28,29 @@ def gpu_pods(unfinished_pods: Iterable[KubeObject]) -> PodsByNode:
     return by_node
 
 
-def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None) -> NodeEntry:
+def add_claims(by_node: dict[str, list[PodEntry]], claims: Iterable[KubeObject], pools: Iterable[Pool]) -> None:
+    """A claim that several pods share is counted under the first, and one that no pod has under its own name."""
+    devices = {device.id: (pool.node, device.resource) for pool in pools for device in pool.devices if pool.node}
+    for claim in claims:
+        if not (held := [devices[device] for device in held_devices(claim) if device in devices]):
+            continue
+        entries = by_node.setdefault(str(held[0][0]), [])
+        for number, name in enumerate(holding_pods(claim) or [full_name(claim)]):
+            entry = next((entry for entry in entries if entry["name"] == name), None)
+            if entry is None:
+                entry = PodEntry(name=name, requests={})
+                entries.append(entry)
+            if number == 0:
+                entry["requests"] = dict(Counter(entry["requests"]) + Counter(resource for _node, resource in held))
+
+
+def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None, has_claims: bool = False) -> NodeEntry:
     node, hardware = judged.node, hardware_of(judged)
     pods, used, free = None, None, None
-    # A DRA claim, or a request for another plugin's own resource, is not counted, so what is free is not known.
+    # A request for another plugin's own resource is not counted, so what is free is not known.
     is_use_counted = row["found"] is not None and all(map(GPU_RESOURCE.fullmatch, row["found"]))
+    if isinstance(judged.offering, Dra):
+        is_use_counted = has_claims and judged.offering.is_countable
     if node and pods_by_node is not None and is_use_counted:
         pods = pods_by_node.get(name_of(node), [])
         used = dict(sum((Counter(pod["requests"]) for pod in pods), Counter[str]()))

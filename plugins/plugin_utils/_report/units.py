@@ -6,8 +6,10 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from .._cluster.offerings import Dra
 from .._hostplan.sharing import describe_sharing
 from .._k8s.objects import GPU_RESOURCE
+from .._k8s.resource_slices import Pool
 from .._nvidia.gfd_labels import SharingMethod
 from .._validate.verdict import Judged
 from .card_entries import UNKNOWN_MODEL, CardReader
@@ -27,6 +29,8 @@ class Hardware(NamedTuple):
 def hardware_of(judged: Judged) -> Hardware:
     reader = CardReader(judged)
     cards = reader.cards()
+    if isinstance(judged.offering, Dra) and judged.offering.pool and judged.offering.is_countable:
+        return Hardware(cards, _dra_units(judged.offering.pool), reader.driver_version, "DRA")
     # With these, each pod's own request says how much of a card it gets.
     is_divided_on_demand = judged.offering is not None and judged.offering.kind in ("hami", "dra")
     units = {} if is_divided_on_demand else _units(reader, cards)
@@ -43,6 +47,17 @@ def hardware_of(judged: Judged) -> Hardware:
     else:
         sharing = _describe(reader, units) if reader.capacity or not reader.facts else None
     return Hardware(cards, units, reader.driver_version, sharing)
+
+
+def _dra_units(pool: Pool) -> dict[str, Unit]:
+    units: dict[str, Unit] = {}
+    for resource in pool.offers(with_tainted=True):
+        devices = [device for device in pool.devices if device.resource == resource]
+        models = {_model(name) for device in devices if (name := device.attribute("productName"))}
+        profile = devices[0].attribute("profile")
+        units[resource] = {**UNKNOWN, "unit": _kind(None, profile), "profile": profile}
+        units[resource]["model"] = " + ".join(sorted(models)) or None
+    return units
 
 
 def _units(reader: CardReader, cards: list[Card]) -> dict[str, Unit]:

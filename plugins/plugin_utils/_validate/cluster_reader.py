@@ -9,11 +9,11 @@ from functools import cache
 from ...module_utils._base.errors import GpuError
 from .._cluster.installation import RUNTIME_CLASSES
 from .._cluster.nvidia_workloads import VALIDATOR, Workload, workload_of
-from .._cluster.resource_slices import read_dra_devices
 from .._intent.documents import load_yaml
 from .._intent.intent import plugin_version
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import ApiError, Kube
+from .._k8s.dra_api import read_gpu_pools
 from .._k8s.objects import KubeObject, labels_of, name_of, owner
 from .._k8s.trimmed_pods import trimmed
 from .cluster_view import CUDA_TEST, PLUGIN_TEST, ClusterView
@@ -26,7 +26,9 @@ LOG_LIMITS = {"tailLines": 100, "limitBytes": 1 << 16}
 LOG_REFUSED = "its log needs the permission to get pods/log"
 
 
-def read_view(kube: Kube, settings: ClusterSettings, listed: Iterable[KubeObject] | None) -> ClusterView:
+def read_view(
+    kube: Kube, settings: ClusterSettings, listed: Iterable[KubeObject] | None, only_node: str | None = None
+) -> ClusterView:
     """Without logs, which a poll has no use for. With no pods `listed`, it asks for those of the DaemonSets."""
     daemonsets = _workloads(kube, "daemonsets")
     pods = _by_node_and_owner(_pods_of(kube, daemonsets) if listed is None else listed, daemonsets)
@@ -62,7 +64,7 @@ def read_view(kube: Kube, settings: ClusterSettings, listed: Iterable[KubeObject
         warning=warning,
         deployments=cache(lambda: _workloads(kube, "deployments")),
         current_revision=lambda daemonset: revisions(daemonset.namespace).get(daemonset.item["metadata"]["uid"]),
-        dra_devices=cache(lambda: read_dra_devices(kube)),
+        gpu_pools=cache(lambda: read_gpu_pools(kube, only_node)),
         log=lambda _pod, _container, _previous: "",
         wants_exporter=bool(settings["dcgm_exporter_enabled"]),
     )

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from .._cluster.nvidia_workloads import Workload
-from .._cluster.offerings import DraDevices, Offering, offering_of
+from .._cluster.offerings import GpuPools, Offering, offering_of
 from .._k8s.objects import KubeObject, name_of
 from .._nvidia.plugin_config import Version
 
@@ -27,7 +27,7 @@ class ClusterView(NamedTuple):
     warning: Callable[[KubeObject], str]  # the latest Warning event about an object
     deployments: Callable[[], Sequence[Workload]]
     current_revision: Callable[[Workload], str | None]  # the hash of a DaemonSet's template
-    dra_devices: DraDevices
+    gpu_pools: GpuPools
     log: Callable[[KubeObject, str, bool], str]  # of a pod's container, or of its previous run
     wants_exporter: bool = False
 
@@ -44,6 +44,4 @@ class ClusterView(NamedTuple):
         return [daemonset for daemonset in self.running(program) if self.pods_of(daemonset, node)]
 
     def offering(self, node: KubeObject) -> Offering:
-        return offering_of(
-            node, self.daemonsets, lambda daemonset: bool(self.pods_of(daemonset, node)), self.dra_devices
-        )
+        return offering_of(node, self.daemonsets, lambda daemonset: bool(self.pods_of(daemonset, node)), self.gpu_pools)

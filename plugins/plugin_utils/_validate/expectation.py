@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import NodeRecord, usable_cards
+from ...module_utils._base.values import merged
 from ...module_utils._runtime.runtimes import HANDLER
 from .._cluster.cloud_labels import counted_cards
 from .._cluster.gpu_nodes import record_from_labels
+from .._cluster.node_marks import changes_stack, config_key, release_for, stack_of
 from .._cluster.nvidia_workloads import DRIVER, PLUGIN, TOOLKIT, Workload
-from .._cluster.offerings import DevicePlugin, Offering, OwnPlugin, ProviderPlugin, Unserved
-from .._hostplan.sharing import config_for, config_name, device_list_of
+from .._cluster.offerings import DevicePlugin, Dra, Offering, Operator, OwnPlugin, ProviderPlugin, Unserved, is_marked
+from .._hostplan.sharing import config_for, device_list_of
 from .._hostplan.survey import Survey, facts_of, stated_count
 from .._intent.intent import SharingIntent
 from .._k8s.objects import KubeObject, gpu_resources, labels_of
@@ -43,6 +45,11 @@ class Expectation(NamedTuple):
 
     @property
     def is_managed(self) -> bool:
+        """Whether the node is held to the inventory."""
+        return _is_managed(self.offering)
+
+    @property
+    def has_own_plugin(self) -> bool:
         return isinstance(self.offering, OwnPlugin)
 
     @property
@@ -51,13 +58,13 @@ class Expectation(NamedTuple):
 
     @property
     def runtime_class(self) -> str | None:
-        if self.is_managed:
+        if self.has_own_plugin:
             return HANDLER
         return self.plugin.spec.get("runtimeClassName") if self.plugin else None
 
     @property
     def hides_cards(self) -> bool:
-        return bool(self.plugin and not self.is_managed and _listed_devices(self.plugin))
+        return bool(self.plugin and not self.has_own_plugin and _listed_devices(self.plugin))
 
     @property
     def labelled_cards(self) -> int | None:
@@ -66,25 +73,31 @@ class Expectation(NamedTuple):
 
 def expectation_for(survey: Survey, node: KubeObject, view: ClusterView) -> Expectation:
     facts = facts_of(survey)
-    offering = _offering(node, view, has_facts=bool(facts))
-    is_managed = isinstance(offering, OwnPlugin)
+    offering = _offering(survey, node, view)
+    is_managed = _is_managed(offering)
     driver_is_elsewhere = serves(DRIVER, node, view) or (isinstance(offering, ProviderPlugin) and offering.offered())
     is_from_labels = not facts or (bool(driver_is_elsewhere) and facts["driver"]["state"] == "absent")
     record = record_from_labels(node) if is_from_labels else facts
+    if is_from_labels and isinstance(offering, Dra):
+        record = None  # GFD describes what a plugin would offer, and not under every strategy all that there is
     plugin = offering.daemonset if isinstance(offering, DevicePlugin) else None
     version = max((plugin and plugin.version) or view.version, OLDEST_VERSION)
     document, findings = _live(plugin, node, view, version)
-    if is_managed:
+    if survey["kind"] == "surveyed" and changes_stack(survey, node):
+        message = f"gpu_stack is {survey['stack']}, and the node is set up with {stack_of(node)}"
+        findings = [Finding("plugin.stack-differs", message, None, survey["stack"], stack_of(node))]
+    elif is_managed and isinstance(offering, DevicePlugin):
         try:
             wanted = _inventory_config(survey, record, version, document)
         except GpuError as error:
             findings = [Finding("sharing.inventory-refused", "the inventory does not fit the node", str(error))]
         else:
             if wanted is not None:
-                document, findings = wanted, list(_against_inventory(wanted, document, findings, node, view))
+                findings = list(_against_inventory(wanted, document, findings, offering, view))
+                document = _as_operator_runs_it(wanted, document) if isinstance(offering, Operator) else wanted
     config = None if document is None else parse_config(document, version)
     offered_record = record
-    if plugin and record and not is_managed:
+    if plugin and record and not isinstance(offering, OwnPlugin):
         offered_record = _cards_offered_by(plugin, record, node, config, version)
     capacity: Mapping[str, int] | None
     planned = survey if survey["kind"] == "surveyed" and "plugin" in survey["parts"] else None
@@ -109,8 +122,14 @@ def cards_given_to(daemonset: Workload, record: NodeRecord) -> NodeRecord | None
     return None if _is_privileged(daemonset) else listed_cards(entries, record)
 
 
-def _offering(node: KubeObject, view: ClusterView, has_facts: bool) -> Offering:
-    offering = view.offering(node)
+def _is_managed(offering: Offering) -> bool:
+    return isinstance(offering, OwnPlugin) or is_marked(offering.node)
+
+
+def _offering(survey: Survey, node: KubeObject, view: ClusterView) -> Offering:
+    offering, has_facts = view.offering(node), survey["kind"] == "surveyed"
+    if isinstance(offering, Unserved) and survey["kind"] == "surveyed" and survey["stack"] != "plugin":
+        return Dra(node) if survey["stack"] == "dra" else Operator(node)
     if isinstance(offering, Unserved) and not serves(DRIVER, node, view) and not serves(TOOLKIT, node, view):
         # Where nothing else could serve it, this is a node that site.yml has still to provision.
         offering = OwnPlugin(node) if has_facts or view.running(PLUGIN) else offering
@@ -191,15 +210,30 @@ def _inventory_config(
 
 
 def _against_inventory(
-    wanted: ConfigDocument, live: ConfigDocument | None, about_live: list[Finding], node: KubeObject, view: ClusterView
+    wanted: ConfigDocument,
+    live: ConfigDocument | None,
+    about_live: list[Finding],
+    offering: Offering,
+    view: ClusterView,
 ) -> Iterator[Finding]:
-    selection = list(selection_findings(node, config_name(wanted), view.release))
+    stack = stack_of(offering.node)
+    name = config_key(wanted, stack)
+    selection = list(selection_findings(offering.node, name, release_for(view.release, name, stack)))
     yield from (finding for finding in selection[:1] if finding.found is None)
     yield from about_live
     yield from selection
-    if live is not None and live != wanted:
-        message = f"the config {config_name(wanted)} was edited in the cluster"
-        yield Finding("sharing.config-edited", message, RUN_SITE)
+    if live is None:
+        return
+    # The GPU Operator sets its plugin's flags itself, and needs no ConfigMap where nothing is shared.
+    is_as_wanted = live.get("sharing") == wanted.get("sharing") if stack == "operator" else live == wanted
+    if not is_as_wanted:
+        yield Finding("sharing.config-edited", f"the config {name} was edited in the cluster", RUN_SITE)
+
+
+def _as_operator_runs_it(wanted: ConfigDocument, live: ConfigDocument | None) -> ConfigDocument:
+    """Its ClusterPolicy gives all nodes one MIG strategy, which shows in GFD's labels even where MIG is off."""
+    strategy = ((live or {}).get("flags") or {}).get("migStrategy")
+    return merged(wanted, {"flags": {"migStrategy": strategy}}) if strategy else wanted
 
 
 def _unmanaged_warnings(

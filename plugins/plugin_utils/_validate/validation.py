@@ -45,7 +45,7 @@ def validate(
     @uncollected()
     def look() -> Look:
         # Pods first: a Node read after its pod was seen ready is at least as new.
-        view = read_view(kube, settings, pods.for_next_look())
+        view = read_view(kube, settings, pods.for_next_look(), only_node)
         if first["kind"] == "without-ssh" and first["every_gpu_node"]:
             nodes, passed_over = _gpu_nodes(kube, view)
             return Look(view, [judge(first | {"host": name_of(node)}, node, view) for node in nodes], passed_over)
@@ -107,7 +107,7 @@ class _PodLists:
 def _job(pod: KubeObject) -> KubeObject:
     containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
     holds_gpu = any(gpu_counts(container.get("resources", {}).get("limits")) for container in containers)
-    return trimmed(pod) if holds_gpu else name_only(pod)
+    return trimmed(pod) if holds_gpu or pod["spec"].get("resourceClaims") else name_only(pod)
 
 
 def _is_every_node(survey: Survey) -> bool:
@@ -122,10 +122,10 @@ def _nodes_by_host(kube: Kube, surveys: Sequence[Survey], only_node: str | None)
 def _gpu_nodes(kube: Kube, view: ClusterView) -> tuple[list[KubeObject], int]:
     """With the number of Nodes that run a plugin and were not taken for GPU nodes."""
     allocators = [daemonset for daemonset in view.daemonsets if daemonset.program in ALLOCATORS]
-    dra_devices = view.dra_devices() or {}
+    gpu_pools = view.gpu_pools() or {}
     evident, with_plugin = [], []
     for node in kube.items(NODES):
-        if is_gpu_node(node) or dra_devices.get(name_of(node)) or is_picked_for_gpus(node, allocators):
+        if is_gpu_node(node) or name_of(node) in gpu_pools or is_picked_for_gpus(node, allocators):
             evident.append(node)
         elif any(view.pods_of(daemonset, node) for daemonset in allocators):
             with_plugin.append(node)

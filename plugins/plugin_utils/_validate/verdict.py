@@ -16,6 +16,7 @@ from .._nvidia.plugin_config import ConfigDocument, Version, parse_config
 from .advice import RUN_SITE
 from .burn_in.gate import failed_burn_in_findings
 from .burn_in.results import BurnIn
+from .checks.dra import dra_findings
 from .checks.gpu_operator import (
     cuda_test_findings,
     findings_before_plugin,
@@ -158,7 +159,8 @@ def _on_host(survey: Survey, node: KubeObject, expected: Expectation, view: Clus
         message = "the driver is in a container, so these were not checked: card health, MIG layout, idle GPUs"
         yield Finding("host.not-checked", message, "Run nvidia-smi in the node's driver pod.", severity="warning")
     elif expected.is_managed:
-        yield from host_findings(survey["facts"], survey["count"])
+        has_toolkit = not serves(TOOLKIT, node, view)
+        yield from host_findings(survey["facts"], survey["count"], HostScope(has_toolkit, has_toolkit))
         yield from _unmet_inventory(survey)
     else:
         # Another install may need no handler, and may keep its toolkit and driver in pods.
@@ -205,15 +207,18 @@ def _runtime(survey: Survey) -> RuntimeFacts | None:
 def _in_cluster(survey: Survey, node: KubeObject, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
     yield from kubelet_findings(facts_of(survey) or {}, node)
     yield from findings_before_plugin(node, view)
-    if not expected.is_managed:
+    if not expected.has_own_plugin:
         yield from operator_state_findings(node, view)
     yield from second_plugin_findings(node, view)
     if isinstance(expected.offering, DevicePlugin):
-        if expected.is_from_labels or not expected.is_managed:
+        if expected.is_from_labels or not expected.has_own_plugin:
             yield from invalid_layout_findings(node)
         yield from nvidia_plugin_findings(expected, _runtime(survey), view)
     else:
-        yield from other_offering_findings(expected, view)
+        if isinstance(expected.offering, Dra):
+            yield from dra_findings(expected.offering, expected, view)
+        else:
+            yield from other_offering_findings(expected, view)
         yield from cuda_test_findings(node, view)
         if serves(GFD, node, view):
             yield from program_findings(GFD, node, view, None)

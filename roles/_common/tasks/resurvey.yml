@@ -3,6 +3,7 @@
 - name: Read the node again
   gpufleet.cluster.gpu_survey:
     parts: "{{ __gpu_survey.survey.parts }}"
+    again: true
   register: __gpu_survey
 
 - name: Stop if what it shows does not fit the inventory

@@ -1,6 +1,10 @@
 ---
 # `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
 
+# What offers the node's cards to Kubernetes. `plugin` is NVIDIA's device plugin, `operator` is a GPU Operator that the
+# cluster already has, and `dra` is NVIDIA's driver for Dynamic Resource Allocation.
+gpu_stack: plugin
+
 # Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
 gpu_replicas: 1
 

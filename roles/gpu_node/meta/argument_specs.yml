@@ -17,6 +17,12 @@ argument_specs:
         roles:
           - role: gpufleet.cluster.gpu_node
     options:
+      gpu_stack:
+        description: >-
+          What offers the node's cards to Kubernetes. `plugin` is NVIDIA's device plugin, `operator` is a GPU Operator that
+          the cluster already has, and `dra` is NVIDIA's driver for Dynamic Resource Allocation.
+        type: str
+        default: plugin
       gpu_replicas:
         description: Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
         type: raw

@@ -10,7 +10,12 @@
     layouts: "{{ __nvidia_mig_work.details.layouts }}"
     allow_disruption: "{{ __gpu_survey.survey.allow_disruption }}"
   register: __nvidia_mig_result
-  when: "'layout' in __nvidia_mig_work.steps and not ansible_check_mode"
+  when: "'layout' in __nvidia_mig_work.steps and not ansible_check_mode and not __nvidia_mig_uses_manager"
+
+- name: Have the GPU Operator's MIG manager set the layouts
+  gpufleet.cluster.gpu_roll:
+    state: partitioned
+  when: "'layout' in __nvidia_mig_work.steps and not ansible_check_mode and __nvidia_mig_uses_manager"
 
 # Only now, so that a layout which a card refused is not what it boots into.
 - name: Keep the layouts for boot

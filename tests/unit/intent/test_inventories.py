@@ -17,6 +17,7 @@ from support.variables_page import PROJECT
 # Variable: as clean YAML has it, and as it may be typed.
 VALUES = {
     "gpu_replicas": ({"1g.5gb": 2}, '{"MIG-1g.5GB": "2"}'),
+    "gpu_stack": ("plugin", "Plugin"),
     "gpu_sharing": ("time-slicing", "TimeSlicing"),
     "gpu_mig": ([{"devices": [0], "layout": {"1g.5gb": 7}}], "[{devices: [0], layout: {1g.5gb: 7}}]"),
     "gpu_mig_strategy": ("mixed", "MIXED"),

@@ -83,13 +83,13 @@ def test_hami_s_count_is_not_taken_for_cards_even_where_it_matches_them():
     assert (entry["served_by"], entry["state"]) == ("HAMi", "partly-checked")
 
 
-def test_a_dra_node_s_devices_are_found_and_none_is_called_free():
+def test_a_dra_node_s_devices_are_found_and_none_is_called_free_without_its_claims():
     stack = Stack()
     stack.node(labels={f"{GPU}.present": "true"})
     stack.place(stack.dra_driver())
     stack.resource_slice(4)
     entry, line = validated(stack)
-    assert line == "node1 - - not checked not checked gpu.nvidia.com=4 ok"
+    assert line == "node1 - - DRA not checked gpu.nvidia.com=4 ok"
     assert (entry["offering"], entry["used"], entry["free"]) == ("dra", None, None)
 
 

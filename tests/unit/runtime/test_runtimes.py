@@ -163,7 +163,7 @@ def test_isolation_is_set_in_the_toolkit_and_the_plugin_together(found, variable
 def test_cdi_is_refused_where_the_runtime_has_none():
     facts = bare_facts("1eb8")
     facts["runtime"]["live"]["cdi"] = None
-    assert "this containerd cannot serve CDI" in survey(facts, gpu_cdi=True)["refusals"]["toolkit"]
+    assert "This containerd cannot serve CDI" in survey(facts, gpu_cdi=True)["refusals"]["toolkit"]
 
 
 @pytest.mark.parametrize(

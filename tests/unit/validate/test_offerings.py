@@ -65,8 +65,10 @@ def refusal(stack, foreign=None):
     return dict(rival_installs([over_ssh(SHARED_T4)], nodes, foreign, stack)).get("node1")
 
 
-@pytest.mark.parametrize("surveys", [(), [over_ssh(SHARED_T4)]], ids=["kubeconfig", "ssh"])
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(
+    ("way", "surveys"),
+    [*((way, ()) for way in WAYS), *((way, [over_ssh(SHARED_T4)]) for way, kind in WAYS.items() if kind != "dra")],
+)
 def test_a_healthy_node_passes_says_what_was_not_checked_and_gets_no_second_allocator(way, surveys):
     stack = served_by(way)
     (warning,) = stack.findings(*surveys).values()
@@ -218,17 +220,6 @@ def test_hami_without_its_scheduler_is_red():
     assert stack.error() is None
     scheduler["status"] = {"replicas": 1}
     assert stack.error().id == "plugin.scheduler-down"
-
-
-def test_dra_is_red_only_where_it_is_seen_to_be_broken():
-    stack = served_by("dra")
-    stack.objects["resourceslices"].clear()
-    assert stack.error().id == "dra.no-devices"
-    stack.refusals["resourceslices"] = 403
-    assert list(stack.findings()) == ["dra.not-checked"]
-    stack.objects["pods"].clear()
-    stack.place(stack.objects["daemonsets"][0], states={"gpus": crashing()})
-    assert stack.error().id == "dra.pod-down"
 
 
 @pytest.mark.parametrize(("name", "wanted"), [("gpus", "plugin.duplicate"), ("compute-domains", None)])

@@ -88,7 +88,9 @@ def test_another_install_counts_only_where_it_would_run(placement, refusal):
     spec = {"containers": [{"name": "nvidia-device-plugin-ctr"}], **placement}
     daemonset = {"metadata": {"namespace": "theirs", "name": "plugin"}, "spec": {"template": {"spec": spec}}}
     node = {"metadata": {"name": "a", "labels": {"nvidia.com/gpu.deploy.device-plugin": "true"}}}
-    found = dict(rival_installs([{"host": "a", "facts": bare_facts("1eb8")}], {"a": node}, [daemonset], Api()))
+    found = dict(
+        rival_installs([{"host": "a", "stack": "plugin", "facts": bare_facts("1eb8")}], {"a": node}, [daemonset], Api())
+    )
     assert refusal in found["a"] if refusal else not found
 
 

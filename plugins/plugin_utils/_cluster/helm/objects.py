@@ -10,9 +10,9 @@ from ....module_utils._base.errors import GpuError
 from ....module_utils._base.values import merged
 from ..._k8s.client import ApiError, Kube, poll
 from ..._k8s.objects import KubeObject, labels_of, name_of, owner
-from ..nvidia_workloads import GFD, MPS, PLUGIN, workload_of
+from ..nvidia_workloads import DRA, GFD, MPS, PLUGIN, workload_of
 
-CLUSTER_KINDS = ("ClusterRole", "ClusterRoleBinding")
+CLUSTER_KINDS = ("ClusterRole", "ClusterRoleBinding", "DeviceClass")
 NAMESPACED_KINDS = ("ConfigMap", "DaemonSet", "Deployment", "Role", "RoleBinding", "Service", "ServiceAccount")
 COMPARED_FIELDS = ("spec", "data", "rules", "subjects")
 RESTART_STAMP = "kubectl.kubernetes.io/restartedAt"
@@ -46,9 +46,9 @@ class Comparison(NamedTuple):
 
 
 def program_of_daemonset(item: KubeObject) -> str | None:
-    """The plugin, GFD or the MPS daemon: the programs that make a node's GPUs usable."""
+    """The plugin, GFD, the MPS daemon or the DRA driver: the programs that make a node's GPUs usable."""
     workload = workload_of(item) if item["kind"] == "DaemonSet" else None
-    return workload.program if workload and workload.program in (PLUGIN, GFD, MPS) else None
+    return workload.program if workload and workload.program in (PLUGIN, GFD, MPS, DRA) else None
 
 
 class ReleaseObjects:
@@ -124,4 +124,5 @@ class ReleaseObjects:
         root = "/api/v1" if item["apiVersion"] == "v1" else f"/apis/{item['apiVersion']}"
         namespace = item["metadata"].get("namespace") or self._namespace
         scope = "" if item["kind"] in CLUSTER_KINDS else f"/namespaces/{namespace}"
-        return f"{root}{scope}/{item['kind'].lower()}s"
+        kind = item["kind"].lower()
+        return f"{root}{scope}/{kind}{'es' if kind.endswith('s') else 's'}"

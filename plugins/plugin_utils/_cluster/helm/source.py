@@ -29,7 +29,7 @@ HELM_SHA256 = {
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 DOWNLOAD_SILENCE_SECONDS = 30
 
-ChartRole = Literal["nvidia_device_plugin", "dcgm_exporter"]
+ChartRole = Literal["nvidia_device_plugin", "dcgm_exporter", "nvidia_dra_driver"]
 
 
 class Chart(NamedTuple):
@@ -56,6 +56,15 @@ def exporter_chart(settings: ClusterSettings) -> Chart:
     )
 
 
+def dra_chart(settings: ClusterSettings) -> Chart:
+    return _chart(
+        "nvidia_dra_driver",
+        settings["nvidia_dra_driver_chart"],
+        settings["nvidia_dra_driver_version"],
+        settings["nvidia_dra_driver_chart_repository"] or "",
+    )
+
+
 def helm_program(settings: ClusterSettings) -> str:
     """The one on the path, or else the pinned one, which is fetched into the user's cache once."""
     if found := shutil.which("helm"):
@@ -76,6 +85,8 @@ def _chart(role: ChartRole, chart: str, stated_version: str, repository: str) ->
     if "://" in chart:
         return Chart(version, [chart, f"--version={version}"], f"{version}-{fingerprint(chart)}")
     if "/" not in chart and not chart.endswith(".tgz"):
+        if not repository:
+            raise GpuError(f"{role}_chart is only a name. Set {role}_chart_repository too, or give the chart's URL.")
         digest = fingerprint([chart, repository.rpartition("@")[2]])
         return Chart(version, [chart, f"--repo={repository}", f"--version={version}"], f"{version}-{digest}")
     path = Path(chart).expanduser().resolve()

@@ -12,6 +12,8 @@ from ....module_utils._base.errors import GpuError
 from ....module_utils._base.values import Document, merged
 from ..._k8s.client import Kube
 from ..._k8s.objects import KubeObject
+from ..dra_release import RELEASE as DRA_RELEASE
+from ..node_marks import RELEASE_OF_STACK
 from ..releases import MARKER
 from .client import CHECK_THE_CHART, DEPLOYED, FAILED, SUPERSEDED, UNINSTALLING, Helm, HelmError, Release, Revision
 from .objects import HOLD, Comparison, ReleaseObjects, program_of_daemonset
@@ -29,6 +31,11 @@ class ReleaseUpdate:
         self._values = values
         self._objects = ReleaseObjects(kube, helm.namespace, name)
         self.needs_helm = live is None or live.status != DEPLOYED or live.current.values != values
+
+    @property
+    def label(self) -> str:
+        """What its Nodes have under the label that names their release."""
+        return RELEASE_OF_STACK["dra"] if self.name == DRA_RELEASE else self.name
 
     @property
     def titles(self) -> list[str]:
@@ -92,7 +99,8 @@ class ReleaseUpdate:
         for edit in edits:
             self._objects.write(edit, holds_pods=is_gradual)
         if self.needs_helm:
-            on_trial = merged(self._values, {**HOLD, MARKER: {ON_TRIAL: True}})
+            hold = {"kubeletPlugin": HOLD} if self.name == DRA_RELEASE else HOLD
+            on_trial = merged(self._values, {**hold, MARKER: {ON_TRIAL: True}})
             self._helm.upgrade(self.name, self._chart.arguments, on_trial if is_gradual else self._values)
 
     def finish(self) -> None:

@@ -12,21 +12,23 @@ from ..._k8s.daemon_placement import untolerated_taints
 from ..._k8s.objects import KubeObject, full_name, gpu_resources, labels_of, name_of
 from ..._k8s.scheduling import Constraints, Requirement, read_constraints
 from ..disruption import gpu_users
+from ..dra_release import RELEASE as DRA_RELEASE
 from ..eviction_risks import EvictionRisks
 from ..fleet import Fleet, refuse, some
 from ..helm.objects import program_of_daemonset
 from ..helm.update import ReleaseUpdate
-from ..installation import Installation, configs_in_use
-from ..node_marks import CONFIG_LABEL, GATE_TAINT, PAUSED, RELEASE_LABEL, release_for, wanted_marks
+from ..in_use import in_use_after
+from ..installation import Installation
+from ..node_marks import CONFIG_LABEL, GATE_TAINT, PAUSED, RELEASE_LABEL, release_when_running, wanted_marks
 from ..node_steps import pods_by_node
-from ..nvidia_workloads import MPS, PLUGIN
+from ..nvidia_workloads import DRA, MPS, PLUGIN
 from ..plan import Plan
 from ..releases import MARKER
 from .restart import is_unfinished
 
 MPS_CAPABLE = "nvidia.com/mps.capable"  # GFD adds it to a node that has an MPS config
 NFD_PREFIX = "feature.node.kubernetes.io/"
-FIX_THE_PLACEMENT = "Correct nodeSelector, affinity or tolerations in nvidia_device_plugin_values, or the Node."
+FIX_THE_PLACEMENT = "Correct nodeSelector, affinity or tolerations in {}, or the Node."
 ANY_NODE = Requirement("metadata.name", "Exists", [], is_about_name=True)
 
 
@@ -42,7 +44,7 @@ def plan_cluster(plan: Plan, whole_fleet: Fleet, installation: Installation) -> 
             plan.cluster.append(f"restart the pods of {update.name} on one node first, and then batch by batch")
     if unfinished := [name_of(node) for node in fleet.nodes if is_unfinished(node)]:
         plan.cluster.append(f"finish the restart of the plugin on {some(unfinished)}, which a stopped run began")
-    plan.cluster += [change.title for change in exporter + installation.leftovers(configs_in_use(fleet))]
+    plan.cluster += [change.title for change in exporter + installation.leftovers(in_use_after(fleet))]
     _ask_consent_for_mps(plan, fleet, installation.kube, _nodes_with_mps_restart(updates, fleet))
     if plan.cluster:
         plan.lines += ["cluster:", *(f"  - {title}" for title in plan.cluster)]
@@ -99,9 +101,10 @@ def _nodes_with_mps_restart(updates: Sequence[ReleaseUpdate], fleet: Fleet) -> l
 def _require_same_plugin(update: ReleaseUpdate) -> None:
     wanted = _plugin_names(update.wanted_objects)
     if not wanted:
+        program, role = (DRA, "nvidia_dra_driver") if update.name == DRA_RELEASE else (PLUGIN, "nvidia_device_plugin")
         raise GpuError(
-            f"The release {update.name} would have no DaemonSet of the device plugin. "
-            "Check nvidia_device_plugin_chart and nvidia_device_plugin_values. Nothing was changed."
+            f"The release {update.name} would have no DaemonSet of the {program}. "
+            f"Check {role}_chart and {role}_values. Nothing was changed."
         )
     live = update.live.current if update.live else None
     if live and MARKER in live.values and (lost := _plugin_names(live.objects) - wanted):
@@ -112,19 +115,19 @@ def _require_same_plugin(update: ReleaseUpdate) -> None:
 
 
 def _plugin_names(objects: Sequence[KubeObject]) -> set[str]:
-    return {name_of(item) for item in objects if program_of_daemonset(item) == PLUGIN}
+    return {name_of(item) for item in objects if program_of_daemonset(item) in (PLUGIN, DRA)}
 
 
 def _left_without_pods(updates: Sequence[ReleaseUpdate], fleet: Fleet, main_release: str) -> Iterator[tuple[str, str]]:
     """Only what this run would cause. A node that is in such a state already is validation's to report."""
-    update_of = {update.name: update for update in updates}
+    update_of = {update.label: update for update in updates}
     survey_of = {name_of(fleet.node(survey)): survey for survey in fleet.configured}
     for node in fleet.nodes:
         survey = survey_of.get(name_of(node))
         future = _after_the_run(node, survey, main_release)
         release = labels_of(future).get(RELEASE_LABEL)
         if release is None:
-            if _is_served_by_foreign_release(node, update_of[main_release]):
+            if main_release in update_of and _is_served_by_foreign_release(node, update_of[main_release]):
                 yield name_of(node), f"it would lose the plugin of {main_release}. Put its host in the run."
             continue
         update, joins = update_of.get(release), labels_of(node).get(RELEASE_LABEL) not in (release, PAUSED)
@@ -132,7 +135,8 @@ def _left_without_pods(updates: Sequence[ReleaseUpdate], fleet: Fleet, main_rele
             continue
         known = [] if joins or update.live is None else _obstacles(update.live.current.objects, future)
         if new := [obstacle for obstacle in _obstacles(update.wanted_objects, future) if obstacle not in known]:
-            yield survey["host"] if survey else name_of(node), f"{new[0]}. {FIX_THE_PLACEMENT}"
+            values = "nvidia_dra_driver_values" if update.name == DRA_RELEASE else "nvidia_device_plugin_values"
+            yield survey["host"] if survey else name_of(node), f"{new[0]}. {FIX_THE_PLACEMENT.format(values)}"
 
 
 def _after_the_run(node: KubeObject, survey: Surveyed | None, main_release: str) -> KubeObject:
@@ -143,9 +147,10 @@ def _after_the_run(node: KubeObject, survey: Surveyed | None, main_release: str)
         if survey["gate"]:
             taints.append({"key": GATE_TAINT, "effect": "NoSchedule"})
     if survey:
-        labels |= wanted_marks(survey, main_release)["labels"]
+        marked = {**labels, **wanted_marks(survey, main_release)["labels"]}
+        labels = {key: value for key, value in marked.items() if value is not None}
     elif labels.get(RELEASE_LABEL) == PAUSED:
-        labels[RELEASE_LABEL] = release_for(main_release, labels.get(CONFIG_LABEL, ""))
+        labels[RELEASE_LABEL] = release_when_running(node, main_release)
     if is_mps(labels.get(CONFIG_LABEL)):
         labels[MPS_CAPABLE] = "true"
     return {"metadata": {"name": name_of(node), "labels": labels}, "spec": {"taints": taints}}

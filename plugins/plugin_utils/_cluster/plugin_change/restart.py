@@ -14,18 +14,21 @@ from typing import NamedTuple
 from ....module_utils._base.errors import GpuError
 from ..._hostplan.sharing import is_mps
 from ..._k8s.client import NODES, poll
-from ..._k8s.objects import KubeObject, annotations_of, condition, describe_resources, gpu_resources, labels_of, name_of
+from ..._k8s.objects import KubeObject, annotations_of, condition, describe_resources, labels_of, name_of
+from ..gpu_operator.operands import READERS
 from ..node_control import NodeControl
 from ..node_marks import (
     CHANGE_ANNOTATION,
     CONFIG_LABEL,
     FORMAT,
     HARDWARE_ANNOTATION,
+    MIG_LAYOUT_LABEL,
     RELEASE_LABEL,
     ROLL_ANNOTATION,
     release_for,
+    stack_of,
 )
-from ..nvidia_workloads import GFD, PLUGIN, program_in, program_of
+from ..nvidia_workloads import DRA, GFD, PLUGIN, program_in, program_of
 from ..roll import Roll, Turn
 
 NEVER_STARTS = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
@@ -38,6 +41,7 @@ class Setup(NamedTuple):
     config: str | None  # None under someone else's release that is being taken over
     hardware: str | None  # the same
     offers: dict[str, int] | None  # None where it cannot be known, so that any GPU will do
+    mig_layout: str | None = None  # a name for the layout that the cards have; None leaves the Node's label as it is
 
 
 class Restart(NamedTuple):
@@ -54,8 +58,7 @@ class Restart(NamedTuple):
         """MPS clients die with their daemon, and the daemon cannot start beside other jobs."""
         return is_mps(self.before.config) or is_mps(self.after.config)
 
-    def is_met_by(self, node: KubeObject) -> bool:
-        offered = offers_of(node)
+    def is_met_by(self, offered: dict[str, int]) -> bool:
         keeps_its_setup = (self.before.config, self.before.hardware) == (self.after.config, self.after.hardware)
         if keeps_its_setup and offered == self.before.offers:
             return True
@@ -68,20 +71,14 @@ class LostGpusError(GpuError):
         self.nodes = list(causes)
 
 
-def offers_of(node: KubeObject) -> dict[str, int]:
-    """With the unhealthy cards, which are not the plugin's fault. A resource that has gone lingers in the capacity."""
-    capacity = gpu_resources(node, "capacity")
-    return {resource: capacity.get(resource, 0) for resource in gpu_resources(node, "allocatable")}
-
-
 def is_unfinished(node: KubeObject) -> bool:
     return CHANGE_ANNOTATION in annotations_of(node)
 
 
-def last_working_setup(node: KubeObject) -> Setup:
+def last_working_setup(node: KubeObject, control: NodeControl) -> Setup:
     if not is_unfinished(node):
         hardware = annotations_of(node).get(HARDWARE_ANNOTATION)
-        return Setup(labels_of(node).get(CONFIG_LABEL), hardware, offers_of(node) or None if hardware else None)
+        return Setup(labels_of(node).get(CONFIG_LABEL), hardware, control.offers(node) or None if hardware else None)
     with suppress(ValueError, KeyError, TypeError):
         note = json.loads(annotations_of(node)[CHANGE_ANNOTATION])
         if note["format"] == FORMAT:
@@ -97,12 +94,15 @@ class Restarter:
         self._kube = control.kube
         self._roll = roll
         self._seconds = seconds
-        self._pods = f"/api/v1/namespaces/{control.settings['nvidia_device_plugin_namespace']}/pods"
         self._cordoned: set[str] = set()  # by this run, which must put them back
 
     def restart(self, batch: Sequence[Restart], is_trial: bool) -> None:
         """Raise LostGpusError with the nodes still noted, and cordoned if they were. A trial gives up early."""
-        had_gfd = {restart.node for restart in batch if GFD in self._ready_programs(self._pods_on(restart.node))}
+        had_gfd = {
+            restart.node
+            for restart in batch
+            if GFD in self._ready_programs(self._pods_on(self._control.read(restart.node)))
+        }
         self._take_out([restart for restart in batch if restart.touches_mps], batch)
         self._stop_pods(batch)
         for restart in batch:
@@ -124,19 +124,21 @@ class Restarter:
 
     def set_up(self, name: str, setup: Setup) -> None:
         main = self._control.settings["nvidia_device_plugin_release"]
-        labels = {CONFIG_LABEL: setup.config, RELEASE_LABEL: release_for(main, setup.config or "")}
-        metadata = {"labels": labels, "annotations": {HARDWARE_ANNOTATION: setup.hardware}}
-        self._kube.patch(f"{NODES}/{name}", {"metadata": metadata})
+        release = release_for(main, setup.config, stack_of(self._control.read(name)))
+        labels = {CONFIG_LABEL: setup.config, RELEASE_LABEL: release}
+        if setup.mig_layout:
+            labels[MIG_LAYOUT_LABEL] = setup.mig_layout
+        self._control.mark(name, {"labels": labels, "annotations": {HARDWARE_ANNOTATION: setup.hardware}})
 
     def drop_note(self, name: str) -> None:
         self._annotate(name, None)
 
     def _stop_pods(self, batch: Sequence[Restart]) -> None:
         try:
-            self._control.pause_plugin([self._control.read(restart.node) for restart in batch])
+            self._control.pause_plugin([self._control.read(restart.node) for restart in batch], READERS)
             for restart in batch:
                 # kubelet reports every ten seconds, so what the old plugin offered could pass for the new one's work.
-                if restart.is_met_by(self._control.read(restart.node)):
+                if restart.is_met_by(self._offers_of(restart.node)):
                     self._control.wait_until_withdrawn(restart.node)
         except GpuError:
             for restart in batch:
@@ -155,15 +157,18 @@ class Restarter:
             for restart in batch:
                 if restart.touches_mps:
                     self._roll.stop(restart.node, str(error))
-                if offers_of(self._control.read(restart.node)):
+                if self._offers_of(restart.node):
                     self.drop_note(restart.node)
             raise
 
     def _annotate(self, name: str, note: str | None) -> None:
         self._kube.patch(f"{NODES}/{name}", {"metadata": {"annotations": {CHANGE_ANNOTATION: note}}})
 
-    def _pods_on(self, name: str) -> list[KubeObject]:
-        return [pod for pod in self._kube.items(self._pods, fieldSelector=f"spec.nodeName={name}") if program_of(pod)]
+    def _pods_on(self, node: KubeObject) -> list[KubeObject]:
+        return self._control.stack_pods(node, READERS)
+
+    def _offers_of(self, name: str) -> dict[str, int]:
+        return self._control.offers(self._control.read(name))
 
     @staticmethod
     def _ready_programs(pods: Sequence[KubeObject]) -> set[str | None]:
@@ -171,16 +176,18 @@ class Restarter:
 
     def _trouble(self, restart: Restart, needs_gfd: bool) -> _Trouble | None:
         """A GFD that was down before the change is not held against the change."""
-        pods, node = self._pods_on(restart.node), self._control.read(restart.node)
-        needed, ready = [PLUGIN, GFD] if needs_gfd else [PLUGIN], self._ready_programs(pods)
+        node = self._control.read(restart.node)
+        pods, offered = self._pods_on(node), self._control.offers(node)
+        allocator = DRA if stack_of(node) == "dra" else PLUGIN
+        needed, ready = [allocator, GFD] if needs_gfd else [allocator], self._ready_programs(pods)
         missing = [program for program in needed if program not in ready]
-        if not missing and restart.is_met_by(node):
+        if not missing and restart.is_met_by(offered):
             return None
-        summary = f"it offers {describe_resources(offers_of(node))}"
-        if not restart.is_met_by(node) and restart.after.offers:
+        summary = f"it offers {describe_resources(offered)}"
+        if not restart.is_met_by(offered) and restart.after.offers:
             summary += f" in place of {describe_resources(restart.after.offers)}"
         if not missing:
-            return _Trouble(f"{summary}, though the {PLUGIN}'s pod is Ready", is_hopeless=False)
+            return _Trouble(f"{summary}, though the {allocator}'s pod is Ready", is_hopeless=False)
         for pod in pods:
             if program_of(pod) in missing and (waiting := _waiting_container(pod)):
                 return _Trouble(f"{summary}, and the {program_of(pod)}'s {waiting.summary}", waiting.is_hopeless)

@@ -14,22 +14,23 @@ from ..changes import make_changes
 from ..fleet import Fleet, some
 from ..helm.client import HelmError
 from ..helm.update import ReleaseUpdate
-from ..installation import Installation, chosen_configs
+from ..in_use import in_use_on
+from ..installation import Installation
 from ..node_control import NodeControl
 from ..node_marks import (
     CONFIG_LABEL,
     HARDWARE_ANNOTATION,
-    PRESENT_LABEL,
+    MIG_LAYOUT_LABEL,
     RELEASE_LABEL,
-    note_of_found,
     release_for,
+    stack_of,
     wanted_marks,
 )
 from ..out_of_service import read_nodes_out
 from ..releases import MARKER
 from ..removal import remove_marks
 from ..roll import Roll, Turn
-from .restart import LostGpusError, Restart, Restarter, Setup, is_unfinished, last_working_setup, offers_of
+from .restart import LostGpusError, Restart, Restarter, Setup, is_unfinished, last_working_setup
 
 LEAST_SECONDS = 20  # kubelet needs about that to start a pod and report its GPUs, however short a validation may be
 
@@ -89,11 +90,10 @@ class PluginRollout:
 
     def _adopt_served_nodes(self) -> None:
         """A release that is taken over selects its nodes by label from then on, and would leave them all at once."""
-        for node in map(self._fleet.node, self._fleet.configured):
-            if RELEASE_LABEL not in labels_of(node) and offers_of(node):
-                labels = {PRESENT_LABEL: "true", RELEASE_LABEL: self._main_release}
-                metadata = {"labels": labels, "annotations": note_of_found(node, (PRESENT_LABEL, CONFIG_LABEL))}
-                self._kube.patch(f"{NODES}/{name_of(node)}", {"metadata": metadata})
+        for survey in self._fleet.configured:
+            node = self._fleet.node(survey)
+            if RELEASE_LABEL not in labels_of(node) and self._control.offers(node):
+                self._control.adopt(node, survey["stack"])
                 self._adopted.append(name_of(node))
 
     def _change_nodes(self) -> list[Restart]:
@@ -125,7 +125,9 @@ class PluginRollout:
         """Under a driver that has broken since it started, no plugin would come back, whatever the change."""
         survey = self._survey_of.get(name_of(node))
         can_start = is_node_ready(node) and (survey is None or survey["facts"]["driver"]["state"] == "working")
-        return can_start and RELEASE_LABEL in labels_of(node) and (is_unfinished(node) or bool(offers_of(node)))
+        return (
+            can_start and RELEASE_LABEL in labels_of(node) and (is_unfinished(node) or bool(self._control.offers(node)))
+        )
 
     def _change_at_once(self, nodes: Sequence[KubeObject]) -> None:
         """Those of them that only have outdated pods get new ones from Kubernetes, when the update is finished."""
@@ -138,17 +140,18 @@ class PluginRollout:
             self._control.assign(due)
         for node in filter(is_unfinished, nodes):
             if name_of(node) not in self.due:
-                self._restarter.set_up(name_of(node), last_working_setup(node))
+                self._restarter.set_up(name_of(node), last_working_setup(node, self._control))
             self._restarter.drop_note(name_of(node))
 
     def _restart_of(self, node: KubeObject) -> Restart:
-        name, before = name_of(node), last_working_setup(node)
+        name, before = name_of(node), last_working_setup(node, self._control)
         after = before
         survey = self._survey_of.get(name)
         is_planned = survey and survey["host"] not in self._run.rolling and survey["host"] not in self._run.held
         if survey and is_planned and survey["config"] is not None:
             marks = wanted_marks(survey, self._main_release)
-            after = Setup(marks["labels"][CONFIG_LABEL], marks["annotations"][HARDWARE_ANNOTATION], survey["capacity"])
+            labels, hardware = marks["labels"], marks["annotations"][HARDWARE_ANNOTATION]
+            after = Setup(labels[CONFIG_LABEL], hardware, survey["capacity"], labels.get(MIG_LAYOUT_LABEL))
         reason = "its MPS daemon is starting or stopping"
         if survey is None:
             return Restart(Turn(name, reason, has_consent=False, drain_seconds=0), before, after)
@@ -208,7 +211,7 @@ class PluginRollout:
             else:
                 self._restore_nodes(updates)
             nodes = self._kube.items(NODES)
-            tidied = Installation(self._kube, self._installation.settings).leftovers(chosen_configs(nodes))
+            tidied = Installation(self._kube, self._installation.settings).leftovers(in_use_on(nodes))
             make_changes(tidied, check_mode=False)
         except GpuError as error:
             return f"Taking the change back failed too. {error}\nFix that, and run again."
@@ -254,6 +257,8 @@ class PluginRollout:
         for update in updates:
             update.roll_back()
         for name in {*self._adopted, *(restart.node for restart in self._restarted)}:
+            if stack_of(self._control.read(name)) != "plugin":
+                continue
             self._roll.put_back(name)
             remove_marks(self._control, self._control.read(name))
 
@@ -272,7 +277,7 @@ class PluginRollout:
 
 def _first_of_each_config(restarts: Sequence[Restart]) -> tuple[list[Restart], list[Restart]]:
     """Those, and the rest. A node with MPS comes last, since it costs a drain."""
-    firsts: dict[str | None, Restart] = {}
+    firsts: dict[str | None, Restart] = {}  # under DRA, a node has no config
     rest = []
     for restart in sorted(restarts, key=lambda restart: restart.touches_mps):
         if firsts.setdefault(restart.after.config, restart) is not restart:

@@ -9,7 +9,7 @@ from ....module_utils._base.record import NodeRecord
 from ....module_utils._burn_in.readings import Readings
 from ..._cluster.disruption import gpu_users
 from ..._cluster.fleet import some
-from ..._cluster.node_marks import CONFIG_LABEL, RELEASE_LABEL
+from ..._cluster.node_marks import CONFIG_LABEL, is_withdrawable
 from ..._hostplan.sharing import is_mps
 from ..._hostplan.survey import Surveyed
 from ..._k8s.objects import KubeObject, full_name, labels_of, name_of
@@ -53,7 +53,7 @@ def route_of(survey: Surveyed, node: KubeObject | None, pods: Sequence[KubeObjec
     busy = why_busy(facts, pods)
     has_strangers = any(not process.get("pod_uid") for gpu in facts["gpus"] for process in gpu["processes"])
     # The roll can stop only this collection's plugin, and no process outside Kubernetes.
-    can_roll = node is not None and RELEASE_LABEL in labels_of(node) and not has_strangers
+    can_roll = node is not None and is_withdrawable(survey, node) and not has_strangers
     has_mps = node is not None and is_mps(labels_of(node).get(CONFIG_LABEL))  # its daemon may hold idle cards
     if can_roll and survey["allow_disruption"] and (busy or has_mps):
         return Route(way="roll", node=name, skip=busy)

@@ -21,7 +21,7 @@ PLUGIN_FLOOR = (0, 17, 3)  # fixes CVE-2025-23266
 
 
 def nvidia_plugin_findings(expected: Expectation, runtime: RuntimeFacts | None, view: ClusterView) -> Iterator[Finding]:
-    node, is_own, plugin = expected.offering.node, expected.is_managed, expected.plugin
+    node, is_own, plugin = expected.offering.node, expected.has_own_plugin, expected.plugin
     of_pod = daemonset_findings(plugin, node, view) if plugin else program_findings(PLUGIN, node, view, is_own)
     for finding in of_pod:
         yield from _with_cause(finding, expected, runtime, view)
@@ -53,7 +53,7 @@ def _offers(node: KubeObject, expected: Expectation, view: ClusterView, has_gfd:
         yield from labelled_findings(record, node, config, version, cards, has_gfd)
     elif expected.record and record and config:
         yield from capacity_findings(record, node, config, version, plugin_runs=True)
-        gfd = daemonset_for(GFD, node, view, expected.is_managed) if has_gfd else None
+        gfd = daemonset_for(GFD, node, view, expected.has_own_plugin) if has_gfd else None
         seen_by_gfd = cards_given_to(gfd, expected.record) if gfd else None
         if gfd and seen_by_gfd:
             # Before 0.15, GFD had version numbers of its own.
@@ -80,7 +80,7 @@ def _with_cause(
         if finding.id == "gfd.labels-missing" and not _has_nfd(view):
             message = f"{finding.message}: the cluster has no NFD, which puts them on the Node"
             yield finding._replace(id="gfd.nfd-missing", message=message, next="Install Node Feature Discovery.")
-        if gfd := daemonset_for(GFD, node, view, expected.is_managed):
+        if gfd := daemonset_for(GFD, node, view, expected.has_own_plugin):
             finding = with_known_cause(finding, gfd, node, view)
     yield finding
 

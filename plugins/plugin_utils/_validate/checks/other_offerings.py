@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ..._cluster.cloud_labels import cloud_shows_card
 from ..._cluster.nvidia_workloads import HAMI_SCHEDULER
-from ..._cluster.offerings import Dra, Hami, Offering, ProviderPlugin
-from ..._k8s.objects import KubeObject, describe_resources, full_name, gpu_resources
+from ..._cluster.offerings import Hami, Offering, ProviderPlugin
+from ..._k8s.objects import KubeObject, describe_resources, full_name
 from ..cluster_view import ClusterView
 from ..expectation import Expectation
 from ..finding import Finding
@@ -27,9 +27,7 @@ ASK_THE_PROVIDER = (
 
 def other_offering_findings(expected: Expectation, view: ClusterView) -> Iterator[Finding]:
     offering = expected.offering
-    if isinstance(offering, Dra):
-        yield from _dra_findings(offering, view)
-    elif isinstance(offering, Hami):
+    if isinstance(offering, Hami):
         yield from _plugin_findings(offering, view)
         yield from _hami_findings(offering, expected, view)
     elif isinstance(offering, ProviderPlugin):
@@ -88,25 +86,3 @@ def _hami_findings(hami: Hami, expected: Expectation, view: ClusterView) -> Iter
 def _is_down(deployment: KubeObject) -> bool:
     status = deployment.get("status") or {}
     return deployment["spec"].get("replicas") == 0 or (bool(status) and not status.get("readyReplicas"))
-
-
-def _dra_findings(dra: Dra, view: ClusterView) -> Iterator[Finding]:
-    node, daemonset = dra.node, dra.daemonset
-    if daemonset:
-        yield from daemonset_findings(daemonset, node, view)
-    if dra.devices and (allocatable := gpu_resources(node, "allocatable")):
-        message = (
-            f"the DRA driver publishes the node's cards, and a plugin offers {describe_resources(allocatable)} too"
-        )
-        yield Finding("plugin.duplicate", message, "Keep one of the two off this node.", 1, 2)
-    if daemonset and dra.devices == 0:
-        finding = Finding(
-            "dra.no-devices", "the DRA driver runs on the node, and publishes no device", None, "a GPU", 0
-        )
-        yield with_known_cause(finding, daemonset, node, view)
-    if dra.devices is None:
-        message = "NVIDIA's DRA driver serves the node, and its ResourceSlices could not be read"
-        yield Finding("dra.not-checked", message, "Let the account list resourceslices.resource.k8s.io.")
-    else:
-        message = f"the node offers {dra.devices} devices through DRA, which were not checked against its cards"
-        yield Finding("dra.not-checked", message)

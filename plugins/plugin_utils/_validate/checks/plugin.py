@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._cluster.node_marks import CONFIG_LABEL, RELEASE_LABEL, release_for
+from ..._cluster.node_marks import CONFIG_LABEL, RELEASE_LABEL
 from ..._cluster.nvidia_workloads import (
     ALLOCATORS,
     DRA,
@@ -56,8 +56,8 @@ def serves(program: str, node: KubeObject, view: ClusterView) -> bool:
     return any(view.pods_of(daemonset, node) or not unmet_labels(daemonset.spec, node) for daemonset in daemonsets)
 
 
-def selection_findings(node: KubeObject, config: str, main_release: str) -> Iterator[Finding]:
-    for label, wanted in ((CONFIG_LABEL, config), (RELEASE_LABEL, release_for(main_release, config))):
+def selection_findings(node: KubeObject, config: str, release: str) -> Iterator[Finding]:
+    for label, wanted in ((CONFIG_LABEL, config), (RELEASE_LABEL, release)):
         if (found := labels_of(node).get(label)) != wanted:
             message = f"the label {label} is {found or 'missing'}, and the inventory needs {wanted}"
             kind = "sharing.config-differs" if found and label == CONFIG_LABEL else "plugin.label"

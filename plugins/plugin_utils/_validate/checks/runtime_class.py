@@ -23,9 +23,9 @@ MAX_PODS_NAMED = 3
 def runtime_class_findings(expected: Expectation, runtime: RuntimeFacts | None, view: ClusterView) -> Iterator[Finding]:
     name = expected.runtime_class
     if name and name not in view.handlers:
-        advice = RUN_SITE if expected.is_managed else "Create it, with the handler of NVIDIA's runtime."
+        advice = RUN_SITE if expected.has_own_plugin else "Create it, with the handler of NVIDIA's runtime."
         yield Finding("runtime.class-missing", f"the cluster has no RuntimeClass {name}", advice, name, None)
-    elif name and expected.is_managed and runtime:
+    elif name and expected.has_own_plugin and runtime:
         wanted, found = runtime["handler"], view.handlers[name]
         if found != wanted:
             message = f"the RuntimeClass {name} has the handler {found}, and the node's is {wanted}"

@@ -23,5 +23,6 @@
     - gpufleet.cluster.kubeadm_cluster
     - gpufleet.cluster.nvidia_container_toolkit
     - gpufleet.cluster.nvidia_device_plugin
+    - gpufleet.cluster.nvidia_dra_driver
     - gpufleet.cluster.nvidia_driver
     - gpufleet.cluster.nvidia_mig

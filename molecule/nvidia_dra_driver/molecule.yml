@@ -1,0 +1,4 @@
+---
+ansible:
+  env:
+    LAB_NODES: control gpu-a100
