@@ -29,12 +29,12 @@
       register: gpu_burn_in_result
 
     - name: Fail the hosts that have an error
-      ansible.builtin.fail:
+      gpufleet.cluster.gpu_stop:
         msg: "{{ gpu_burn_in_result.errors[inventory_hostname] }}"
       when: inventory_hostname in gpu_burn_in_result.errors | default({})
 
     - name: Fail if every host was busy
-      ansible.builtin.fail:
+      gpufleet.cluster.gpu_stop:
         msg: No host was measured, as all are busy. Run again when one is idle, or set gpu_allow_disruption.
       run_once: true
       when: gpu_burn_in_result is not skipped and not gpu_burn_in_result.passed and not gpu_burn_in_result.errors

@@ -39,6 +39,6 @@
   tags: always
   tasks:
     - name: Fail the nodes that have an error
-      ansible.builtin.fail:
+      gpufleet.cluster.gpu_stop:
         msg: "{{ gpu_repair_result.errors[inventory_hostname] }}"
       when: inventory_hostname in gpu_repair_result.errors

@@ -17,7 +17,7 @@
       register: gpu_repair_result
 
     - name: Stop if too much of the fleet looks sick
-      ansible.builtin.fail:
+      gpufleet.cluster.gpu_stop:
         msg: "{{ gpu_repair_result.stop }}"
       run_once: true
       when: gpu_repair_result.stop is not none

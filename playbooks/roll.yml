@@ -13,7 +13,7 @@
   tasks:
     # Not any_errors_fatal, which would cut off the batch's other nodes in mid-change, and lets an unreachable host pass.
     - name: Stop after a batch with a failure
-      ansible.builtin.fail:
+      gpufleet.cluster.gpu_stop:
         msg: >-
           The roll stopped at {{ ansible_play_hosts_all | reject('in', ansible_play_hosts) | join(', ') }},
           so {{ inventory_hostname }} and the hosts after it were not changed.

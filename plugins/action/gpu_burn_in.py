@@ -14,8 +14,10 @@ from ..module_utils._base.errors import GpuError
 from ..module_utils._base.record import NodeRecord
 from ..module_utils._base.values import whole_number
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import ArgumentSpec, HostAction, TaskArgs, TaskResult, failure_of, plain, show
+from ..plugin_utils._ansible.action import ArgumentSpec, HostAction, TaskArgs, TaskResult, failure_of, plain
+from ..plugin_utils._ansible.cluster_action import ClusterAction
 from ..plugin_utils._ansible.internal import ROUTES, TRIAL
+from ..plugin_utils._ansible.output import show
 from ..plugin_utils._ansible.verdicts import publish
 from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input, some
 from ..plugin_utils._cluster.node_control import NodeControl
@@ -43,7 +45,7 @@ HOLD_REASON = "burn_in.yml is testing its idle cards"
 IN_THE_ROLL = extra_work(["test the cards"], tasks=Tasks(role="gpu_validate", file="burn_in_test"))
 
 
-class ActionModule(HostAction):
+class ActionModule(HostAction, ClusterAction):
     _requires_connection = True
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "state": {"type": "str", "required": True, "choices": ["planned", "tested", "judged"]},

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.action import TaskArgs, TaskResult
+from ..plugin_utils._ansible.cluster_action import ClusterAction
+from ..plugin_utils._ansible.output import show
 from ..plugin_utils._fit.cluster_reader import (
     ClusterEvidence,
     find_pod,
@@ -23,7 +25,7 @@ from ..plugin_utils._intent.settings import near_misses
 from ..plugin_utils._k8s.client import ACTIVE, NODES, PODS
 
 
-class ActionModule(GpuAction):
+class ActionModule(ClusterAction):
     def perform(self, arguments: TaskArgs) -> TaskResult:
         for warning in near_misses(self.variables):
             self._display.warning(warning)

@@ -6,14 +6,16 @@ from typing import ClassVar
 
 from ..module_utils._base.values import whole_number
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult
+from ..plugin_utils._ansible.cluster_action import ClusterAction
+from ..plugin_utils._ansible.output import show
 from ..plugin_utils._cluster.fleet import Refusal, refuse_bad_input
 from ..plugin_utils._cluster.fleet_plan import plan_extra_work, plan_fleet, plan_hosts
 from ..plugin_utils._cluster.plan import CONSENT, CONSENT_OR_SKIP, Plan
 from ..plugin_utils._hostplan.work import PARTS
 
 
-class ActionModule(GpuAction):
+class ActionModule(ClusterAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "cluster": {"type": "bool", "default": True},
         "tags": {"type": "list", "elements": "str", "choices": [*PARTS, "validate"], "default": list(PARTS)},
@@ -61,6 +63,7 @@ def _result(plan: Plan) -> TaskResult:
         "lines": plan.lines,
         "hosts": plan.hosts,
         "rolling": plan.rolling,
+        "in_service": plan.in_service,
         "held": plan.held,
         "left_out": plan.left_out,
         "gated": plan.gated,

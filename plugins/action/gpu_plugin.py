@@ -6,8 +6,10 @@ from typing import ClassVar
 
 from ..module_utils._base.errors import GpuError
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult
+from ..plugin_utils._ansible.cluster_action import ClusterAction
 from ..plugin_utils._ansible.internal import PLAN
+from ..plugin_utils._ansible.output import progress, say, show
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input
 from ..plugin_utils._cluster.in_use import in_use_on
@@ -22,7 +24,7 @@ from ..plugin_utils._report.table import render
 from ..plugin_utils._validate.validation import validate
 
 
-class ActionModule(GpuAction):
+class ActionModule(ClusterAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "state": {
             "type": "str",
@@ -36,19 +38,26 @@ class ActionModule(GpuAction):
         fleet, installation = Fleet(self.kube, self.surveys), Installation(self.kube, self.settings)
         state = arguments["state"]
         if state == "finished":
-            return self._finish(fleet, set(arguments["passed"]))
+            tidied = self._tidy(fleet, installation)
+            opened = self._finish(fleet, set(arguments["passed"]))
+            return {**tidied, **opened, "changed": tidied["changed"] or opened["changed"]}
         if state == "exporter":
             return self._exporter(fleet, installation)
+        if state == "tidied":
+            return self._tidy(fleet, installation)
         if not self.check_mode:
             run_end.take_claim(self)
-        if state == "tidied":
-            return dict(make_changes(installation.leftovers(in_use_on(fleet.nodes)), self.check_mode))
         if not fleet.has_gpus:
             return {"changes": [], "hosts": []}
         fleet = fleet.without_configs_of(set(self.variables[PLAN]["held"]))
         if state == "prepared":
             return dict(make_changes(installation.preparations(fleet), self.check_mode))
         return self._assign(fleet, installation)
+
+    def _tidy(self, fleet: Fleet, installation: Installation) -> TaskResult:
+        if not self.check_mode:
+            run_end.take_claim(self)
+        return dict(make_changes(installation.leftovers(in_use_on(fleet.nodes)), self.check_mode))
 
     def _exporter(self, fleet: Fleet, installation: Installation) -> TaskResult:
         refuse_bad_input(self.surveys)
@@ -70,14 +79,15 @@ class ActionModule(GpuAction):
             keep_claim=lambda: run_end.take_claim(self),
             note_node=run_end.note_node,
             forget_node=run_end.forget_node,
-            say=lambda line: show([line]),
+            say=say,
             diagnose=lambda survey: self._show_findings({**survey, "node_name": name_of(fleet.node(survey))}),
         )
         rollout = PluginRollout(installation, fleet, run)
         titles = [title for update in rollout.updates for title in update.titles]
         exporter_changes = installation.exporter_changes(fleet.configured, self.settings["dcgm_exporter_enabled"])
         if rollout.has_work and not self.check_mode:
-            rollout.run()
+            with progress("Still restarting the plugin, and waiting for each node's GPUs"):
+                rollout.run()
         exporter = make_changes(exporter_changes, self.check_mode)
         return {
             "changed": rollout.has_work or exporter["changed"],

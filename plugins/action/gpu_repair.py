@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain, show
+from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain
+from ..plugin_utils._ansible.cluster_action import ClusterAction
 from ..plugin_utils._ansible.internal import FREED, PLAN, REPAIR, TRIAL
+from ..plugin_utils._ansible.output import show
 from ..plugin_utils._ansible.verdicts import publish
 from ..plugin_utils._cluster.fence import Remedy
 from ..plugin_utils._cluster.fleet import refuse_bad_input
@@ -21,7 +23,7 @@ from ..plugin_utils._validate.verdict import Judged, with_fence
 FIRST_LOOK_SECONDS = 10  # nothing was just changed, and a sick node takes jobs for as long as this lasts
 
 
-class ActionModule(GpuAction):
+class ActionModule(ClusterAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {"state": {"type": "str", "required": True, "choices": ["judged", "tried"]}}
 
     def perform(self, arguments: TaskArgs) -> TaskResult:

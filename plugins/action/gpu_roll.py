@@ -6,8 +6,10 @@ from functools import partial
 from typing import ClassVar
 
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, plain, show
+from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain
+from ..plugin_utils._ansible.cluster_action import ClusterAction
 from ..plugin_utils._ansible.internal import PLAN
+from ..plugin_utils._ansible.output import progress, say, show, with_shown_error
 from ..plugin_utils._cluster import fence
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.drain import NodeBusy
@@ -22,17 +24,28 @@ from ..plugin_utils._hostplan.survey import with_extra_work
 from ..plugin_utils._text.printable import printable
 
 STATES = ["cordoned", "out", "emptied", "rebooted", "partitioned", "assigned", "in", "kept", "stopped"]
+ACTIVITIES = {
+    "out": "waiting for its GPU pods to leave",
+    "emptied": "waiting for its pods to leave",
+    "rebooted": "waiting for the API server",
+    "partitioned": "waiting for the GPU Operator's MIG manager",
+}
 STAYS_OUT = "The node stays cordoned. Fix the cause and run the playbook again, which finishes this node first."
 UNCHANGED = "The node was not changed, and is no longer out of service for this roll."
 
 
-class ActionModule(GpuAction):
+class ActionModule(ClusterAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "state": {"type": "str", "required": True, "choices": STATES},
         "reason": {"type": "str", "default": ""},
     }
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
+        host = self.variables["inventory_hostname"]
+        with progress(f"{host}: still {ACTIVITIES.get(arguments['state'], 'waiting for the cluster')}"):
+            return self._take_step(arguments)
+
+    def _take_step(self, arguments: TaskArgs) -> TaskResult:
         planned: PlannedHost = plain(self.variables[PLAN]["hosts"][self.variables["inventory_hostname"]])
         name, state = str(planned["node"]), arguments["state"]
         if self.check_mode:
@@ -42,9 +55,7 @@ class ActionModule(GpuAction):
             control.wait_for_api_server(name, self.own_survey["reboot_timeout"])
             return {}
         run_end.take_claim(self)
-        roll = Roll(
-            control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self), lambda line: show([line])
-        )
+        roll = Roll(control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self), say)
         if state == "assigned":
             if planned["extra"] and planned["extra"]["is_repair"] and planned["extra"]["tasks"]:
                 control.pause_plugin([control.read(name)])  # the least remedy has not stopped it yet
@@ -61,7 +72,7 @@ class ActionModule(GpuAction):
             run_end.forget_node(name)
             return {"changed": True}
         if state == "stopped":
-            stays_out = roll.stop(name, arguments["reason"])
+            stays_out = roll.stop(name, with_shown_error(self.variables["inventory_hostname"], arguments["reason"]))
             run_end.forget_node(name)
             return {"changed": stays_out, "outcome": STAYS_OUT if stays_out else UNCHANGED}
 
@@ -76,6 +87,8 @@ class ActionModule(GpuAction):
         run_end.note_node(name)
         if state == "cordoned":
             roll.cordon(turn)
+            host, rolling = self.variables["inventory_hostname"], list(self.variables[PLAN]["rolling"])
+            say(f"{host}: node {rolling.index(host) + 1} of {len(rolling)} is out of service")
             return {"changed": True}
         if state == "emptied":
             evicted = roll.empty(turn)

@@ -7,7 +7,9 @@ from typing import ClassVar
 
 from ..module_utils._base.values import whole_number
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult
+from ..plugin_utils._ansible.cluster_action import ClusterAction
+from ..plugin_utils._ansible.output import say, show
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, Refusal, refuse, refuse_bad_input
 from ..plugin_utils._cluster.in_use import in_use_on
@@ -34,7 +36,7 @@ NAMESPACE_SECONDS = 120
 REASON = "uninstall.yml is removing the plugin"
 
 
-class ActionModule(GpuAction):
+class ActionModule(ClusterAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "state": {"type": "str", "required": True, "choices": ["withdrawn", "removed"]},
         "return_refusals": {"type": "bool", "default": False},
@@ -89,9 +91,7 @@ class ActionModule(GpuAction):
 
     def _release(self, fleet: Fleet, plan: Plan) -> None:
         control = NodeControl(self.kube, self.settings)
-        roll = Roll(
-            control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self), lambda line: show([line])
-        )
+        roll = Roll(control, self.settings["gpu_roll_batch"], partial(run_end.take_claim, self), say)
         survey_of = {survey["host"]: survey for survey in fleet.members}
         for start in range(0, len(plan.rolling), plan.batch):
             run_end.take_claim(self)

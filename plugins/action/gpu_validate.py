@@ -6,8 +6,10 @@ from typing import ClassVar
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._ansible.action import ArgumentSpec, GpuAction, TaskArgs, TaskResult, show
+from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult
+from ..plugin_utils._ansible.cluster_action import ClusterAction
 from ..plugin_utils._ansible.internal import PLAN
+from ..plugin_utils._ansible.output import IS_FOR_A_PROGRAM, progress, show
 from ..plugin_utils._ansible.verdicts import publish
 from ..plugin_utils._cluster.fleet import refuse_bad_input
 from ..plugin_utils._cluster.offerings import Dra
@@ -21,11 +23,14 @@ from ..plugin_utils._validate.validation import validate
 from ..plugin_utils._validate.verdict import Judged
 
 
-class ActionModule(GpuAction):
+class ActionModule(ClusterAction):
     ARGUMENTS: ClassVar[ArgumentSpec] = {"rolling": {"type": "bool", "default": False}}
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
-        rolling = arguments["rolling"]
+        with progress("Validation is still waiting for the cluster to offer what it must"):
+            return self._validate(arguments["rolling"])
+
+    def _validate(self, rolling: bool) -> TaskResult:
         surveys: list[Survey] = [self.own_survey] if rolling else self.surveys
         refuse_bad_input(surveys)
         if rolling:
@@ -40,9 +45,10 @@ class ActionModule(GpuAction):
 
     def _validate_own_node(self, surveys: list[Survey]) -> TaskResult:
         result = summarise(validate(self.kube, self.settings, surveys, is_rolling=True), {})
-        show(render(result["nodes"], result["findings"]))
+        # An error is the task's message, which the roll leaves on the Node.
+        show(render(result["nodes"], [finding for finding in result["findings"] if finding["severity"] != "error"]))
         if errors := result["errors"]:
-            return {**result, "failed": True, "msg": " ".join(errors.values())}
+            return {**(result if IS_FOR_A_PROGRAM else {}), "failed": True, "msg": " ".join(errors.values())}
         return dict(result)
 
     def _smoke_test(self, judged: list[Judged]) -> dict[str, Outcome]:

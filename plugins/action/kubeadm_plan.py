@@ -7,9 +7,10 @@ from typing import ClassVar
 from ..module_utils._base.errors import GpuError
 from ..module_utils._base.values import is_unset
 from ..module_utils._facts.kubeadm import Membership
-from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain, show
+from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain
 from ..plugin_utils._ansible.internal import HEAD, MEMBER
 from ..plugin_utils._ansible.kubeadm_action import FACTS, KubeadmAction, is_url
+from ..plugin_utils._ansible.output import show
 from ..plugin_utils._cluster.fleet import refuse
 from ..plugin_utils._intent.settings import read_intent
 from ..plugin_utils._k8s.kubeconfig import is_saved

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ..plugin_utils._ansible.action import ArgumentSpec, HostAction, TaskArgs, TaskResult
+from ..plugin_utils._ansible.output import progress
 from ..plugin_utils._ansible.package_sources import install_packages
 
 
@@ -12,8 +13,15 @@ class ActionModule(HostAction):
     _requires_connection = True
     ARGUMENTS: ClassVar[ArgumentSpec] = {
         "part": {"type": "str", "choices": ["driver", "toolkit", "kubernetes"], "required": True},
-        "job": {"type": "dict", "required": True},
+        "job": {"type": "dict"},
     }
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
-        return {"changed": install_packages(self, arguments["part"], arguments["job"], probe=False)["changed"]}
+        part, job = arguments["part"], arguments["job"]
+        if job is None:
+            return {"changed": self.ask_node("gpufleet.cluster.package_holds", part=part)["changed"]}
+        activity = (
+            "installing the driver, and building its modules" if part == "driver" else f"installing the {part} packages"
+        )
+        with progress(f"{self.variables['inventory_hostname']}: still {activity}"):
+            return {"changed": install_packages(self, part, job, probe=False)["changed"]}

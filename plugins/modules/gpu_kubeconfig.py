@@ -11,6 +11,11 @@ author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:
   - Copies C(/etc/kubernetes/admin.conf) to a private file on the controller, which goes when the run ends.
+options:
+  required:
+    description: Fail if the host has no kubeconfig.
+    type: bool
+    default: true
 """
 
 EXAMPLES = r"""

@@ -23,8 +23,24 @@ options:
     description: Also plan MIG and the plugin where the work of another part would undo them.
     type: bool
     default: false
+  tagged_parts:
+    description: In place of O(parts), plan those that the tags of site.yml select.
+    type: bool
+    default: false
+  if_validated_over_ssh:
+    description: With C(gpu_validate_ssh) off, read only the host's variables.
+    type: bool
+    default: false
   again:
-    description: The run has just changed the node, and reads it once more.
+    description: Read a node that the run has just changed, and fail if it does not fit the inventory.
+    type: bool
+    default: false
+  needs_driver:
+    description: With O(again), also fail if the driver does not work.
+    type: bool
+    default: false
+  brief:
+    description: Return only the fields that the roles' tasks read.
     type: bool
     default: false
   probe:

@@ -28,7 +28,7 @@ def install_operator(*options):
     target = ["--kubeconfig", layout.KUBECONFIG, "--namespace", "gpu-operator", "--create-namespace"]
     values = ["--values", VALUES, "--set", "cdi.enabled=false", *options]  # the T4's containerd has no CDI
     run(layout.VENV_BIN / "helm", "upgrade", "--install", "gpu-operator", *CHART, *target, *values)
-    wait_until(lambda: get("clusterpolicy", "cluster-policy")["status"]["namespace"], "the Operator", 120)
+    wait_until(lambda: get("clusterpolicy", "cluster-policy").get("status"), "the Operator", 120)
 
 
 def configmap(name):

@@ -2,15 +2,23 @@
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_fleet
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client import Kube
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.summary import summarise
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 
 from benchmarks.cluster import GrowingFleet
 from benchmarks.hosts import settings_of, survey_of
-from benchmarks.work import CountingKube
 
 # Within one page of each list.
 SMALL, LARGE = 10, 100
+
+
+class CountingKube(Kube):
+    calls = 0
+
+    def text(self, method, path, body=None, retry=True, **query):
+        self.calls += 1
+        return super().text(method, path, body, retry, **query)
 
 
 @pytest.fixture(scope="module")

@@ -25,6 +25,9 @@ def mixed():
         for host in fleet.hosts.values():
             facts = host.facts
             facts["runtime"]["live"]["cdi"] = facts["runtime"]["configured"]["cdi"] = True
+            facts["driver_version"] = facts["driver"]["loaded_version"] = facts["driver"]["library_version"] = (
+                "580.95.05"
+            )
             host.facts = facts
         yield fleet
 

@@ -17,6 +17,10 @@ from support import playbooks
 NAMESPACE = "nvidia-device-plugin"
 # Set GPUFLEET_CHART to the folder of NVIDIA's own chart, to run the same tests on that.
 CHART = os.environ.get("GPUFLEET_CHART") or str(layout.STANDINS / "chart")
+ENVIRONMENT = {
+    "ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("connection_plugins")),
+    "ANSIBLE_COLLECTIONS_PATH": str(layout.PROJECT / "collections"),
+}
 HOST_VARIABLES = {
     "ansible_connection": "light_host",
     "ansible_become": False,
@@ -141,11 +145,7 @@ class LightFleet:
         return self.folder / "hosts.json"
 
     def _keywords(self, keywords):
-        environment = {
-            "ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("connection_plugins")),
-            "ANSIBLE_COLLECTIONS_PATH": str(layout.PROJECT / "collections"),
-        }
-        return {**keywords, "inventory": False, "env": environment | keywords.get("env", {})}
+        return {**keywords, "inventory": False, "env": ENVIRONMENT | keywords.get("env", {})}
 
 
 @contextmanager

@@ -78,7 +78,9 @@ class Run:
 
 
 @contextmanager
-def started(playbook, *options, hosts=None, env=None, cwd=layout.PROJECT, inventory=True, **variables):
+def started(
+    playbook, *options, hosts=None, env=None, cwd=layout.PROJECT, inventory=True, stderr=subprocess.STDOUT, **variables
+):
     """`hosts` sets variables host by host, over the lab's inventory; other keywords set them for all."""
     with tempfile.NamedTemporaryFile("w", suffix=".json") as overlay:
         json.dump({"all": {"hosts": hosts or {}}}, overlay)
@@ -95,7 +97,7 @@ def started(playbook, *options, hosts=None, env=None, cwd=layout.PROJECT, invent
             [BIN / "ansible-playbook", playbook, *sources, "-e", json.dumps(variables), *options],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=stderr,
             text=True,
             cwd=cwd,
             env={
@@ -135,7 +137,7 @@ def read_until(process, phrase):
 def kill_in(task, playbook, *options, once=lambda: True, **keywords):
     """Kill a run once that task has started and the condition holds."""
     with started(playbook, *options, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}, **keywords) as run:
-        read_until(run, f": {task}]")
+        read_until(run, f"{task}]")
         wait_until(lambda: run.poll() is not None or once(), f"the middle of {task!r}")
         assert run.poll() is None, run.stdout.read()[-6000:]
         kill_tree(run.pid)

@@ -29,8 +29,15 @@ def worker(arguments: list[str]) -> None:
     while True:
         vendors = {path.read_text()[2:6] for path in Path("/host-sys/bus/pci/devices").glob("*/vendor")}
         labels = {f"feature.node.kubernetes.io/pci-{vendor}.present": "true" for vendor in vendors}
-        kube.publish_features(os.environ["NODE_NAME"], labels)
+        kube.publish_features(os.environ["NODE_NAME"], labels | _system_labels())
         time.sleep(15)
+
+
+def _system_labels() -> dict[str, str]:
+    """NVIDIA's own Operator does nothing without them. Only NFD's real chart mounts the file."""
+    file = Path("/host-etc/os-release")
+    fields = re.findall(r'(?m)^(ID|VERSION_ID)="?([\w.]+)', file.read_text()) if file.exists() else []
+    return {f"feature.node.kubernetes.io/system-os_release.{key}": value for key, value in fields}
 
 
 def master(arguments: list[str]) -> None:

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import json
-import os
 import tempfile
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 from ansible.constants import DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
 
 from ...module_utils._base.errors import GpuError
 from .._hostplan.survey import Survey, Surveyed, Unreachable
 from .._intent.setting_types import ClusterSettings, Settings
 from .._intent.settings import read_settings
-from .._k8s.client import Kube
 from .._text.printable import printable
-from .internal import FORMER_NAMES, INTENT, KUBECONFIG, PLAN, SURVEY, advice_if_called_by_hand
+from .internal import COLLECTION, FORMER_NAMES, PLAN, advice_if_called_by_hand
+from .output import IS_FOR_A_PROGRAM, IS_ONLY_READ, SHOWN, SHOWN_ABOVE, show_error
+from .survey_store import stored
 
 ArgumentSpec = dict[str, Any]
 TaskArgs = dict[str, Any]
@@ -30,11 +30,6 @@ TaskResult = dict[str, Any]
 def plain(value: object) -> Any:
     """Without Ansible's lazy containers and tags."""
     return json.loads(json.dumps(value, default=str))
-
-
-def show(lines: list[str]) -> None:
-    """Print as text, which the default callback would wrap in JSON. Control characters from a node stay harmless."""
-    Display().display("\n".join(printable(line).replace("\n", " ") for line in lines))
 
 
 def failure_of(result: TaskResult) -> str:
@@ -71,9 +66,22 @@ class GpuAction(ActionBase):
             if advice := advice_if_called_by_hand(module, task_file, self.variables):
                 self._display.warning(advice)
             _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)  # type: ignore[no-untyped-call]
-            return {"changed": False, **self.perform(plain(arguments))}
+            result = {"changed": False, **self.perform(plain(arguments))}
         except GpuError as error:
-            return {"failed": True, "msg": printable(str(error))}
+            result = {"failed": True, "msg": printable(str(error))}
+        if IS_FOR_A_PROGRAM and SHOWN:
+            result["output"] = SHOWN
+        if result.get("failed") and result["msg"] != SHOWN_ABOVE and IS_ONLY_READ and self._is_in_own_playbook:
+            host = self.variables["inventory_hostname"]
+            names_host = self._task.run_once or host in result["msg"]
+            return {**result, "msg": show_error(host, result["msg"] if names_host else f"{host}: {result['msg']}")}
+        return result
+
+    @property
+    def _is_in_own_playbook(self) -> bool:
+        """A user's play may rescue a failure, and read its message."""
+        play_file = self._task.get_play().get_path().rpartition(":")[0]
+        return Path(play_file).resolve().is_relative_to(COLLECTION / "playbooks")
 
     @property
     def check_mode(self) -> bool:
@@ -84,19 +92,11 @@ class GpuAction(ActionBase):
         return read_settings(self._value_of)
 
     @cached_property
-    def kubeconfig(self) -> str | None:
-        path = self.settings["gpu_kubeconfig"] or self.variables.get(KUBECONFIG, {}).get("path")
-        return os.path.abspath(os.path.expanduser(path)) if path else None
-
-    @cached_property
-    def kube(self) -> Kube:
-        # A fork ends without the client's own tidying, so the kubeconfig's keys go where Ansible removes them.
-        return Kube(self.kubeconfig, self.settings["gpu_kube_context"], PLAN in self.variables, DEFAULT_LOCAL_TMP)
-
-    @cached_property
     def own_survey(self) -> Surveyed:
         """With its Node's name if the plan has found that, which spares a list of all Nodes."""
-        survey: Surveyed = plain(self.variables[SURVEY]["survey"])
+        survey = stored(self.variables["inventory_hostname"])
+        if survey is None or survey["kind"] != "surveyed":
+            raise GpuError("The host's facts have not been read in this run.")
         planned = self.variables.get(PLAN, {}).get("hosts", {}).get(survey["host"], {})
         return {**survey, "node_name": plain(planned.get("node")) or survey["node_name"]}
 
@@ -106,19 +106,18 @@ class GpuAction(ActionBase):
         still_in, found = set(self.variables["ansible_play_hosts"]), []
         in_other_batches = still_in - set(self.variables["ansible_play_batch"])
         for host in self.variables["ansible_play_hosts_all"]:
-            registered = self.variables["hostvars"][host] if host in still_in else {}
-            results = (registered.get(name, {}) for name in (SURVEY, INTENT, FORMER_NAMES[SURVEY]))
-            survey = next((result["survey"] for result in results if "survey" in result), None)
-            if survey:
-                found.append(plain(survey))
+            if host in still_in and (survey := stored(host)):
+                found.append(survey)
             elif host not in in_other_batches:  # under `serial`, such a host's turn has not come
                 reason = "a task failed on this host, as shown above"
                 found.append(Unreachable(kind="unreachable", host=host, cause="task", reason=reason))
         return found
 
     def _value_of(self, name: str) -> Any:
+        if name not in self.variables:
+            return None
         try:
-            return plain(self._templar.template(self.variables.get(name)))
+            return plain(self._templar.template(self.variables[name]))
         except AnsibleError as error:
             raise GpuError(f"{name} cannot be worked out: {error}") from error
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from ...module_utils._base.errors import GpuError
-from .._hostplan.survey import BadInput, Survey
+from .._hostplan.survey import BadInput, StatedSharing, Survey, WithoutSsh
 from .._intent.intent import Intent
-from .._intent.settings import near_misses, read_intent
+from .._intent.settings import near_misses, read_intent, read_settings
 from .action import HostAction, TaskArgs, TaskResult
+from .survey_store import brief, store
 
 
 class IntentAction(HostAction):
@@ -21,5 +24,21 @@ class IntentAction(HostAction):
         try:
             intent = read_intent(self.settings, self.find_file)
         except GpuError as error:
-            return {"survey": BadInput(kind="bad-input", host=host, reason=str(error))}
-        return {"survey": self.survey(host, intent, arguments)}
+            survey: Survey = BadInput(kind="bad-input", host=host, reason=str(error))
+        else:
+            survey = self.survey(host, intent, arguments)
+        store(survey)
+        return {"survey": brief(survey) if arguments.get("brief") else survey}
+
+    def without_ssh(self, host: str, intent: Intent, every_gpu_node: bool = False) -> WithoutSsh:
+        states_sharing = intent.sharing != read_intent(read_settings(lambda _name: None)).sharing
+        return {
+            "kind": "without-ssh",
+            "host": host,
+            "fleet_wide": intent.fleet_wide,
+            "every_gpu_node": every_gpu_node,
+            "node_name": intent.node_name,
+            "address": self._value_of("ansible_host"),
+            "count": intent.cards,
+            "sharing": cast(StatedSharing, intent.sharing._asdict()) if states_sharing else None,
+        }

@@ -12,6 +12,7 @@ COLLECTION = Path(__file__).resolve().parents[3]
 
 # The results that the roles register.
 SURVEY, PLAN, KUBECONFIG = "__gpu_survey", "__gpu_plan", "__gpu_kubeconfig"
+TAGS = "__gpu_tags"  # those of site.yml that are selected
 INTENT = "__gpu_validate_intent"  # in place of a survey, without SSH
 UPGRADE = "__gpu_upgrade"  # what a patch would do to the host
 REPAIR, FREED = "gpu_repair_result", "__gpu_node_freed"
@@ -29,6 +30,7 @@ class Step(NamedTuple):
 STEPS = {
     "gpu_burn_in": Step("the playbook gpufleet.cluster.burn_in", (SURVEY,)),
     "gpu_card_test": Step("the playbook gpufleet.cluster.burn_in"),
+    "gpu_discover": Step("the playbook gpufleet.cluster.discover", (SURVEY,)),
     "gpu_fit": Step("the role gpufleet.cluster.gpu_fit"),
     "gpu_intent": Step("the role gpufleet.cluster.gpu_validate"),
     "gpu_kubeconfig": Step("the role gpufleet.cluster.gpu_validate, with a group control_plane"),
@@ -38,6 +40,7 @@ STEPS = {
     "gpu_repair": Step("the playbook gpufleet.cluster.repair", (SURVEY,)),
     "gpu_reset": Step("the playbook gpufleet.cluster.repair"),
     "gpu_roll": Step("the playbook gpufleet.cluster.site", (PLAN,)),
+    "gpu_stop": Step("the module ansible.builtin.fail"),
     "gpu_survey": Step("the module gpufleet.cluster.gpu_facts"),
     "gpu_uninstall": Step("the playbook gpufleet.cluster.uninstall", (SURVEY,)),
     "gpu_validate": Step("the role gpufleet.cluster.gpu_validate", (SURVEY, INTENT)),

@@ -20,21 +20,21 @@ from .._cluster.roll import Roll
 from .._intent.setting_types import ClusterSettings
 from .._k8s import claim
 from .._k8s.client import Kube
-from .action import GpuAction
+from .cluster_action import ClusterAction
 
 CLAIM_NOTE = Path(DEFAULT_LOCAL_TMP) / "gpufleet-claim.json"
 NODES_IN_HAND = Path(DEFAULT_LOCAL_TMP) / "gpufleet-nodes"
 CUT_SHORT = "its host stopped answering during the change, or the run was interrupted"
 
 
-def take_claim(action: GpuAction) -> None:
+def take_claim(action: ClusterAction) -> None:
     """Take or renew the run's claim on the cluster. It ends with the run at the latest."""
     if not CLAIM_NOTE.exists():
         CLAIM_NOTE.write_text(json.dumps({**action.settings, "gpu_kubeconfig": action.kubeconfig}))
     claim.take(action.kube, action.settings["gpu_claim_timeout"])
 
 
-def give_up_claim(action: GpuAction) -> None:
+def give_up_claim(action: ClusterAction) -> None:
     claim.give_up(action.kube)
     CLAIM_NOTE.unlink(missing_ok=True)
 

@@ -18,10 +18,12 @@ from .._report.summary import summarise
 from .._report.table import render
 from .._validate.smoke import Outcome
 from .._validate.verdict import Judged
-from .action import GpuAction, TaskResult, show
+from .action import TaskResult
+from .cluster_action import ClusterAction
+from .output import show
 
 
-def publish(action: GpuAction, judged: Sequence[Judged], smoke: Mapping[str, Outcome] | None = None) -> TaskResult:
+def publish(action: ClusterAction, judged: Sequence[Judged], smoke: Mapping[str, Outcome] | None = None) -> TaskResult:
     result = summarise(judged, smoke or {})
     rows, findings = result["nodes"], result["findings"]
     show(render(rows, findings))
@@ -38,7 +40,7 @@ def publish(action: GpuAction, judged: Sequence[Judged], smoke: Mapping[str, Out
     return {**result, **write_reports(report, paths, action.check_mode)}
 
 
-def _gpu_pods(action: GpuAction) -> dict[str, list[PodEntry]] | None:
+def _gpu_pods(action: ClusterAction) -> dict[str, list[PodEntry]] | None:
     try:
         return gpu_pods(action.kube.items(PODS, fieldSelector=ACTIVE))
     except GpuError as error:

@@ -54,6 +54,7 @@ class Plan:
     lines: list[str] = field(default_factory=list)
     hosts: dict[str, PlannedHost] = field(default_factory=dict)  # those with work
     rolling: list[str] = field(default_factory=list)  # in order
+    in_service: list[str] = field(default_factory=list)  # the hosts that are changed without a roll
     first_batches: list[int] = field(default_factory=list)  # the sizes of those that hold only the trial nodes
     held: list[str] = field(default_factory=list)  # left as they are, for a later run
     left_out: dict[str, str] = field(default_factory=dict)  # the hosts that the run could not reach or place, and why
@@ -98,6 +99,8 @@ class Plan:
                 return False
             self.unconsented.append((host, reason))
         self.hosts[host] = planned
+        if survey["steps"] and not planned["rolls"]:
+            self.in_service.append(host)
         self.lines += [f"{host}:", *(f"  - {step}" for step in planned["steps"]), *(f"  {note}" for note in notes)]
         return True
 

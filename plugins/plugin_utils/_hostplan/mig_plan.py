@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
@@ -39,6 +40,12 @@ RETIRED_FILES = tuple(f"{PROGRAM_FOLDER}/{name}.py" for name in RETIRED_MODULES)
 UNIT, UNIT_LINK = unit_paths("gpufleet-mig")
 CDI_UNITS = tuple(f"{folder}/systemd/system/nvidia-cdi-refresh.service" for folder in ("/etc", "/lib"))
 PATHS = (LAYOUT_FILE, UNIT, UNIT_LINK, *CDI_UNITS, *PROGRAM_FILES, *RETIRED_FILES)
+
+
+def boot_program() -> dict[str, str]:
+    """The text of each module that restores the layout at boot."""
+    folder = Path(__file__).parents[2] / "module_utils"
+    return {name: (folder / f"{name}.py").read_text() for name in PROGRAM_MODULES}
 
 
 def known_gpus(facts: NodeRecord) -> list[Gpu]:

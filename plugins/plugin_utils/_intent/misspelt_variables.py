@@ -8,15 +8,26 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 GROUPS = ("gpu_nodes", "control_plane")
+NVIDIA_ROLES = ("driver", "container_toolkit", "mig", "device_plugin", "dra_driver")
+PREFIXES = ("gpu_", "dcgm_exporter_", "kubeadm_cluster_", *(f"nvidia_{role}_" for role in NVIDIA_ROLES))
+RESULT = re.compile(r"gpu_(validate|fit|repair|burn_in|discover)_result")  # the playbooks register these
+ANSIBLE_NAMES = ("ansible_", "group", "discovered_")  # there on every host, and slow to compare
 OTHER_PREFIX = {"gpu": "nvidia", "nvidia": "gpu"}
 
 
 def misspelt_variables(names: Iterable[str], known: Collection[str]) -> Iterator[str]:
+    """Any other name under one of the collection's prefixes, and a name whose prefix is misspelt too."""
     for name in names:
+        if name in known or RESULT.fullmatch(name) or name.startswith(ANSIBLE_NAMES):
+            continue
         prefix, __, rest = name.lower().partition("_")
         swapped = f"{OTHER_PREFIX.get(prefix)}_{rest}"
-        if name not in known and (meant := swapped if swapped in known else _closest(name, known, 0.9)):
+        meant = swapped if swapped in known else _closest(name, known, 0.9)
+        if meant:
             yield f"{name} is not a variable of gpufleet.cluster, and is ignored. Did you mean {meant}?"
+        elif name.lower().startswith(PREFIXES):
+            nearest = _nearest(name.lower(), known)
+            yield f"{name} is not a variable of gpufleet.cluster, and is ignored. The nearest one is {nearest}."
 
 
 def misspelt_groups(groups: Mapping[str, Sequence[str]]) -> Iterator[str]:
@@ -46,3 +57,14 @@ def _closest(name: str, known: Iterable[str], likeness: float) -> str | None:
         candidate for candidate in candidates if len(candidate) == len(name) and sorted(candidate) == sorted(name)
     )
     return next(iter(difflib.get_close_matches(name, candidates, 1, likeness)), None) or next(shuffled, None)
+
+
+def _nearest(name: str, known: Iterable[str]) -> str:
+    """Words in common count first, so that nvidia_device_plugin_replicas leads to gpu_replicas."""
+    own_prefix = next(prefix for prefix in PREFIXES if name.startswith(prefix))
+    words = set(name.removeprefix(own_prefix).split("_"))
+
+    def likeness(candidate: str) -> tuple[int, float]:
+        return len(words.intersection(candidate.split("_"))), difflib.SequenceMatcher(None, name, candidate).ratio()
+
+    return max(known, key=likeness)

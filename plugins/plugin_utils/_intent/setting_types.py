@@ -16,6 +16,7 @@ class ClusterSettings(TypedDict):
     dcgm_exporter_chart_repository: str
     dcgm_exporter_image: str | None
     dcgm_exporter_values: Document
+    gpu_discover_output: str | None
     gpu_fit_manifest: str | None
     gpu_fit_pod: str | None
     gpu_fit_required: bool

@@ -7,7 +7,6 @@
 - name: Plan the run
   gpufleet.cluster.gpu_plan:
     cluster: "{{ __gpu_uses_cluster }}"
-    tags: "{{ __gpu_site_tags | default(omit) }}"
     return_refusals: true
   run_once: true
   register: __gpu_plan

@@ -1,6 +1,6 @@
 ---
 - name: Refuse the run
-  ansible.builtin.fail:
+  gpufleet.cluster.gpu_stop:
     msg: "{{ __gpu_plan.refusals[inventory_hostname] }}"
   any_errors_fatal: true
   when: inventory_hostname in __gpu_plan.refusals

@@ -2,9 +2,9 @@
 - name: Read the node's intent and facts
   gpufleet.cluster.gpu_survey:
     parts: "{{ __gpu_parts }}"
-    add_needed_parts: "{{ __gpu_is_site }}"
     probe: "{{ __gpu_probes | default(false) }}"
     tolerate_failure: "{{ __gpu_tolerates_failure | default(false) }}"
+    brief: true
   register: __gpu_survey
 
 - name: Find the cluster

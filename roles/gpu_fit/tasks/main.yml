@@ -10,7 +10,7 @@
   register: gpu_fit_result
 
 - name: Fail if the answer is no
-  ansible.builtin.fail:
+  gpufleet.cluster.gpu_stop:
     msg: "{{ gpu_fit_result.reason }}"
   run_once: true
   when: gpu_fit_result.is_refused

@@ -21,6 +21,9 @@ gpu_sharing: time-slicing
 # The cards that the node must have, to catch one that left the bus.
 # gpu_count:
 
+# The file on the controller to which `discover.yml` writes an inventory. It must not exist yet.
+# gpu_discover_output:
+
 # Consent to evict pods, reboot, change a driver in use or destroy MIG instances.
 gpu_allow_disruption: false
 

@@ -42,6 +42,9 @@ argument_specs:
       gpu_count:
         description: The cards that the node must have, to catch one that left the bus.
         type: raw
+      gpu_discover_output:
+        description: The file on the controller to which `discover.yml` writes an inventory. It must not exist yet.
+        type: str
       gpu_allow_disruption:
         description: Consent to evict pods, reboot, change a driver in use or destroy MIG instances.
         type: bool

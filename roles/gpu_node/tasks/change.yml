@@ -1,14 +1,14 @@
 ---
+# One node's turn in the roll.
 - name: Change the node
   block:
     - name: Wait for the package locks while the node still serves
       ansible.builtin.import_role:
         name: gpufleet.cluster._common
         tasks_from: package_locks
-      when:
-        - __gpu_node_planned.rolls
-        - (__gpu_node_work.driver.steps | list + __gpu_node_work.toolkit.steps | list) | intersect(['install', 'hold'])
-          | length > 0
+      when: >-
+        (__gpu_node_work.driver.steps | list + __gpu_node_work.toolkit.steps | list) | intersect(['install', 'hold'])
+        | length > 0
 
     - name: Do what the playbook can while the node still serves
       ansible.builtin.include_role:
@@ -18,42 +18,23 @@
 
     - name: Run gpu_roll_before
       ansible.builtin.include_tasks: "{{ __gpu_node_hooks.before }}"
-      when: __gpu_node_planned.rolls and __gpu_node_hooks.before is not none and __gpu_node_maintenance != 'ends'
+      when: __gpu_node_hooks.before is not none and __gpu_node_maintenance != 'ends'
 
     - name: Cordon the node
       gpufleet.cluster.gpu_roll:
         state: cordoned
       throttle: 1 # two hosts at once could both take the last place that gpu_roll_batch leaves
-      when: __gpu_node_planned.rolls
 
     - name: Free the GPUs
       gpufleet.cluster.gpu_roll:
         state: out
       register: __gpu_node_freed
-      when:
-        - __gpu_node_planned.node is not none
-        - __gpu_node_planned.rolls or __gpu_survey.survey.needs_idle_gpus
 
     - name: Do the work
       when: __gpu_node_freed.busy is undefined
       block:
-        - name: Toolkit
-          ansible.builtin.include_role:
-            name: gpufleet.cluster.nvidia_container_toolkit
-            tasks_from: apply
-          when: __gpu_node_work.toolkit.steps | length > 0
-
-        - name: Driver
-          ansible.builtin.include_role:
-            name: gpufleet.cluster.nvidia_driver
-            tasks_from: apply
-          when: __gpu_node_work.driver.steps | length > 0
-
-        - name: MIG
-          ansible.builtin.include_role:
-            name: gpufleet.cluster.nvidia_mig
-            tasks_from: apply
-          when: __gpu_node_work.mig.steps | length > 0
+        - name: Change the driver, the toolkit and MIG
+          ansible.builtin.import_tasks: parts.yml
 
         - name: Do the playbook's own work
           ansible.builtin.include_role:
@@ -62,10 +43,9 @@
           when: __gpu_node_has_own_tasks and not ansible_check_mode
 
         - name: Read the result
-          ansible.builtin.include_role:
-            name: gpufleet.cluster._common
-            tasks_from: resurvey
-          when: (__gpu_survey.survey.steps | length > 0 or __gpu_node_has_own_tasks) and not ansible_check_mode
+          gpufleet.cluster.gpu_survey:
+            again: true
+          when: __gpu_survey.survey.steps | length > 0 or __gpu_node_has_own_tasks
 
     - name: Keep the node out for maintenance
       gpufleet.cluster.gpu_roll:
@@ -73,7 +53,7 @@
       when: __gpu_node_stays_out
 
     - name: Put the node back into service
-      when: __gpu_node_planned.rolls and not __gpu_node_stays_out
+      when: not __gpu_node_stays_out
       block:
         - name: Start the plugin
           gpufleet.cluster.gpu_roll:
@@ -100,10 +80,9 @@
         state: stopped
         reason: "{{ ansible_failed_task.name }}: {{ ansible_failed_result.msg | default('') }}"
       register: __gpu_node_stopped
-      when: __gpu_node_planned.rolls
 
     - name: Stop
-      ansible.builtin.fail:
+      gpufleet.cluster.gpu_stop:
         msg: >-
           {{ inventory_hostname }} stopped at the task "{{ ansible_failed_task.name }}", with the error above.
           {{ __gpu_node_stopped.outcome | default('Fix the cause, and run again.') }}

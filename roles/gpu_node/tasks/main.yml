@@ -7,5 +7,5 @@
     __gpu_wanted_parts: [driver, toolkit, mig]
 
 - name: Change the host
-  ansible.builtin.include_tasks: change.yml
+  ansible.builtin.include_tasks: in_service.yml
   when: __gpu_survey.survey.steps | length > 0

@@ -11,7 +11,7 @@
   register: __gpu_node_booted
 
 - name: Require the newest kernel
-  ansible.builtin.fail:
+  gpufleet.cluster.gpu_stop:
     msg: >-
       The node booted the kernel {{ __gpu_node_booted.record.system.kernel }}, and not
       {{ __gpu_node_booted.record.system.next_kernel }}. Make the newest kernel the boot loader's default.

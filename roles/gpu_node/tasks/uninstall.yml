@@ -21,7 +21,7 @@
   register: __gpu_node_withdrawn
 
 - name: Stop the run
-  ansible.builtin.fail:
+  gpufleet.cluster.gpu_stop:
     msg: "{{ __gpu_node_withdrawn.refusals[inventory_hostname] }}"
   any_errors_fatal: true
   when: inventory_hostname in __gpu_node_withdrawn.refusals | default({})
@@ -37,6 +37,6 @@
   register: __gpu_node_removed
 
 - name: Fail the hosts that were left as they are
-  ansible.builtin.fail:
+  gpufleet.cluster.gpu_stop:
     msg: "{{ __gpu_survey.survey.reason | default('It is not a Node of this cluster.') }}"
   when: inventory_hostname in __gpu_node_removed.skipped_hosts | default([])

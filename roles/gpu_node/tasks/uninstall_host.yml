@@ -36,6 +36,5 @@
         absent: "{{ __gpu_node_removal.files }}"
 
     - name: Read the result
-      ansible.builtin.include_role:
-        name: gpufleet.cluster._common
-        tasks_from: resurvey
+      gpufleet.cluster.gpu_survey:
+        again: true

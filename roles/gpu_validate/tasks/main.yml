@@ -1,17 +1,16 @@
 ---
-- name: Survey
+- name: Read the node's intent and facts
+  gpufleet.cluster.gpu_survey:
+    if_validated_over_ssh: true
+    tolerate_failure: true
+    brief: true
+  register: __gpu_survey
+
+- name: Find the cluster
   ansible.builtin.import_role:
     name: gpufleet.cluster._common
-    tasks_from: survey
-  vars:
-    __gpu_tolerates_failure: true
-  when: __gpu_validate_uses_ssh
-
-- name: Read the node's intent alone
-  gpufleet.cluster.gpu_intent:
-    every_gpu_node: "{{ __gpu_validate_every_node | default(false) }}"
-  register: __gpu_validate_intent
-  when: not __gpu_validate_uses_ssh
+    tasks_from: kubeconfig
+  when: __gpu_survey.survey.kind != 'without-ssh'
 
 - name: Compare
   ansible.builtin.import_tasks: compare.yml

@@ -7,7 +7,7 @@
     __gpu_wanted_parts: [plugin]
 
 - name: Refuse a change that only site.yml can roll out
-  ansible.builtin.fail:
+  gpufleet.cluster.gpu_stop:
     msg: "{{ __gpu_plan.rolling | join(', ') }} must go out of service for this change. Run gpufleet.cluster.site."
   run_once: true
   when: __gpu_plan.rolling | length > 0

@@ -1,18 +1,7 @@
 ---
-- name: Wait until nothing holds a GPU
-  gpufleet.cluster.gpu_facts:
-    holders: true
-  register: __nvidia_driver_facts
-  until: __nvidia_driver_facts.record.holders | length == 0
-  retries: 3
-  delay: 2
-  failed_when: false # the next task names the holders
+- name: Make sure that nothing holds a GPU
+  ansible.builtin.include_tasks: require_unused.yml
   when: "'reload' in __nvidia_driver_work.steps and not ansible_check_mode"
-
-- name: Refuse to change a driver that is in use
-  ansible.builtin.fail:
-    msg: The GPUs are in use by {{ __nvidia_driver_facts.record.holders | join(', ') }}. Stop that, then run again.
-  when: __nvidia_driver_facts.record.holders | default([]) | length > 0
 
 - name: Write the kernel modules' settings
   gpufleet.cluster.managed_files:
@@ -37,25 +26,20 @@
         __gpu_part_work: "{{ __nvidia_driver_work }}"
 
     - name: Activate the driver
-      ansible.builtin.include_tasks: activate.yml
+      ansible.builtin.import_tasks: activate.yml
 
-    - name: Read the result
-      ansible.builtin.include_role:
-        name: gpufleet.cluster._common
-        tasks_from: resurvey
+# It also runs in a preview, as a skipped task would replace the survey.
+- name: Require a working driver
+  gpufleet.cluster.gpu_survey:
+    again: true
+    needs_driver: true
+  register: __gpu_survey
 
-    - name: Require a working driver
-      ansible.builtin.fail:
-        msg: >-
-          The driver does not work: {{ __gpu_survey.survey.facts.driver.message }}
-          Read `dkms status` and `dmesg` on the node.
-      when: __gpu_survey.survey.facts.driver.state != 'working'
+- name: Set compute modes and power limits
+  ansible.builtin.include_tasks: settings.yml
+  when: "'settings' in __nvidia_driver_work.steps and not ansible_check_mode"
 
-    - name: Set compute modes and power limits
-      ansible.builtin.include_tasks: settings.yml
-      when: "'settings' in __nvidia_driver_work.steps"
-
-    - name: Require all that was planned
-      ansible.builtin.fail:
-        msg: "These steps did not take effect: {{ __nvidia_driver_work.steps.values() | join('; ') }}."
-      when: __nvidia_driver_work.steps | length > 0
+- name: Require all that was planned
+  gpufleet.cluster.gpu_stop:
+    msg: "These steps did not take effect: {{ __nvidia_driver_work.steps.values() | join('; ') }}."
+  when: __nvidia_driver_work.steps | length > 0 and not ansible_check_mode

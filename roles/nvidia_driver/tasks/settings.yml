@@ -12,6 +12,6 @@
     absent: "{{ __nvidia_driver_work.details.settings.absent }}"
 
 - name: Read the settings back
-  ansible.builtin.include_role:
-    name: gpufleet.cluster._common
-    tasks_from: resurvey
+  gpufleet.cluster.gpu_survey:
+    again: true
+  register: __gpu_survey

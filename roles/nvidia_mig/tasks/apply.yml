@@ -25,18 +25,8 @@
     absent: "{{ __nvidia_mig_work.details.remove | default([]) }}"
 
 - name: End the pending mode
+  ansible.builtin.include_tasks: reboot.yml
   when: __nvidia_mig_result.reboot_needed | default([]) | length > 0
-  block:
-    - name: Reboot
-      ansible.builtin.include_role:
-        name: gpufleet.cluster._common
-        tasks_from: reboot
-
-    - name: Wait for the boot unit
-      ansible.builtin.systemd_service:
-        name: gpufleet-mig
-        state: started
-      when: __nvidia_mig_work.details.layouts.values() | reject('eq', 'all-disabled') | length > 0
 
 - name: Refresh the CDI specification
   ansible.builtin.systemd_service:
