@@ -15,10 +15,11 @@ rules:
   - {apiGroups: [""], resources: [nodes, pods, events], verbs: [list]}
   - {apiGroups: [""], resources: [configmaps, pods/log], verbs: [get]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, controllerrevisions], verbs: [list]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
   # Only for fit.yml.
   - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaimtemplates], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

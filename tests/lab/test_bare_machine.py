@@ -1,8 +1,6 @@
 """One machine with nothing but its system becomes a cluster."""
 
-import os
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import pytest
 import yaml
 from support.cluster import boot_id, on, reboot
 from support.fleets import VARIABLES, write_fleet
-from support.playbooks import BIN, Run, play
+from support.playbooks import play, typed
 
 from lab import fleet, layout
 
@@ -33,10 +31,10 @@ systemctl enable --now swap-partition
 
 @pytest.fixture
 def home():
-    """A checkout and a home in one. Its path is short, as ssh's sockets go there."""
+    """A home with the collection installed. Its path is short, as ssh's sockets go there."""
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("ansible.cfg", "collections", "playbooks", "site.yml", "validate.yml"):
-            Path(folder, name).symlink_to(layout.PROJECT / name)
+        Path(folder, ".ansible").mkdir()
+        Path(folder, ".ansible/collections").symlink_to(layout.PROJECT / "collections")
         # The lab's address and mirrors, where an air-gapped site would have its own.
         variables = {name: value for name, value in VARIABLES.items() if not name.endswith("_kubeconfig")}
         variables["kubeadm_cluster_config"] = {
@@ -44,26 +42,15 @@ def home():
             "KubeletConfiguration": {**VARIABLES["kubeadm_cluster_config"]["KubeletConfiguration"], "failSwapOn": True},
         }
         Path(folder, "group_vars").mkdir()
-        Path(folder, "group_vars/all.yml").write_text(yaml.safe_dump({**variables, "ansible_port": 22210}))
+        Path(folder, "group_vars/all.yml").write_text(
+            yaml.safe_dump({**variables, "ansible_port": 22210, "dcgm_exporter_enabled": True})
+        )
         yield folder
 
 
-def typed(commands, home):
-    environment = {"HOME": home, "PATH": f"{BIN}:{layout.CONDA}/bin:{os.environ['PATH']}", "LC_ALL": "C.UTF-8"}
-    done = subprocess.run(
-        ["bash", "-ec", f"exec < /dev/null 2>&1\n{commands}"],
-        cwd=home,
-        env=environment,
-        stdout=subprocess.PIPE,
-        text=True,
-        check=False,
-    )
-    return Run(done.returncode, done.stdout)
-
-
-def test_the_readme_makes_a_cluster_of_one_machine_that_outlives_a_reboot(lab, home):
-    readme = (layout.PROJECT / "README.md").read_text()
-    (commands,) = [block for block in re.findall(r"(?s)```sh\n(.*?)```", readme) if "kubeadm_cluster_enabled" in block]
+def test_the_manual_makes_a_cluster_of_one_machine_that_outlives_a_reboot(lab, home):
+    page = (layout.PROJECT / "docs/new-cluster.md").read_text()
+    (commands,) = [block for block in re.findall(r"(?s)```sh\n(.*?)```", page) if "kubeadm_cluster_enabled" in block]
     lab.start(write_fleet(Path(home), {HOST: {**MACHINE, "nouveau": True}})[0])
     on(HOST, SWAP_PARTITION)
     first_boot = boot_id(HOST)
@@ -79,7 +66,7 @@ def test_the_readme_makes_a_cluster_of_one_machine_that_outlives_a_reboot(lab, h
     assert "partition" not in on(HOST, "cat /proc/swaps")
     wait = "kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz"
     on(HOST, f"timeout 120 sh -c 'until {wait}; do sleep 1; done'")
-    run = typed("ansible-playbook validate.yml -i hosts.ini -e dcgm_exporter_enabled=true", home).passed()
+    run = typed("ansible-playbook gpufleet.cluster.validate -i hosts.ini", home).passed()
     assert re.search(rf"(?m)^{HOST} .* gpu=1 +gpu=1 +ok$", run.output)
     typed(commands, home).passed().changed_nothing()
 

@@ -66,4 +66,4 @@ def test_the_fleet_s_sum_keeps_cards_and_shares_apart(tmp_path):
 
 @pytest.mark.parametrize("alert", ALERTS)
 def test_each_alert_is_in_the_manual(alert):
-    assert f"`{alert}`" in (PROJECT / "docs/monitoring.md").read_text()
+    assert f"`{alert}`" in (PROJECT / "docs/reports.md").read_text()

@@ -153,3 +153,17 @@ def kill_tree(pid):
         os.kill(pid, signal.SIGKILL)
         for child in children:
             kill_tree(child)
+
+
+def typed(commands, home):
+    """Run shell commands from the manual, in a home folder."""
+    environment = {"HOME": home, "PATH": f"{BIN}:{layout.CONDA}/bin:{os.environ['PATH']}", "LC_ALL": "C.UTF-8"}
+    done = subprocess.run(
+        ["bash", "-ec", f"exec < /dev/null 2>&1\n{commands}"],
+        cwd=home,
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    return Run(done.returncode, done.stdout)

@@ -23,12 +23,12 @@ ROLES = (
 )
 INTRODUCTION = """# Variables
 
-GPU hosts go in the group `gpu_nodes`. The group `control_plane` is optional, and lends its kubeconfig or
-becomes a [new cluster](new-cluster.md).
+Put your GPU hosts in the group `gpu_nodes`. The group `control_plane` is optional: the collection borrows its kubeconfig,
+or makes a [new cluster](new-cluster.md) on it. [Input](#input) says how values may be written, and the
+[glossary](concepts.md#glossary) explains terms such as MIG (Multi-Instance GPU) and MPS (Multi-Process Service).
 
-Numbers may be quoted, words may have any letter case, and an empty value counts as unset. A variable whose scope is
-*host* may differ from host to host. One whose scope is *cluster* must have the same value on all hosts of a run, and a
-run in which it differs is refused before any change. `make docs` writes this page from the roles' argument specs.
+A variable whose scope is *host* may differ from host to host. One whose scope is *cluster* must have the same value on all
+hosts, or the run is refused before any change. `make docs` writes this page from the roles' argument specs.
 """
 
 
@@ -56,4 +56,4 @@ def table(options):
 
 def page():
     sections = [f"## {'Shared' if role == 'gpu_node' else role}\n\n{table(options_of(role))}\n" for role in ROLES]
-    return "\n".join([INTRODUCTION, *sections])
+    return "\n".join([INTRODUCTION, *sections, Path(__file__).with_name("input_section.txt").read_text()])

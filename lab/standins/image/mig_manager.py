@@ -40,7 +40,7 @@ def _reconfigure(name: str, labels: dict[str, str]) -> None:
     configs = yaml.safe_load(CONFIG.read_text())["mig-configs"] if CONFIG.exists() else BUILT_IN
     if name not in configs:
         raise Refused(f"selected mig-config not present: {name}")
-    changing = {}
+    changing, changes_mode = {}, False
     for index, gpu in enumerate(machine.read(HOST)["gpus"]):
         entry = next((entry for entry in configs[name] if entry["devices"] == "all" or index in entry["devices"]), None)
         if entry is None:
@@ -48,6 +48,7 @@ def _reconfigure(name: str, labels: dict[str, str]) -> None:
         wanted = entry["mig-enabled"], Counter(entry.get("mig-devices", {}))
         if wanted != (gpu["mig_enabled"], Counter(device["profile"] for device in gpu["mig_devices"])):
             changing[str(index)] = wanted
+            changes_mode |= entry["mig-enabled"] != gpu["mig_enabled"]
     if not changing:
         return
     running = [client for client in CLIENTS if labels.get(client) != "false"]
@@ -57,6 +58,9 @@ def _reconfigure(name: str, labels: dict[str, str]) -> None:
         for card, (is_enabled, profiles) in changing.items():
             _apply(card, is_enabled, profiles)
     finally:
+        if changes_mode:  # upstream keeps kubelet stopped throughout
+            restart = ["chroot", str(HOST), "systemctl", "restart", "kubelet"]
+            subprocess.run(restart, env={**os.environ, "SYSTEMD_IGNORE_CHROOT": "1"}, check=True)
         _label(dict.fromkeys(running, "true"))
 
 

@@ -4,7 +4,7 @@
 # A manifest on the controller, from the current directory. Unset only lists what is free.
 # gpu_fit_manifest:
 
-# A pod of the cluster, as C(NAMESPACE/NAME), in place of a manifest. The role says why it is Pending or sees no GPU.
+# A pod of the cluster, as `NAMESPACE/NAME`, in place of a manifest. The role says why it is Pending or sees no GPU.
 # gpu_fit_pod:
 
 # Fail the run when the manifest does not fit now, or when something is found wrong with the pod.

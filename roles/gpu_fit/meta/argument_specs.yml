@@ -17,7 +17,7 @@ argument_specs:
         description: A manifest on the controller, from the current directory. Unset only lists what is free.
         type: path
       gpu_fit_pod:
-        description: A pod of the cluster, as C(NAMESPACE/NAME), in place of a manifest. The role says why it is Pending or sees no GPU.
+        description: A pod of the cluster, as `NAMESPACE/NAME`, in place of a manifest. The role says why it is Pending or sees no GPU.
         type: str
       gpu_fit_required:
         description: Fail the run when the manifest does not fit now, or when something is found wrong with the pod.

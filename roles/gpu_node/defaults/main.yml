@@ -5,7 +5,8 @@
 # cluster already has, and `dra` is NVIDIA's driver for Dynamic Resource Allocation.
 gpu_stack: plugin
 
-# Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
+# How many pods may share each GPU or MIG instance, from 1 to 1000. It may also be a map from `gpu` or a MIG profile to
+# a number.
 gpu_replicas: 1
 
 # How the replicas share a GPU, `time-slicing` or `mps`.
@@ -18,7 +19,7 @@ gpu_sharing: time-slicing
 # The plugin's strategy, `none`, `single` or `mixed`. Unset means `mixed` where MIG is on, else `none`.
 # gpu_mig_strategy:
 
-# The cards that the node must have, to catch one that left the bus.
+# How many cards the node must have. Set it to catch a card that has left the PCI bus.
 # gpu_count:
 
 # The file on the controller to which `discover.yml` writes an inventory. It must not exist yet.
@@ -41,14 +42,14 @@ gpu_cdi: false
 # The proxy through which a node fetches keys and packages, like `http://proxy.example.com:3128`.
 # gpu_proxy:
 
-# The hosts that it reaches without that proxy, separated by commas.
+# The hosts that a node reaches without `gpu_proxy`, separated by commas.
 # gpu_no_proxy:
 
 # A kubeconfig on the controller. Unset means `$KUBECONFIG`; without that or a context, the kubeconfig of the first host
 # in `control_plane`, `kube_control_plane` or `server`; and otherwise `~/.kube/config`.
 # gpu_kubeconfig:
 
-# The kubeconfig's context. Unset means its current one.
+# The context to use in `gpu_kubeconfig`. Unset means its current one.
 # gpu_kube_context:
 
 # The host's Node. Unset finds it by boot id or machine id, whatever its name.
@@ -102,7 +103,7 @@ gpu_burn_in_timeout: 90
 # Seconds that a reboot may take.
 gpu_reboot_timeout: 1200
 
-# Seconds after a run's last step on the cluster at which another run may take it for dead.
+# Seconds after its last step for which a killed run's lock keeps other runs out of the cluster.
 gpu_claim_timeout: 1800
 
 # Seconds after which nvidia-smi counts as hung, when facts are read.

@@ -24,7 +24,7 @@ argument_specs:
         type: str
         default: plugin
       gpu_replicas:
-        description: Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
+        description: How many pods may share each GPU or MIG instance, from 1 to 1000. It may also be a map from `gpu` or a MIG profile to a number.
         type: raw
         default: 1
       gpu_sharing:
@@ -40,7 +40,7 @@ argument_specs:
         description: The plugin's strategy, `none`, `single` or `mixed`. Unset means `mixed` where MIG is on, else `none`.
         type: str
       gpu_count:
-        description: The cards that the node must have, to catch one that left the bus.
+        description: How many cards the node must have. Set it to catch a card that has left the PCI bus.
         type: raw
       gpu_discover_output:
         description: The file on the controller to which `discover.yml` writes an inventory. It must not exist yet.
@@ -68,7 +68,7 @@ argument_specs:
         description: The proxy through which a node fetches keys and packages, like `http://proxy.example.com:3128`.
         type: str
       gpu_no_proxy:
-        description: The hosts that it reaches without that proxy, separated by commas.
+        description: The hosts that a node reaches without `gpu_proxy`, separated by commas.
         type: str
       gpu_kubeconfig:
         description: >-
@@ -76,7 +76,7 @@ argument_specs:
           first host in `control_plane`, `kube_control_plane` or `server`; and otherwise `~/.kube/config`.
         type: path
       gpu_kube_context:
-        description: The kubeconfig's context. Unset means its current one.
+        description: The context to use in `gpu_kubeconfig`. Unset means its current one.
         type: str
       gpu_node_name:
         description: The host's Node. Unset finds it by boot id or machine id, whatever its name.
@@ -143,7 +143,7 @@ argument_specs:
         type: int
         default: 1200
       gpu_claim_timeout:
-        description: Seconds after a run's last step on the cluster at which another run may take it for dead.
+        description: Seconds after its last step for which a killed run's lock keeps other runs out of the cluster.
         type: int
         default: 1800
       gpu_smi_timeout:

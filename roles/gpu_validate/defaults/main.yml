@@ -14,38 +14,39 @@ gpu_validate_ssh: true
 # A file on the controller to which the result is written as JSON.
 # gpu_validate_report_json:
 
-# The same as JUnit XML, for CI.
+# A file on the controller to which the result is written as JUnit XML, for CI.
 # gpu_validate_report_junit:
 
-# The same as one page that draws each node's cards.
+# A file on the controller to which the result is written as a page that draws each node's cards.
 # gpu_validate_report_html:
 
-# The same in Prometheus's text format, for the node exporter's textfile collector.
+# A file on the controller to which the result is written as metrics, for the node exporter's textfile collector.
 # gpu_validate_report_metrics:
 
 # Also run a CUDA pod on each node that has a free GPU.
 gpu_validate_smoke_test: false
 
-# That pod's image. Unset means `nvcr.io/nvidia/k8s/cuda-sample`, with the tag `vectoradd-cuda12.5.0-ubuntu22.04`, or
-# `vectoradd-cuda11.7.1-ubuntu20.04` on a node whose driver is older than 525.
+# The smoke test's image. Unset means `nvcr.io/nvidia/k8s/cuda-sample`, with the tag `vectoradd-cuda12.5.0-ubuntu22.04`,
+# or `vectoradd-cuda11.7.1-ubuntu20.04` on a node whose driver is older than 525.
 # gpu_validate_smoke_image:
 
-# That pod's command. Unset means the image's own.
+# The smoke test's command. Unset means the image's own.
 # gpu_validate_smoke_command:
 
-# That pod's namespace.
+# The namespace of the smoke test's pod.
 gpu_validate_smoke_namespace: default
 
 # The role also reads these shared variables. Their defaults are in the role that has them.
 
-# Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
+# How many pods may share each GPU or MIG instance, from 1 to 1000. It may also be a map from `gpu` or a MIG profile to
+# a number.
 # gpu_replicas: 1
 
 # `all-disabled`, `all-enabled`, `all-balanced`, `all-PROFILE`, a map of profile to count, a list of per-GPU entries, or
 # a name in `nvidia_mig_config_file`. Unset leaves MIG as it is.
 # gpu_mig:
 
-# The cards that the node must have, to catch one that left the bus.
+# How many cards the node must have. Set it to catch a card that has left the PCI bus.
 # gpu_count:
 
 # A kubeconfig on the controller. Unset means `$KUBECONFIG`; without that or a context, the kubeconfig of the first host

@@ -1,5 +1,5 @@
 ---
-# Alert rules for Prometheus, described in docs/monitoring.md.
+# Alert rules for Prometheus, described in docs/reports.md.
 groups:
   - name: gpufleet-validation
     rules:

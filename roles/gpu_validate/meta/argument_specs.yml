@@ -34,13 +34,13 @@ argument_specs:
         description: A file on the controller to which the result is written as JSON.
         type: path
       gpu_validate_report_junit:
-        description: The same as JUnit XML, for CI.
+        description: A file on the controller to which the result is written as JUnit XML, for CI.
         type: path
       gpu_validate_report_html:
-        description: The same as one page that draws each node's cards.
+        description: A file on the controller to which the result is written as a page that draws each node's cards.
         type: path
       gpu_validate_report_metrics:
-        description: The same in Prometheus's text format, for the node exporter's textfile collector.
+        description: A file on the controller to which the result is written as metrics, for the node exporter's textfile collector.
         type: path
       gpu_validate_smoke_test:
         description: Also run a CUDA pod on each node that has a free GPU.
@@ -48,14 +48,14 @@ argument_specs:
         default: false
       gpu_validate_smoke_image:
         description: >-
-          That pod's image. Unset means `nvcr.io/nvidia/k8s/cuda-sample`, with the tag `vectoradd-cuda12.5.0-ubuntu22.04`,
+          The smoke test's image. Unset means `nvcr.io/nvidia/k8s/cuda-sample`, with the tag `vectoradd-cuda12.5.0-ubuntu22.04`,
           or `vectoradd-cuda11.7.1-ubuntu20.04` on a node whose driver is older than 525.
         type: str
       gpu_validate_smoke_command:
-        description: That pod's command. Unset means the image's own.
+        description: The smoke test's command. Unset means the image's own.
         type: list
         elements: str
       gpu_validate_smoke_namespace:
-        description: That pod's namespace.
+        description: The namespace of the smoke test's pod.
         type: str
         default: default

@@ -21,10 +21,10 @@ kubeadm_cluster_kubeconfig: ~/.kube/gpufleet-cluster.yml
 # The pod network's manifest, as a URL or a path on the control plane; or `none`. It is applied once.
 kubeadm_cluster_network: https://github.com/flannel-io/flannel/releases/download/v0.27.4/kube-flannel.yml
 
-# The pods' addresses.
+# The range of the pods' addresses.
 kubeadm_cluster_pod_subnet: 10.244.0.0/16
 
-# For kubelet and containerd alike, `systemd` or `cgroupfs`.
+# The cgroup driver of kubelet and containerd, `systemd` or `cgroupfs`.
 kubeadm_cluster_cgroup_driver: systemd
 
 # Further fields of kubeadm's documents, by kind, such as `ClusterConfiguration` or `JoinConfiguration`.

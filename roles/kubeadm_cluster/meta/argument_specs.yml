@@ -40,11 +40,11 @@ argument_specs:
         type: str
         default: https://github.com/flannel-io/flannel/releases/download/v0.27.4/kube-flannel.yml
       kubeadm_cluster_pod_subnet:
-        description: The pods' addresses.
+        description: The range of the pods' addresses.
         type: str
         default: 10.244.0.0/16
       kubeadm_cluster_cgroup_driver:
-        description: For kubelet and containerd alike, `systemd` or `cgroupfs`.
+        description: The cgroup driver of kubelet and containerd, `systemd` or `cgroupfs`.
         type: str
         default: systemd
       kubeadm_cluster_config:

@@ -1,16 +1,16 @@
 ---
 # `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
 
-# The version of all four packages. Unset keeps the one installed, or installs 1.20.1.
+# The version of the toolkit's packages. Unset keeps the one installed, or installs 1.20.1.
 # nvidia_container_toolkit_version:
 
 # NVIDIA's apt repository, or a mirror of it.
 nvidia_container_toolkit_repository: https://nvidia.github.io/libnvidia-container/stable/deb/$(ARCH)
 
-# The same for dnf.
+# NVIDIA's dnf repository for the toolkit, or a mirror of it.
 nvidia_container_toolkit_rpm_repository: https://nvidia.github.io/libnvidia-container/stable/rpm/$basearch
 
-# Their ASCII-armoured signing key.
+# The address of the ASCII-armoured key that signs the toolkit's repositories.
 nvidia_container_toolkit_key_url: https://nvidia.github.io/libnvidia-container/gpgkey
 
 # Make `nvidia` the runtime's default, so that pods need no `runtimeClassName`. False leaves the default as it is.

@@ -20,18 +20,18 @@ argument_specs:
               nvidia_container_toolkit_default_runtime: true
     options:
       nvidia_container_toolkit_version:
-        description: The version of all four packages. Unset keeps the one installed, or installs 1.20.1.
+        description: The version of the toolkit's packages. Unset keeps the one installed, or installs 1.20.1.
         type: str
       nvidia_container_toolkit_repository:
         description: NVIDIA's apt repository, or a mirror of it.
         type: str
         default: https://nvidia.github.io/libnvidia-container/stable/deb/$(ARCH)
       nvidia_container_toolkit_rpm_repository:
-        description: The same for dnf.
+        description: NVIDIA's dnf repository for the toolkit, or a mirror of it.
         type: str
         default: https://nvidia.github.io/libnvidia-container/stable/rpm/$basearch
       nvidia_container_toolkit_key_url:
-        description: Their ASCII-armoured signing key.
+        description: The address of the ASCII-armoured key that signs the toolkit's repositories.
         type: str
         default: https://nvidia.github.io/libnvidia-container/gpgkey
       nvidia_container_toolkit_default_runtime:

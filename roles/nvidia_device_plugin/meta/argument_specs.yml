@@ -28,10 +28,10 @@ argument_specs:
         description: A plugin config of your own, as a mapping or as text, bare or in a ConfigMap. It replaces the sharing variables.
         type: raw
       nvidia_device_plugin_config_file:
-        description: The same, as a file on the controller.
+        description: A file on the controller that holds a plugin config of your own. It replaces the sharing variables.
         type: path
       nvidia_device_plugin_config_key:
-        description: Which entry to take from a ConfigMap that has several.
+        description: Which entry to take, if your own plugin config is in a ConfigMap that has several.
         type: str
       nvidia_device_plugin_gate:
         description: Taint a new node until it has passed validation.
@@ -50,7 +50,7 @@ argument_specs:
         type: str
         default: https://nvidia.github.io/k8s-device-plugin
       nvidia_device_plugin_namespace:
-        description: The release's namespace. It is labelled so that Pod Security admits privileged pods.
+        description: The namespace of the collection's Helm releases. It is labelled so that Pod Security admits privileged pods.
         type: str
         default: nvidia-device-plugin
       nvidia_device_plugin_release:
@@ -58,7 +58,7 @@ argument_specs:
         type: str
         default: nvdp
       nvidia_device_plugin_take_over:
-        description: Upgrade a release of that name that someone else installed. Its values are replaced.
+        description: Take over a release named `nvidia_device_plugin_release` that someone else installed. Its values are replaced.
         type: bool
         default: false
       nvidia_device_plugin_nfd:
@@ -69,10 +69,10 @@ argument_specs:
         description: The plugin's image, with or without a tag. Unset means the chart's.
         type: str
       nvidia_device_plugin_gfd_image:
-        description: GFD's image, which only chart 0.14 has apart from the plugin's.
+        description: The image of GPU Feature Discovery. Only chart 0.14 has a separate one.
         type: str
       nvidia_device_plugin_nfd_image:
-        description: The bundled NFD's image.
+        description: The image of the bundled Node Feature Discovery.
         type: str
       nvidia_device_plugin_values:
         description: Further chart values. Those that the collection must decide are refused.
@@ -82,5 +82,5 @@ argument_specs:
         description: The archive to fetch where no helm is on the path. Unset means Helm 3.19.0 from get.helm.sh.
         type: str
       nvidia_device_plugin_helm_checksum:
-        description: That archive's SHA-256, or the URL of a file that lists it. Unset means the pinned one of Helm 3.19.0.
+        description: The SHA-256 of the archive in `nvidia_device_plugin_helm_url`, or the URL of a file that lists it. Unset means the pinned one of Helm 3.19.0.
         type: str

@@ -26,5 +26,5 @@ nvidia_dra_driver_values: {}
 # in `control_plane`, `kube_control_plane` or `server`; and otherwise `~/.kube/config`.
 # gpu_kubeconfig:
 
-# The release's namespace. It is labelled so that Pod Security admits privileged pods.
+# The namespace of the collection's Helm releases. It is labelled so that Pod Security admits privileged pods.
 # nvidia_device_plugin_namespace: nvidia-device-plugin

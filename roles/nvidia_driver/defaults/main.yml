@@ -40,7 +40,8 @@ nvidia_driver_epel_repository: https://dl.fedoraproject.org/pub/epel
 
 # The role also reads these shared variables. Their defaults are in the role that has them.
 
-# Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
+# How many pods may share each GPU or MIG instance, from 1 to 1000. It may also be a map from `gpu` or a MIG profile to
+# a number.
 # gpu_replicas: 1
 
 # Consent to evict pods, reboot, change a driver in use or destroy MIG instances.

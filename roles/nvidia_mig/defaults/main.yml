@@ -6,7 +6,8 @@
 
 # The role also reads these shared variables. Their defaults are in the role that has them.
 
-# Shares of each GPU or MIG instance, from 1 to 1000; or a map from `gpu` or a MIG profile to that.
+# How many pods may share each GPU or MIG instance, from 1 to 1000. It may also be a map from `gpu` or a MIG profile to
+# a number.
 # gpu_replicas: 1
 
 # `all-disabled`, `all-enabled`, `all-balanced`, `all-PROFILE`, a map of profile to count, a list of per-GPU entries, or

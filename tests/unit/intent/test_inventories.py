@@ -102,7 +102,7 @@ ALL_PAGES = "\n".join(PAGES.values())
 
 def documented_inventories():
     """With the names of hosts and groups made unique, so that one run can read them all."""
-    texts = [text.replace("\\n", "\n") for text in re.findall(r"printf '(\[.*?)' > hosts.ini", ALL_PAGES)]
+    texts = re.findall(r"(?s)cat > hosts.ini <<'END'\n(.*?)END", ALL_PAGES)
     for number, text in enumerate(texts + re.findall(r"(?s)```ini\n(.*?)```", ALL_PAGES)):
         groups = re.findall(r"(?m)^\[(\w+)\]", text)
         unique = re.sub(r"(?m)^(\[?)(\w+)(?=[]: \n])", rf"\1doc{number}_\2", text)

@@ -32,4 +32,9 @@ def test_the_readme_links_every_page():
 
 
 def test_every_fault_is_in_the_lab_s_page():
-    assert [name for name in FAULTS if f"`{name}`" not in (PROJECT / "docs/lab-faults.md").read_text()] == []
+    assert [name for name in FAULTS if f"`{name}`" not in (PROJECT / "docs/lab.md").read_text()] == []
+
+
+def test_the_operator_s_values_in_the_manual_are_those_that_the_lab_uses():
+    values = re.search(r"(?s)```yml\n(driver: .*?)```", (PROJECT / "docs/stacks.md").read_text())[1]
+    assert yaml.safe_load(values) == yaml.safe_load((PROJECT / "tests/data/operator-values.yml").read_text())

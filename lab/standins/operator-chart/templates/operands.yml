@@ -43,6 +43,7 @@
 {{- if .Values.migManager.enabled }}
 ---
 {{ include "operand" (dict "root" $ "name" "nvidia-mig-manager" "label" "mig-manager" "configMap" .Values.migManager.config.name) }}
+      hostPID: true
       initContainers:
         - name: toolkit-validation
           command: [nvidia-validator, await]
