@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_facts import (
     ACCEPTS_MOUNTS,
@@ -23,6 +24,12 @@ ENVIRONMENT = {
 READ_BYTES = re.compile(r'(?m)^apiserver_response_sizes_sum\{.*resource="\w+".*verb="(?:GET|LIST)".*\} (\S+)$')
 
 
+class Rolled(NamedTuple):
+    cost: Cost
+    output: str
+    bytes_read: float  # from the API server, in the node's turn
+
+
 class Inventory:
     """Playbooks run from its folder, and so with Ansible's default config."""
 
@@ -30,18 +37,18 @@ class Inventory:
         self.fleet, self.folder = fleet, folder
         self._changed: dict[str, dict[str, object]] = {}
 
-    def run(self, playbook: str, *options: str, env: dict[str, str] | None = None) -> tuple[Cost, str]:
+    def run(self, playbook: str, *options: str) -> tuple[Cost, str]:
         self._write()
         command = [str(layout.VENV_BIN / "ansible-playbook"), playbook, "-i", "hosts.json", *options]
-        return measure(command, {**ENVIRONMENT, **(env or {})}, self.folder)
+        return measure(command, ENVIRONMENT, self.folder)
 
     def run_one_module(self, module: str) -> Cost:
         play = {"hosts": "gpu_nodes", "gather_facts": False, "tasks": [{module: None}]}
         (self.folder / "baseline.yml").write_text(json.dumps([play]))
         return self.run("baseline.yml")[0]
 
-    def roll_one_node(self, number: int) -> tuple[Cost, float]:
-        """By turning gpu_isolation on. With the cost come the bytes that were read from the API server in its turn."""
+    def roll_one_node(self, number: int) -> Rolled:
+        """By turning gpu_isolation on."""
         survey = self.fleet.surveys[number]
         self._write()
         facts = json.loads(json.dumps(survey["facts"]))
@@ -50,12 +57,12 @@ class Inventory:
         hooks = {f"gpu_roll_{when}": self._metrics_hook(when) for when in ("before", "after")}
         self._changed[survey["host"]] = {"gpu_isolation": True, "gpu_allow_disruption": True, **hooks}
         self.fleet.attend(number)
-        cost, _output = self.run("gpufleet.cluster.site", "-e", "gpu_validate_timeout=30")
+        cost, output = self.run("gpufleet.cluster.site", "-e", "gpu_validate_timeout=30")
         before, after = (
             sum(map(float, READ_BYTES.findall((self.folder / f"{when}.txt").read_text())))
             for when in ("before", "after")
         )
-        return cost, after - before
+        return Rolled(cost, output, after - before)
 
     def _metrics_hook(self, when: str) -> str:
         cluster, path = self.fleet.cluster, self.folder / f"{when}.yml"

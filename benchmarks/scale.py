@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.cluster import GrowingFleet
-from benchmarks.inventory import ENVIRONMENT, Inventory
+from benchmarks.inventory import ENVIRONMENT, Inventory, Rolled
 from benchmarks.measure import Cost, measure, print_row
 from lab import layout
 from lab.light import light_cluster
@@ -19,8 +19,7 @@ class Costs(NamedTuple):
     ping: Cost
     facts: Cost
     playbooks: dict[str, Cost]
-    roll: Cost
-    roll_bytes: float
+    roll: Rolled
 
 
 def costs_of(inventory: Inventory, rolled: int) -> Costs:
@@ -29,7 +28,7 @@ def costs_of(inventory: Inventory, rolled: int) -> Costs:
     if "PLAN: nothing to change" not in output:
         raise SystemExit(f"The run had something to change:\n{output[-3000:]}")
     playbooks = {"site.yml with nothing to change": site, "validate.yml": inventory.run("gpufleet.cluster.validate")[0]}
-    return Costs(ping, facts, playbooks, *inventory.roll_one_node(rolled))
+    return Costs(ping, facts, playbooks, inventory.roll_one_node(rolled))
 
 
 def print_inventory_rows(small: Costs, large: Costs) -> None:
@@ -40,9 +39,15 @@ def print_inventory_rows(small: Costs, large: Costs) -> None:
         print_row("  largest process, beside its limit", cost.peak_mib, MOST_MIB, "MiB", 1)
     print_row(f"  ping itself, beside {SMALL} hosts", large.ping.cpu_seconds, small.ping.cpu_seconds, "s")
     unchanged = next(iter(large.playbooks.values()))
-    print_row(f"Rolling one node of {LARGE}, beside no change", large.roll.cpu_seconds, unchanged.cpu_seconds, "s", 1.5)
     print_row(
-        f"  read from the API in its turn, beside {SMALL}", large.roll_bytes / 1e3, small.roll_bytes / 1e3, "kB", 1.2
+        f"Rolling one node of {LARGE}, beside no change", large.roll.cost.cpu_seconds, unchanged.cpu_seconds, "s", 1.5
+    )
+    print_row(
+        f"  read from the API in its turn, beside {SMALL}",
+        large.roll.bytes_read / 1e3,
+        small.roll.bytes_read / 1e3,
+        "kB",
+        1.2,
     )
 
 

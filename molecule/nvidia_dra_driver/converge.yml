@@ -4,6 +4,5 @@
   hosts: gpu-a100
   become: true
   gather_facts: false
-  vars_files: [node.yml]
   roles:
     - role: gpufleet.cluster.nvidia_dra_driver

@@ -19,7 +19,7 @@ class ActionModule(HostAction):
     def perform(self, arguments: TaskArgs) -> TaskResult:
         part, job = arguments["part"], arguments["job"]
         if job is None:
-            return {"changed": self.ask_node("gpufleet.cluster.package_holds", part=part)["changed"]}
+            return {"changed": self.ask_node("gpufleet.cluster.package_install", part=part)["changed"]}
         activity = (
             "installing the driver, and building its modules" if part == "driver" else f"installing the {part} packages"
         )

@@ -30,6 +30,8 @@ DOCUMENTATION:
       description:
         - The ResourceQuota, LimitRange and RuntimeClass objects, each with its C(kind). Without them, only those in
           the manifest are checked.
+        - For a manifest with resource claims, also the DeviceClass, ResourceSlice, ResourceClaim and
+          ResourceClaimTemplate objects.
       type: list
       elements: dict
 EXAMPLES: |
@@ -50,6 +52,10 @@ RETURN:
       reason:
         description: Where there is room; or why there is none, and what would fit.
         type: str
+      unknown:
+        description: Why the answer cannot be known, as for a claim whose selector cannot be read. C(fits) is then false.
+        type: list
+        elements: str
       depends_on_order:
         description: Whether the scheduler, which places one pod at a time, may end with another answer.
         type: bool

@@ -60,6 +60,10 @@ rolling:
   description: The hosts that go out of service, in order.
   returned: success
   type: list
+in_service:
+  description: The hosts that are changed while they stay in service.
+  returned: success
+  type: list
 held:
   description: The hosts that are left as they are, for lack of consent, or as they are busy or in maintenance.
   returned: success

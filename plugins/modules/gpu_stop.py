@@ -24,12 +24,12 @@ options:
 
 EXAMPLES = r"""
 # Do not call gpufleet.cluster.gpu_stop yourself. This playbook runs it.
-- name: Check each node
+- name: Prepare the hosts, and leave the cluster for later
   hosts: gpu_nodes
   become: true
   gather_facts: false
   roles:
-    - role: gpufleet.cluster.gpu_validate
+    - role: gpufleet.cluster.gpu_node
 """
 
 RETURN = r"""

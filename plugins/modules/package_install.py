@@ -20,9 +20,8 @@ options:
     choices: [driver, toolkit, kubernetes]
     required: true
   job:
-    description: The packages and repositories, as a plan gives them.
+    description: The packages and repositories, as a plan gives them. Without it, installed packages are only held.
     type: dict
-    required: true
   resolved:
     description: Set by the action plugin, from the variables that the repositories name. Not for playbooks.
     type: list
@@ -55,6 +54,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
 from ..module_utils._base.errors import GpuError
+from ..module_utils._packages.holds import hold
 from ..module_utils._packages.manager import Address
 from ..module_utils._packages.managers import require_manager
 from ..module_utils._packages.repositories import fetch_keys
@@ -65,7 +65,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "part": {"type": "str", "choices": ["driver", "toolkit", "kubernetes"], "required": True},
-            "job": {"type": "dict", "required": True},
+            "job": {"type": "dict"},
             "resolved": {"type": "list", "elements": "dict"},
             "proxies": {"type": "dict"},
             "probe": {"type": "bool", "default": False},
@@ -76,6 +76,8 @@ def main() -> None:
     part, job = module.params["part"], module.params["job"]
     try:
         manager = require_manager()
+        if job is None:
+            module.exit_json(changed=bool(hold(manager, part, module.check_mode)), notes=[])
         keys = fetch_keys(manager, [Address(**fields) for fields in module.params["resolved"]], open_url)
         if module.check_mode or module.params["probe"]:
             resolution = rehearse(manager, part, job, keys)

@@ -15,6 +15,7 @@ ORDER = (
     "reports",
     "validation",
     "examples",
+    "discovery",
     "burn_in",
     "sharing",
     "mig",

@@ -15,6 +15,7 @@ from lab.cluster import kubectl
 
 CONFIG = "/etc/containerd/config.toml"
 GATE = "gpufleet.cluster/unvalidated"
+MOST_TASKS = 45
 core = partial(pytest.param, marks=pytest.mark.core)
 
 
@@ -136,7 +137,7 @@ def test_the_tarball_provisions_a_node_with_a_fetched_helm_behind_a_gate(bare, t
 @pytest.mark.core
 def test_a_git_url_provisions_the_rest(bare, lab, tmp_path):
     run = play("gpufleet.cluster.site", **installed_from(git_url_of_the_working_tree(tmp_path / "source"), tmp_path))
-    run.passed()
+    assert max(run.passed().tasks.values()) <= MOST_TASKS, run.tasks
     assert offers(GTX) == {"gpu": 4}
     assert offers(A100) == {"mig-1g.5gb": 8, "mig-2g.10gb": 2, "mig-3g.20gb": 2}
     lab.is_standard = True

@@ -60,6 +60,7 @@ def test_the_example_accounts_are_enough_for_a_reboot(home):
         cp .kube/config limited && export KUBECONFIG=$PWD/limited
         kubectl config set-credentials limited --token=$token && kubectl config set-context --current --user=limited
         cd fleet
-        ansible-playbook gpufleet.cluster.maintain -i inventory.yml -e gpu_maintenance=reboot -e gpu_allow_disruption=true
+        ansible-playbook gpufleet.cluster.maintain -i inventory.yml \\
+            -e gpu_maintenance=reboot -e gpu_allow_disruption=true
     """
     assert "node 1 of 1 is out of service" in typed(commands, home).passed().output

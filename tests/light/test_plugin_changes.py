@@ -14,7 +14,8 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors impo
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.changes import make_changes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet import Fleet
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_fleet
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation, chosen_configs
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.in_use import in_use_on
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.plugin_change import rollout
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.settings import read_intent, read_settings
@@ -84,7 +85,7 @@ class Run:
             diagnose=ignore,
         )
         rollout.PluginRollout(installation, fleet, context).run()
-        in_use = chosen_configs(self.kube.items(NODES))
+        in_use = in_use_on(self.kube.items(NODES))
         make_changes(Installation(self.kube, self.settings).leftovers(in_use), check_mode=False)
         return self
 

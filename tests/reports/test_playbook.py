@@ -15,9 +15,18 @@ PLAYBOOK = """
 - hosts: all
   gather_facts: false
   tasks:
-    - set_fact: {__gpu_survey: "{{ lookup('file', 'survey.json') | from_json }}"}
+    - store_survey: {survey: "{{ lookup('file', 'survey.json') | from_json }}"}
     - import_role: {name: gpufleet.cluster.gpu_validate, tasks_from: compare}
     - import_role: {name: gpufleet.cluster.gpu_validate, tasks_from: verdict}
+"""
+STORE_SURVEY = """
+from ansible.plugins.action import ActionBase
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._ansible.survey_store import store
+
+class ActionModule(ActionBase):
+    def run(self, tmp=None, task_vars=None):
+        store(self._task.args["survey"])
+        return {}
 """
 PODS = "/api/v1/pods"
 
@@ -64,7 +73,9 @@ def validate(api, tmp_path):
         "clusters": [{"name": "test", "cluster": {"server": f"http://127.0.0.1:{api.server_port}"}}],
     }
     (tmp_path / "kubeconfig").write_text(json.dumps(kubeconfig))
-    (tmp_path / "survey.json").write_text(json.dumps({"survey": survey}))
+    (tmp_path / "survey.json").write_text(json.dumps(survey))
+    (tmp_path / "action_plugins").mkdir()
+    (tmp_path / "action_plugins/store_survey.py").write_text(STORE_SURVEY)
     (tmp_path / "play.yml").write_text(PLAYBOOK)
 
     def run(*options, **reports):

@@ -37,6 +37,12 @@ class Run:
         return {host: int(count) for host, count in re.findall(r"(?m)^(\S+) +: ok=\d+ +changed=(\d+)", self.output)}
 
     @property
+    def tasks(self):
+        """By host, with those that were skipped."""
+        recap = re.findall(r"(?m)^(\S+) +: ok=(\d+) .* skipped=(\d+)", self.output)
+        return {host: int(ok) + int(skipped) for host, ok, skipped in recap}
+
+    @property
     def plan(self):
         return re.search(r"(?ms)^PLAN$(.*?)^(\S+: needs gpu_allow|$)", self.output.replace("PLAN\n", "PLAN\n ", 1))[
             1

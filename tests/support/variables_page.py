@@ -23,12 +23,12 @@ ROLES = (
 )
 INTRODUCTION = """# Variables
 
-Put your GPU hosts in the group `gpu_nodes`. The group `control_plane` is optional: the collection borrows its kubeconfig,
-or makes a [new cluster](new-cluster.md) on it. [Input](#input) says how values may be written, and the
+Put your GPU hosts in the group `gpu_nodes`. The group `control_plane` is optional: the collection borrows its
+kubeconfig, or makes a [new cluster](new-cluster.md) on it. [Input](#input) says how values may be written, and the
 [glossary](concepts.md#glossary) explains terms such as MIG (Multi-Instance GPU) and MPS (Multi-Process Service).
 
-A variable whose scope is *host* may differ from host to host. One whose scope is *cluster* must have the same value on all
-hosts, or the run is refused before any change. `make docs` writes this page from the roles' argument specs.
+A variable whose scope is *host* may differ from host to host. One whose scope is *cluster* must have the same value on
+all hosts, or the run is refused before any change. `make docs` writes this page from the roles' argument specs.
 """
 
 

@@ -76,6 +76,7 @@ class Connection:
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         if "includeObject=" in target:  # an option that only a table has
             headers["Accept"] = "application/json;as=Table;g=meta.k8s.io;v=v1"
+            headers["Accept-Encoding"] = "gzip"  # a roll reads one for each node, and its rows are much alike
 
         def request() -> Answer:
             response = self._pool.request(

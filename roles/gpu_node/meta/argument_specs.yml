@@ -24,7 +24,9 @@ argument_specs:
         type: str
         default: plugin
       gpu_replicas:
-        description: How many pods may share each GPU or MIG instance, from 1 to 1000. It may also be a map from `gpu` or a MIG profile to a number.
+        description: >-
+          How many pods may share each GPU or MIG instance, from 1 to 1000.
+          It may also be a map from `gpu` or a MIG profile to a number.
         type: raw
         default: 1
       gpu_sharing:

@@ -82,5 +82,7 @@ argument_specs:
         description: The archive to fetch where no helm is on the path. Unset means Helm 3.19.0 from get.helm.sh.
         type: str
       nvidia_device_plugin_helm_checksum:
-        description: The SHA-256 of the archive in `nvidia_device_plugin_helm_url`, or the URL of a file that lists it. Unset means the pinned one of Helm 3.19.0.
+        description: >-
+          The SHA-256 of the archive in `nvidia_device_plugin_helm_url`,
+          or the URL of a file that lists it. Unset means the pinned one of Helm 3.19.0.
         type: str

@@ -109,7 +109,7 @@ def test_bad_chart_settings_are_named(name, value):
 
 
 def test_a_near_miss_is_pointed_out():
-    assert near_misses(dict.fromkeys(["gpu_replica", "gpu_replicas", "gpu_owner", "gpu"], 1)) == [
+    assert near_misses(dict.fromkeys(["gpu_replica", "gpu_replicas", "rack", "gpu"], 1)) == [
         "gpu_replica is not a variable of gpufleet.cluster, and is ignored. Did you mean gpu_replicas?"
     ]
 
@@ -193,7 +193,7 @@ def test_a_mig_parted_file_with_a_selected_name(tmp_path, text):
         ("gpu_mgi", "gpu_mig"),
         ("nvida_driver_version", "nvidia_driver_version"),
         ("nvidia_mig_strategy", "gpu_mig_strategy"),
-        *((name, None) for name in ("cpu_replicas", "gpu_validate_result", "gpu_node_parts", "kube_version")),
+        *((name, None) for name in ("cpu_replicas", "gpu_validate_result", "nvidia_smi_path", "kube_version")),
     ],
 )
 def test_which_names_are_near_misses(name, meant):
@@ -270,3 +270,20 @@ def test_any_value_gives_a_prediction_or_a_refusal_that_names_a_variable(name, v
     except GpuError as error:
         reasons = [str(error)]
     assert all(name in reason for reason in reasons) if reasons else result["capacity"] is not None
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [
+        ("gpu_mig_profile", "gpu_mig"),
+        ("gpu_time_slicing", "gpu_sharing"),
+        ("nvidia_driver_ver", "nvidia_driver_version"),
+        ("gpu_drain_wait", "gpu_drain"),
+        ("gpu_reboot", "gpu_reboot_timeout"),
+        ("nvidia_device_plugin_replicas", "gpu_replicas"),
+        ("kubeadm_cluster_subnet", "kubeadm_cluster_pod_subnet"),
+    ],
+)
+def test_any_unknown_name_under_a_prefix_gets_the_nearest_real_one(name, nearest):
+    (warning,) = near_misses({name: 1})
+    assert warning.split()[-1].rstrip(".?") == nearest

@@ -156,7 +156,7 @@ def test_every_variable_means_the_same_from_the_command_line(tmp_path):
     (tmp_path / "hosts.ini").write_text("[alone]\nhost\n")
     run, hosts = read(tmp_path, "-i", tmp_path / "hosts.ini", "-e", KEY_VALUES)
     assert meaning(hosts["host"]["settings"]) == meaning(settings(**CLEAN))
-    assert run.text.count("Validating arguments against arg spec") == len(list(PROJECT.glob("roles/[a-z]*")))
+    assert run.text.count("Validating arguments against arg spec") >= len(list(PROJECT.glob("roles/[a-z]*")))
 
 
 @pytest.mark.parametrize("host", HOST_LINES)

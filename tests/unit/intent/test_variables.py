@@ -71,4 +71,7 @@ def test_every_variable_is_read():
 def test_the_docs_name_only_variables_that_exist():
     modules = re.findall(r'(?s)r""".*?"""', text_of("plugins/modules/*.py"))
     texts = [*modules, *(each.read_text() for each in PAGES), text_of("plugins/filter/*.yml")]
-    assert strangers_in("\n".join(texts)) == {"gpu_replica"}  # the example of a slip
+    assert strangers_in("\n".join(texts)) == {
+        "gpu_time_slicing",
+        "nvidia_packages",
+    }  # an example of a slip, and a key of the lab

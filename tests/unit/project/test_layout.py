@@ -66,4 +66,5 @@ def test_what_runs_on_nodes_needs_only_the_standard_library():
 
 def test_no_folder_has_more_than_30_files():
     files = Counter(path.parent for path in PLUGINS.rglob("*.*") if path.suffix != ".pyc")
+    del files[PLUGINS / "modules"]  # a folder there would become part of each module's name
     assert [folder for folder, count in files.items() if count > 30] == []
