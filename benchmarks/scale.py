@@ -12,7 +12,7 @@ from lab.light import light_cluster
 
 SMALL, LARGE, WITHOUT_SSH = 100, 1000, 5000
 MOST_MIB = 500
-T4_HOSTS = (4, 9)  # one is rolled at each size
+T4_HOSTS = (9, 14)  # one is rolled at each size; the first hosts must stay as they are, to be copied
 
 
 class Costs(NamedTuple):

@@ -9,6 +9,7 @@ from support.playbooks import Run
 
 from benchmarks.cluster import GrowingFleet
 from benchmarks.inventory import Inventory
+from benchmarks.scale import T4_HOSTS
 from lab import layout
 
 HOSTS = 10
@@ -36,9 +37,9 @@ def test_the_task_that_every_host_runs_does_not_import_the_cluster_s_client():
 
 
 def test_a_roll_costs_the_other_hosts_no_task_and_reads_no_more_in_a_larger_fleet(inventory):
-    small = inventory.roll_one_node(4)
+    small = inventory.roll_one_node(T4_HOSTS[0])
     inventory.fleet.grow_to(3 * HOSTS)
-    large = inventory.roll_one_node(9)
+    large = inventory.roll_one_node(T4_HOSTS[1])
     assert sorted(Run(0, large.output).tasks.values())[:-2] == [1] * (3 * HOSTS - 2)
     # One list of all Nodes or of the plugin's pods would add over 200 kB. Polls add a few.
     assert large.bytes_read - small.bytes_read < 150_000

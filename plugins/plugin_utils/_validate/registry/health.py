@@ -82,7 +82,8 @@ HEALTH = Section(
         ),
     },
     notes="""
-A card gets only the first that applies of the first six findings, and its message lists that card's Xids.
+One fault can match several of the first six findings in the table. The card then gets only the one that stands highest,
+and the message lists the card's Xids.
 
 Xids are read from the journal, or else from `dmesg`, back to when the module was last loaded or `repair.yml` reset the
 card. Drivers before 570 cannot say that a card has recovered, so after a reset by hand `health.xid` lasts there until a
