@@ -13,6 +13,7 @@ from support.playbooks import typed
 from lab import layout
 
 LAB = yaml.safe_load((layout.PROJECT / "inventory/group_vars/lab.yml").read_text())
+KERNEL = re.compile(r"\d\S+-amd64")  # it follows Debian's updates
 
 
 def blocks(page, language):
@@ -39,7 +40,7 @@ def test_the_tutorial_works_as_typed(home):
     assert "pip install" in with_pip  # it needs the network, and the tests' own Python has the same packages
     run = typed("\n".join([f"cd {layout.PROJECT}", *steps]), home).passed()
     (shown,) = blocks("tutorial.md", "text")
-    assert shown.replace("/home/you", home) in run.output
+    assert KERNEL.sub("", shown).replace("/home/you", home) in KERNEL.sub("", run.output)
     for words in ("GPU 0: Tesla T4", "needs 5, the cluster has 4 shares"):
         assert words in run.output
     assert offers(T4) == {"gpu": 4}
