@@ -3,8 +3,9 @@
 from support import role_pages, troubleshooting_page, variables_page
 from support.variables_page import PROJECT
 
-OTHER_IGNORES = (
-    "examples/validate-rbac.yml yamllint:multiple-yaml-documents # a manifest for kubectl, which Ansible never reads\n"
+OTHER_IGNORES = "".join(
+    f"examples/{name}-rbac.yml yamllint:multiple-yaml-documents # a manifest for kubectl, which Ansible never reads\n"
+    for name in ("maintain", "validate")
 )
 
 

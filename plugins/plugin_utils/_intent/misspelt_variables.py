@@ -20,9 +20,7 @@ def misspelt_variables(names: Iterable[str], known: Collection[str]) -> Iterator
     for name in names:
         if name in known or RESULT.fullmatch(name) or name.startswith(ANSIBLE_NAMES):
             continue
-        prefix, __, rest = name.lower().partition("_")
-        swapped = f"{OTHER_PREFIX.get(prefix)}_{rest}"
-        meant = swapped if swapped in known else _closest(name, known, 0.9)
+        meant = _under_another_prefix(name.lower(), known) or _closest(name, known, 0.9)
         if meant:
             yield f"{name} is not a variable of gpufleet.cluster, and is ignored. Did you mean {meant}?"
         elif name.lower().startswith(PREFIXES):
@@ -47,6 +45,14 @@ def misread_values(variables: Mapping[str, Any], known: Iterable[str]) -> Iterat
             yield f"{name} seems to end in a comment, which [group:vars] keeps in the value. Give it a line of its own."
 
 
+def _under_another_prefix(name: str, known: Collection[str]) -> str | None:
+    """gpu_driver_version for nvidia_driver_version, or nvidia_device_plugin_replicas for gpu_replicas."""
+    prefix, __, rest = name.partition("_")
+    candidates = [f"{OTHER_PREFIX.get(prefix)}_{rest}"]
+    candidates += ["gpu_" + name.removeprefix(prefix) for prefix in PREFIXES if name.startswith(prefix)]
+    return next((candidate for candidate in candidates if candidate in known), None)
+
+
 def _closest(name: str, known: Iterable[str], likeness: float) -> str | None:
     """The first letter must agree, since cpu_nodes is no slip for gpu_nodes."""
     name = name.lower().replace("-", "_")
@@ -60,11 +66,12 @@ def _closest(name: str, known: Iterable[str], likeness: float) -> str | None:
 
 
 def _nearest(name: str, known: Iterable[str]) -> str:
-    """Words in common count first, so that nvidia_device_plugin_replicas leads to gpu_replicas."""
+    """Words in common count first, and then a name that this one only extends, as gpu_mig_profile does gpu_mig."""
     own_prefix = next(prefix for prefix in PREFIXES if name.startswith(prefix))
     words = set(name.removeprefix(own_prefix).split("_"))
 
-    def likeness(candidate: str) -> tuple[int, float]:
-        return len(words.intersection(candidate.split("_"))), difflib.SequenceMatcher(None, name, candidate).ratio()
+    def likeness(candidate: str) -> tuple[int, bool, float]:
+        shared_words = len(words.intersection(candidate.split("_")))
+        return shared_words, name.startswith(f"{candidate}_"), difflib.SequenceMatcher(None, name, candidate).ratio()
 
     return max(known, key=likeness)
