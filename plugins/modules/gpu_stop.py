@@ -10,7 +10,7 @@ version_added: 0.1.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:
-  - It differs from M(ansible.builtin.fail) only in that the collection's playbooks print the message once.
+  - It differs from C(ansible.builtin.fail) only in that the collection's playbooks print the message once.
 options:
   msg:
     description: Why the host fails.
