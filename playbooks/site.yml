@@ -102,6 +102,11 @@
     - name: Line up the hosts that go out of service
       ansible.builtin.import_tasks: ../roles/_common/tasks/line_up.yml
 
+    # Ansible ends a play at once, but leaves out hosts one by one, at a cost that grows faster than the fleet.
+    - name: Stop if no host has work here
+      ansible.builtin.meta: end_play
+      when: not __gpu_plan.in_service and not __gpu_plan.refusals
+
     - name: Leave out the hosts that have nothing to do here
       ansible.builtin.meta: end_host
       when: inventory_hostname not in __gpu_plan.in_service and inventory_hostname not in __gpu_plan.refusals

@@ -41,5 +41,7 @@ def test_a_roll_costs_the_other_hosts_no_task_and_reads_no_more_in_a_larger_flee
     inventory.fleet.grow_to(3 * HOSTS)
     large = inventory.roll_one_node(T4_HOSTS[1])
     assert sorted(Run(0, large.output).tasks.values())[:-2] == [1] * (3 * HOSTS - 2)
+    # Ansible's cost of leaving out hosts one by one grows faster than the fleet.
+    assert "Leave out the hosts that have nothing to do here" not in large.output
     # One list of all Nodes or of the plugin's pods would add over 200 kB. Polls add a few.
     assert large.bytes_read - small.bytes_read < 150_000
