@@ -47,8 +47,8 @@ def misread_values(variables: Mapping[str, Any], known: Iterable[str]) -> Iterat
 
 def _under_another_prefix(name: str, known: Collection[str]) -> str | None:
     """gpu_driver_version for nvidia_driver_version, or nvidia_device_plugin_replicas for gpu_replicas."""
-    prefix, __, rest = name.partition("_")
-    candidates = [f"{OTHER_PREFIX.get(prefix)}_{rest}"]
+    first_word, __, rest = name.partition("_")
+    candidates = [f"{OTHER_PREFIX.get(first_word)}_{rest}"]
     candidates += ["gpu_" + name.removeprefix(prefix) for prefix in PREFIXES if name.startswith(prefix)]
     return next((candidate for candidate in candidates if candidate in known), None)
 
