@@ -1,6 +1,7 @@
 """Install Kubernetes, etcd and Helm from conda-forge into the virtual environment."""
 
 import asyncio
+import os
 
 import rattler
 
@@ -27,3 +28,5 @@ async def install() -> None:
 if __name__ == "__main__":
     with step("installing Kubernetes and Helm"):
         asyncio.run(install())
+    # The thread of rattler's that delivered the result may still be inside Python, and then an orderly shutdown aborts.
+    os._exit(0)
