@@ -28,5 +28,5 @@ async def install() -> None:
 if __name__ == "__main__":
     with step("installing Kubernetes and Helm"):
         asyncio.run(install())
-    # The thread of rattler's that delivered the result may still be inside Python, and then an orderly shutdown aborts.
+    # Skip Python's shutdown, which crashes if one of rattler's threads is still delivering its result.
     os._exit(0)
