@@ -129,11 +129,21 @@ static int compute_processes(Handle card, unsigned *count, Process *processes) {
     return OK;
 }
 
+/* nvidia-smi 535 asks three questions before a reset. These answers lead it to reset_card, for one card at a time. */
+static int not_supported(void) { return NOT_SUPPORTED; }
+static int may_reset_singly(int *answer) {
+    *answer = 1;
+    return OK;
+}
+
 int nvmlInternalGetExportTable(const void ***table, const void *id) {
     static const void *functions[512] = {(void *)sizeof functions};
     for (int slot = 1; slot < 512; slot++) functions[slot] = nothing_to_report;
     functions[13] = reset_card;
+    functions[32] = not_supported; /* sends the driver a command: NV2080_CTRL_CMD_GSP_GET_FEATURES */
     functions[81] = nvmlDeviceGetHandleByIndex_v2;
+    functions[169] = may_reset_singly;
+    functions[197] = not_supported; /* takes only the card */
     functions[213] = compute_processes;
     *table = functions;
     return OK;
