@@ -1,7 +1,7 @@
 ---
 namespace: gpufleet
 name: cluster
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 description: Provision NVIDIA GPU nodes for Kubernetes, and prove that each one offers what it must.
 authors:

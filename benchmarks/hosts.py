@@ -14,7 +14,9 @@ from support.records import add_toolkit, working_record
 from lab import layout
 
 DRIVER = "535.261.03"
-VARIABLES = {"nvidia_device_plugin_chart": str(layout.STANDINS / "chart"), "gpu_validate_timeout": 0}
+# The hosts have a toolkit that does not isolate, so that `gpu_isolation: true` is a change for which they must roll.
+OPEN = {"gpu_isolation": False, "nvidia_container_toolkit_default_runtime": False}
+VARIABLES = {**OPEN, "nvidia_device_plugin_chart": str(layout.STANDINS / "chart"), "gpu_validate_timeout": 0}
 # Every node must be drained for the first, and every release upgraded for the second.
 CHANGE = {"gpu_isolation": True, "nvidia_device_plugin_values": {"podAnnotations": {"example.com/team": "ml"}}}
 BALANCED_MIG = (("2g.10gb", 0, 2, 9856), ("1g.5gb", 2, 1, 4864), ("1g.5gb", 3, 1, 4864), ("3g.20gb", 4, 4, 19968))

@@ -11,7 +11,6 @@ spec:
       replicas: 1
       template:
         spec:
-          runtimeClassName: nvidia
           containers:
             - name: pytorch
               image: registry.example.com/train:1
@@ -21,7 +20,6 @@ spec:
       replicas: 1
       template:
         spec:
-          runtimeClassName: nvidia
           containers:
             - name: pytorch
               image: registry.example.com/train:1

@@ -12,7 +12,6 @@ spec:
     metadata:
       labels: {app: three-jobs}
     spec:
-      runtimeClassName: nvidia
       nodeSelector:
         nvidia.com/gpu.product: Tesla-T4-SHARED
       containers:

@@ -27,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
         help="serve this chart in place of the lab's",
     )
     up.add_argument("--programs", type=Path, metavar="DIR", help="run NVIDIA's own programs from this folder")
+    up.add_argument("--toolkit", type=Path, metavar="DIR", help="install NVIDIA's own container toolkit from here")
     commands.add_parser("down", help="stop the lab and remove its state")
     ssh = commands.add_parser("ssh", help="log in to a node, or run a command on it")
     ssh.add_argument("node")
@@ -49,7 +50,7 @@ def main() -> None:
         case "dnf":
             install_package_tools()
         case "up":
-            lifecycle.up(arguments.fleet, arguments.only, arguments.chart, arguments.programs)
+            lifecycle.up(arguments.fleet, arguments.only, arguments.chart, arguments.programs, arguments.toolkit)
         case "down":
             lifecycle.down()
         case "ssh":

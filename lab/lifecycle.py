@@ -11,11 +11,15 @@ from lab.process import in_parallel, step
 
 
 def up(
-    fleet_file: Path, only: list[str] | None = None, charts: Sequence[Path] = (), programs: Path | None = None
+    fleet_file: Path,
+    only: list[str] | None = None,
+    charts: Sequence[Path] = (),
+    programs: Path | None = None,
+    toolkit: Path | None = None,
 ) -> None:
     """Start fresh nodes, in place of any that are running."""
     nodes = fleet.load(fleet_file, only)
-    built = build_all(nodes, programs)
+    built = build_all(nodes, programs, toolkit)
     down()
     layout.STATE.mkdir(0o700, parents=True)
     layout.STATE_LINK.symlink_to(layout.STATE)

@@ -46,7 +46,7 @@ def build_system() -> Path:
     return debian.build(DEFAULT_SUITE)
 
 
-def build_all(nodes: list[Node], programs: Path | None = None) -> Built:
+def build_all(nodes: list[Node], programs: Path | None = None, real_toolkit: Path | None = None) -> Built:
     default = build_system()
     base = default / "root"
     independent: list[Callable[[], Path]] = [
@@ -58,7 +58,8 @@ def build_all(nodes: list[Node], programs: Path | None = None) -> Built:
         independent.append(containerd.build_programs)
     standin_images, kubernetes_images, runtime = in_parallel(lambda build: build(), independent)[:3]
     images_layers = [standin_images, kubernetes_images]
-    layers, web = {}, {toolkit.build(): ""}
+    layers, web = {}, {toolkit.build(real_toolkit): ""}
+    for_real_programs = [toolkit.build_kernel_layer()] if programs or real_toolkit else []
     for node in nodes:
         suite = poses.DEBIAN_SUITES.get(node.system, DEFAULT_SUITE)
         system = debian.build(suite)
@@ -66,7 +67,8 @@ def build_all(nodes: list[Node], programs: Path | None = None) -> Built:
         if node.system in poses.KERNELS:
             install_on_host(RPM_TOOLS)
             installed.append(drivers.build_first_kernel(node.system))
-        layers[node.name] = [*images_layers, node_layer.build(system, suite), *installed, system / "root"]
+        own = [*for_real_programs, *images_layers, node_layer.build(system, suite)]
+        layers[node.name] = [*own, *installed, system / "root"]
         web[system / "mirror"] = "debian"
     if any(node.system in poses.KERNELS or node.board or node.nvidia_packages for node in nodes):
         install_on_host(RPM_TOOLS)

@@ -90,7 +90,7 @@ def _standin(layer: Path, base: Path, node_layer: Path, real: Files) -> None:
     files["/usr/lib/python3/dist-packages/image"] = layout.STANDINS / "image"
     files |= {f"/usr/bin/{command}": compiled / "launcher" for command in STANDIN_COMMANDS}
     files |= real
-    environment = ["PATH=/usr/bin:/bin:/usr/sbin", "NVIDIA_VISIBLE_DEVICES=all"]
+    environment = ["PATH=/usr/local/sbin:/usr/local/bin:/usr/bin:/bin:/usr/sbin", "NVIDIA_VISIBLE_DEVICES=all"]
     _write_image(folder, "standin", "1", files, Env=environment, Cmd=["gpu-job"])
     # The same layer again, for a chart that refuses to run NFD as root.
     _write_image(folder, "standin-nfd", "1", files, Env=environment[:1], User="65534")

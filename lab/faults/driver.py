@@ -31,6 +31,9 @@ FAULTS = {
     ),
     "uvm-will-not-load": together(
         switch("uvm-will-not-load"),
-        Fault("rm -rf /sys/module/nvidia_uvm /dev/nvidia-uvm", "modprobe nvidia-uvm && touch /dev/nvidia-uvm"),
+        Fault(
+            "rm -rf /sys/module/nvidia_uvm /dev/nvidia-uvm",
+            "modprobe nvidia-uvm && /usr/local/lib/lab/make-device /dev/nvidia-uvm",
+        ),
     ),
 }

@@ -94,7 +94,6 @@ def _run_nvidia_program(
         raise Refused("failed to initialize NVML: ERROR_LIBRARY_NOT_FOUND")
     environment = _environment(container)
     settings = config.parse(yaml.safe_load(configs.get(name, "")), environment)
-    settings.list_strategy = environment.get("DEVICE_LIST_STRATEGY") or settings.list_strategy
     outcome = Outcome(program=_command(container), config_name=name)
     if outcome.program == PLUGIN:
         outcome.devices = {key: len(devices) for key, devices in resources.advertised(machine, settings).items()}

@@ -16,7 +16,7 @@ gcc -O1 -o /usr/local/lib/lab/launcher c/launcher.c
 ldconfig
 echo /usr/local/lib/lab/uname.so > /etc/ld.so.preload
 
-# The real daemon wants character devices. The packaged unit still runs, and starts the stand-in.
+# The real daemon wants a real driver's devices. The packaged unit still runs, and starts the stand-in.
 dpkg-divert --quiet --local --no-rename --divert /usr/bin/nvidia-persistenced.real /usr/bin/nvidia-persistenced
 ln -s /usr/local/lib/lab/nvidia-persistenced /usr/bin/nvidia-persistenced
 

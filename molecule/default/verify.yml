@@ -16,6 +16,17 @@
       gpu-a100:
         product: NVIDIA-A100-SXM4-40GB
         offers: {nvidia.com/mig-1g.5gb: "8", nvidia.com/mig-2g.10gb: "2", nvidia.com/mig-3g.20gb: "2"}
+    # Each sets NVIDIA_VISIBLE_DEVICES, to all unless it says otherwise. Only gpu-a100 has a containerd with CDI.
+    pods:
+      t4: {node: gpu-t4, asks: {nvidia.com/gpu: 1}, cards: 1, variable: none}
+      two-gtx: {node: gpu-1080ti, asks: {nvidia.com/gpu: 2}, cards: 2}
+      gtx-with-class: {node: gpu-1080ti, asks: {nvidia.com/gpu: 1}, class: nvidia, cards: 1}
+      mig: {node: gpu-a100, asks: {nvidia.com/mig-2g.10gb: 1}, cards: 1, instances: [2g.10gb]}
+      mig-with-class: {node: gpu-a100, asks: {nvidia.com/mig-1g.5gb: 1}, class: nvidia, cards: 1, instances: [1g.5gb]}
+      nothing-on-gtx: {node: gpu-1080ti, cards: 0}
+      nothing-on-gtx-with-class: {node: gpu-1080ti, class: nvidia, cards: 0}
+      nothing-on-a100: {node: gpu-a100, cards: 0}
+      nothing-on-a100-with-class: {node: gpu-a100, class: nvidia, cards: 0}
   tasks:
     - name: Read the Nodes
       ansible.builtin.command: kubectl get node {{ item }} -o json
@@ -35,10 +46,12 @@
       loop_control:
         label: "{{ item.item }}"
 
-    - name: Start three jobs on the one T4
+    - name: Start three jobs on the one T4, and the pods that list their cards
       ansible.builtin.command:
         cmd: kubectl apply -f -
-        stdin: "{{ lookup('ansible.builtin.file', '../../examples/three-jobs.yml') }}"
+        stdin: |
+          {{ lookup('ansible.builtin.file', '../../examples/three-jobs.yml') }}
+          {{ lookup('ansible.builtin.template', 'pods.yml.j2') }}
       changed_when: true
 
     - name: See all three run at once, each with the card
@@ -48,3 +61,25 @@
       retries: 30
       delay: 1
       changed_when: false
+
+    - name: Wait for the others to end
+      ansible.builtin.command: kubectl wait pod --selector app=which-cards --for=jsonpath={.status.phase}=Succeeded --timeout=60s
+      changed_when: false
+
+    - name: Read what they saw
+      ansible.builtin.command: kubectl logs --selector app=which-cards --prefix --tail=-1
+      register: seen
+      changed_when: false
+
+    - name: Check that each saw what it asked for, and no more
+      ansible.builtin.assert:
+        that:
+          - lines | select('search', '] GPU ') | length == item.value.cards
+          - lines | select('search', '] file ') | length == item.value.cards
+          - lines | map('regex_findall', ' MIG (\\S+) ') | flatten == item.value.instances | default([])
+        fail_msg: "{{ lines }}"
+      vars:
+        lines: "{{ seen.stdout_lines | select('search', '/' ~ item.key ~ '/') }}"
+      loop: "{{ pods | dict2items }}"
+      loop_control:
+        label: "{{ item.key }}"

@@ -10,6 +10,7 @@ from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult
 from ..plugin_utils._ansible.cluster_action import ClusterAction
 from ..plugin_utils._ansible.internal import PLAN
 from ..plugin_utils._ansible.output import progress, say, show
+from ..plugin_utils._cluster.access_note import access_notes
 from ..plugin_utils._cluster.changes import make_changes
 from ..plugin_utils._cluster.fleet import Fleet, refuse_bad_input
 from ..plugin_utils._cluster.in_use import in_use_on
@@ -57,7 +58,8 @@ class ActionModule(ClusterAction):
     def _tidy(self, fleet: Fleet, installation: Installation) -> TaskResult:
         if not self.check_mode:
             run_end.take_claim(self)
-        return dict(make_changes(installation.leftovers(in_use_on(fleet.nodes)), self.check_mode))
+        changes = installation.leftovers(in_use_on(fleet.nodes)) + access_notes(fleet, self.kube)
+        return dict(make_changes(changes, self.check_mode))
 
     def _exporter(self, fleet: Fleet, installation: Installation) -> TaskResult:
         refuse_bad_input(self.surveys)

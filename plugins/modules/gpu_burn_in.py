@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: gpu_burn_in
 short_description: Internal step to test the idle cards of a host, and judge them beside their peers
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: gpu_card_test
 short_description: Internal step to fill each card's memory and time its copies
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 description:
   - It takes most of each card's memory, and does not check that the cards are idle. It judges nothing.

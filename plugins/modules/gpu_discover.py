@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: gpu_discover
 short_description: Internal step to show what the hosts have, and write an inventory for them
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:

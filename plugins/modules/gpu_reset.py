@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: gpu_reset
 short_description: Internal step to reset idle cards
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 description:
   - It stops the persistence daemon meanwhile. Afterwards it brings back the cards' settings and MIG instances.

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: package_install
 short_description: Internal step to install and hold the packages of a plan
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 description:
   - Adds the plan's repositories, has apt or dnf simulate the installation, carries it out and holds the result.

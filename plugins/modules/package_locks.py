@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: package_locks
 short_description: Wait until no other program is changing packages
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 description:
   - Waits for the locks of apt and dpkg, or of dnf and rpm, and takes none of them. Check mode does not wait.

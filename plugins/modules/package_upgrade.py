@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: package_upgrade
 short_description: Internal step to upgrade a node's packages and kernel around its driver
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpufleet.cluster maintainers (!UNKNOWN)
 description:
   - The driver, the container toolkit and Kubernetes keep their versions, whether or not they are held.

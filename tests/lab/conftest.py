@@ -43,7 +43,8 @@ class Lab:
 
     def start(self, fleet_file=fleet.DEFAULT_FLEET, only=None):
         self.is_standard = False
-        lifecycle.up(fleet_file, only, paths_in("LAB_CHART"), *paths_in("LAB_PROGRAMS"))
+        programs, toolkit = (next(iter(paths_in(name)), None) for name in ("LAB_PROGRAMS", "LAB_TOOLKIT"))
+        lifecycle.up(fleet_file, only, paths_in("LAB_CHART"), programs, toolkit)
 
     def reset(self):
         """Back to what inventory/ describes."""

@@ -57,7 +57,7 @@ def test_a_mig_change_needs_consent_and_does_what_its_preview_said():
 
 def test_a_holder_outside_kubernetes_is_named_and_nothing_is_destroyed():
     before = offers(A100)
-    on(A100, "systemd-run --unit=holder flock --shared --no-fork /dev/nvidia1 sleep 600")
+    on(A100, "systemd-run --unit=holder flock -sF /var/lib/gpu-sim/gpu1 sh -c 'exec sleep 600 < /dev/nvidia1'")
     try:
         run = site(gpu_allow_disruption=True, **a100(**OFF))
     finally:

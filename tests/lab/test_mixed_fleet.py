@@ -21,7 +21,7 @@ NODES = {
 }
 INTENT = {
     "kepler": {"nvidia_container_toolkit_default_runtime": True, "nvidia_container_toolkit_version": "1.19.0"},
-    "hopper": {"gpu_isolation": True},
+    "volta": {"gpu_isolation": False},
 }
 ADD_USER = "useradd -mp '*' ops; cp -r .ssh ~ops; chown -R ops ~ops; echo 'ops ALL=NOPASSWD: ALL' >> /etc/sudoers"
 ARGUMENTS = "/var/snap/microk8s/current/args"

@@ -18,12 +18,12 @@ def start(lab, tmp_path):
 
 def test_debian_13_hands_out_its_gpus_through_cdi(start):
     run = start({"control": {"control_plane": True}, "trixie": {"system": "debian-13", "cards": ["tesla-t4"]}})
-    run("site.yml", gpu_cdi=True, gpu_isolation=True).passed()
+    run("site.yml").passed()
     assert on("trixie", "cat /sys/module/nvidia/version").startswith("550.")
     assert "enable_cdi = true" in on("trixie", "containerd config dump")
     assert offers("trixie") == {"gpu": 1}
     assert "Tesla T4" in run_job("job", "trixie")
-    run("site.yml", gpu_cdi=True, gpu_isolation=True).passed().changed_nothing()
+    run("site.yml").passed().changed_nothing()
 
 
 def test_dkms_compiles_the_real_modules(start):

@@ -1,28 +1,37 @@
-"""A cluster that the first release provisioned, taken over by this one."""
+"""A cluster that an earlier release provisioned, taken over by this one."""
 
 import re
 import subprocess
 
 import pytest
-from support.cluster import A100, NAMESPACE, T4, cordoned, get, offers, on, reboot, run_job
-from support.playbooks import play, site, validate
+from support.cluster import A100, NAMESPACE, T4, apply, cordoned, get, job_spec, offers, on, reboot, run_job
+from support.playbooks import Run, play, site, started, validate
 
 from lab import layout
-from lab.cluster import helm
+from lab.cluster import helm, kubectl
+from lab.process import wait_until
 
-FIRST_RELEASE = "1ec114f"
+FIRST_RELEASE, LAST_WITHOUT_ISOLATION = "1ec114f", "c6e36f4"
+# With these, a node stays as those releases left it.
+AS_BEFORE = {"gpu_isolation": False, "gpu_cdi": False, "nvidia_container_toolkit_default_runtime": False}
 NODES = ("-l", f"{T4},{A100}")
 INTENT = {T4: {"gpu_sharing": "mps", "gpu_replicas": 4}}
 OFFERED = {T4: {"gpu": 4}, A100: {"mig-1g.5gb": 8, "mig-2g.10gb": 2, "mig-3g.20gb": 2}}
 
 
-@pytest.fixture
-def first_release(tmp_path):
-    archive = subprocess.run(["git", "-C", layout.PROJECT, "archive", FIRST_RELEASE], capture_output=True, check=False)
+def checked_out(commit, tmp_path):
+    archive = subprocess.run(["git", "-C", layout.PROJECT, "archive", commit], capture_output=True, check=False)
     if archive.returncode:
-        pytest.skip(f"this checkout has no commit {FIRST_RELEASE}; fetch the project's whole history")
+        pytest.skip(f"this checkout has no commit {commit}; fetch the project's whole history")
     subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
     return tmp_path
+
+
+def run_with_class(name, node, resource="gpu", command=("gpu-job", "3600")):
+    spec = job_spec(node, resource) | {"runtimeClassName": "nvidia", "restartPolicy": "Never"}
+    spec["containers"][0]["command"] = command
+    apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})
+    wait_until(lambda: "GPU 0" in kubectl("logs", name), f"the pod {name} to see its GPU", 60)
 
 
 def jobs_and_mps_daemons():
@@ -34,23 +43,24 @@ def jobs_and_mps_daemons():
     }
 
 
-def test_it_needs_no_consent_keeps_its_layout_over_a_reboot_and_uninstalls_cleanly(lab, first_release):
+def test_it_needs_no_consent_keeps_its_layout_over_a_reboot_and_uninstalls_cleanly(lab, tmp_path):
+    first_release = checked_out(FIRST_RELEASE, tmp_path)
     lab.start(only=["control", T4, A100])
     # The first release's own default toolkit cannot serve MIG.
     with_mig = INTENT | {A100: {"nvidia_container_toolkit_version": "1.20.1"}}
     site(*NODES, cwd=first_release, hosts=with_mig).passed()
-    run_job("mps-client", T4)
-    run_job("on-mig", A100, "mig-3g.20gb")
+    run_with_class("mps-client", T4)
+    run_with_class("on-mig", A100, "mig-3g.20gb")
     before = jobs_and_mps_daemons()
 
-    assert "cordon" not in site(*NODES, hosts=INTENT).passed().output
+    assert "cordon" not in site(*NODES, hosts=INTENT, **AS_BEFORE).passed().output
     assert (jobs_and_mps_daemons(), cordoned()) == (before, [])
     assert {node: offers(node) for node in OFFERED} == OFFERED
     assert "_mig_apply.py" not in on(A100, "ls /usr/local/lib/gpufleet/mig")
 
     reboot(A100)
     assert on(A100, "nvidia-smi -L").count("MIG ") == 8
-    validate(*NODES, hosts=INTENT).passed()
+    validate(*NODES, hosts=INTENT, **AS_BEFORE).passed()
 
     play("uninstall.yml", *NODES, hosts=INTENT, gpu_allow_disruption=True, gpu_uninstall_packages=True).passed()
     for node in OFFERED:
@@ -59,3 +69,34 @@ def test_it_needs_no_consent_keeps_its_layout_over_a_reboot_and_uninstalls_clean
         assert on(node, "command -v nvidia-smi nvidia-container-runtime || true") == ""
         assert "gpufleet.cluster" not in str(get("node", node)["metadata"])
     assert helm("list", "-Aq") == ""
+
+
+def test_the_changelog_s_command_isolates_the_nodes_and_lets_their_jobs_end(lab, tmp_path):
+    earlier = checked_out(LAST_WITHOUT_ISOLATION, tmp_path)
+    lab.start(only=["control", T4, A100])
+    site(*NODES, cwd=earlier, hosts=INTENT).passed()
+    until_told = ["sh", "-c", "nvidia-smi -L; until [ -e /var/lib/gpu-sim/end ]; do sleep 1; done; nvidia-smi -L"]
+    jobs = {T4: "gpu", A100: "mig-3g.20gb"}
+    for node, resource in jobs.items():
+        run_with_class(f"on-{node}", node, resource, until_told)
+    validate(*NODES, hosts=INTENT).failed("keep pods from seeing GPUs")
+    site(*NODES, hosts=INTENT).failed("gpu_allow_disruption").changed_nothing()
+
+    (options,) = re.findall(r"cluster.site -i inventory.yml (.*)", (layout.PROJECT / "CHANGELOG.md").read_text())
+    with started("site.yml", *NODES, *options.split(), hosts=INTENT) as upgrade:
+        while jobs:
+            wait_until(lambda: jobs.keys() & set(cordoned()), "the roll to wait at a node", 300)
+            (node,) = jobs.keys() & set(cordoned())
+            assert get("pod", f"on-{node}")["status"]["phase"] == "Running"
+            on(node, "touch /var/lib/gpu-sim/end")
+            del jobs[node]
+        output, _ = upgrade.communicate()
+    Run(upgrade.returncode, output).passed()
+
+    for node in OFFERED:
+        assert get("pod", f"on-{node}")["status"]["phase"] == "Succeeded"
+        assert kubectl("logs", f"on-{node}").count("GPU 0") == 2
+    assert ({node: offers(node) for node in OFFERED}, cordoned()) == (OFFERED, [])
+    assert "Tesla T4" in run_job("ordinary", T4)
+    assert "MIG 3g.20gb" in run_job("ordinary-on-mig", A100, "mig-3g.20gb")
+    site(*NODES, hosts=INTENT).passed().changed_nothing()

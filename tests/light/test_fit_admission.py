@@ -170,3 +170,7 @@ def test_a_running_pod_is_told_of_the_runtime_class_that_it_lacks(cluster):
     run = fit(cluster, gpu_fit_pod="default/blind", gpu_fit_required=False).passed().changed_nothing()
     assert "Next: Add runtimeClassName: nvidia" in run.text
     assert "Not checked: the pod's log" in run.text
+
+    note = {"gpufleet.cluster/access": '{"format": 1, "needs_class": false, "is_open": false}'}
+    cluster.call("PATCH", f"{NODES}/by-hand", {"metadata": {"annotations": note}})
+    assert "runtimeClassName" not in fit(cluster, gpu_fit_pod="default/blind").passed().text

@@ -103,16 +103,17 @@ def variables(env):
 
 
 def over_ssh(case, host="node1", **facts):
-    """The survey of a sound host with a recorded case's cards."""
+    """The survey of a sound host with a recorded case's cards. Its inventory allows upstream's defaults."""
     record = working_record(["1eb8"] * len(case["gpus"]), case["driver_version"], host)
     add_toolkit(record)
     record["runtime"]["live"]["default"] = "nvidia"
     record["system"] |= {"boot_id": host, "machine_id": host}
     record |= record_of(case) | facts
     record["gpus"] = [{"index": n, "bus_id": record["pci"][n]["bus_id"], **gpu} for n, gpu in enumerate(record["gpus"])]
-    return survey_node(host, record, intent(), (), {})
+    return survey_node(host, record, intent(gpu_isolation=False), (), {})
 
 
 def without_ssh(host="node1", **fields):
     unset = dict.fromkeys(("node_name", "address", "count", "sharing"))
-    return {"kind": "without-ssh", "host": host, "every_gpu_node": False, "fleet_wide": {}, **unset, **fields}
+    usual = {"every_gpu_node": False, "fleet_wide": {}, "allowed_access": {"needs_class": False, "is_open": True}}
+    return {"kind": "without-ssh", "host": host, **usual, **unset, **fields}

@@ -67,7 +67,6 @@ def job_spec(node=None, resource="gpu", count=1):
         "resources": {"limits": {f"nvidia.com/{resource}": count}},
     }
     return {
-        "runtimeClassName": "nvidia",
         "terminationGracePeriodSeconds": 2,
         "nodeSelector": {"kubernetes.io/hostname": node} if node else {},
         "containers": [container],

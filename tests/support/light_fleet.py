@@ -7,7 +7,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.hosts import KINDS, survey_of
+from benchmarks.hosts import KINDS, OPEN, survey_of
 from lab import layout
 from lab.light import NODES, Kubelets, light_cluster
 from lab.light.programs import IMAGE, NFD_IMAGE
@@ -72,6 +72,7 @@ class LightFleet:
         self.hosts = {}
         # For all hosts, in every run.
         self.variables = {
+            **OPEN,
             "gpu_kubeconfig": str(cluster.kubeconfig),
             "nvidia_device_plugin_chart": CHART,
             "nvidia_device_plugin_image": IMAGE,

@@ -1,6 +1,4 @@
 /* Starting, the devices that a process sees, and their contexts. */
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "cuda_sim.h"
@@ -57,7 +55,7 @@ int cuInit(unsigned flags) {
     /* Like the real one, it has nvidia-uvm loaded and its device file made on demand. */
     if (!access(SIM "/uvm-will-not-load", F_OK)) return UNKNOWN;
     mkdir("/sys/module/nvidia_uvm", 0755);
-    close(open("/dev/nvidia-uvm", O_CREAT | O_RDONLY, 0666));
+    make_device("/dev/nvidia-uvm");
     if (!access(SIM "/cuda-not-ready", F_OK) || (*read_file(SIM "/board") && !is_locked(SIM "/fabric"))) return SYSTEM_NOT_READY;
     if (!device_count) device_count = list_devices();
     return device_count ? OK : NO_DEVICE;
@@ -142,9 +140,7 @@ int cuDevicePrimaryCtxRetain(Device **context, int device) {
     REQUIRE_DEVICE(device);
     *context = devices + device;
     if ((*context)->memory) return OK;
-    char path[32];
-    snprintf(path, sizeof path, "/dev/nvidia%d", GPU(devices[device].handle));
-    flock(open(path, O_RDONLY), LOCK_SH);
+    hold(devices[device].handle);
     (*context)->memory = malloc(MEMORY_BYTES);
     return (*context)->memory ? OK : OUT_OF_MEMORY;
 }

@@ -19,7 +19,8 @@ class Config:
     shares: list[tuple[str, int]] = field(default_factory=list)
     rename: bool = False
     one_only: bool = False
-    list_strategy: str = "envvar"
+    list_strategies: list[str] = field(default_factory=list)
+    passes_devices: bool = False
 
     def shares_of(self, resource: str) -> list[int]:
         return [replicas for name, replicas in self.shares if name == resource]
@@ -27,9 +28,7 @@ class Config:
 
 def load() -> Config:
     path = os.environ.get("CONFIG_FILE")
-    config = parse(yaml.safe_load(Path(path).read_text()) if path else None, os.environ)
-    config.list_strategy = os.environ.get("DEVICE_LIST_STRATEGY") or config.list_strategy
-    return config
+    return parse(yaml.safe_load(Path(path).read_text()) if path else None, os.environ)
 
 
 def parse(document: dict[str, Any] | None, environment: Mapping[str, str]) -> Config:
@@ -37,9 +36,12 @@ def parse(document: dict[str, Any] | None, environment: Mapping[str, str]) -> Co
     if top.get("version", "v1") != "v1":
         raise Refused(f"unknown version: {top['version']}")
     flags, sharing = _folded(top.get("flags")), _folded(top.get("sharing"))
+    plugin = _folded(flags.get("plugin"))
+    listed = environment.get("DEVICE_LIST_STRATEGY") or plugin.get("deviceliststrategy") or "envvar"
     config = Config(
         strategy=environment.get("MIG_STRATEGY") or flags.get("migstrategy", "none"),
-        list_strategy=_folded(flags.get("plugin")).get("deviceliststrategy", "envvar"),
+        list_strategies=listed.split(",") if isinstance(listed, str) else listed,
+        passes_devices=bool(plugin.get("passdevicespecs")),
     )
     if config.strategy not in ("none", "single", "mixed"):
         raise Refused(f"unknown MIG strategy: {config.strategy}")

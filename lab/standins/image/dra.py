@@ -21,11 +21,11 @@ class Driver:
         """As upstream, it reads the cards once."""
         self.node = os.environ["NODE_NAME"]
         self.published = slices.resource_slice(self.node, hardware)
-        cards = {gpu["uuid"]: f"/dev/nvidia{gpu['folder'].name[3:]}" for gpu in hardware["gpus"]}
-        self.files = {}
-        for device in self.published["spec"]["devices"]:
-            attributes = device["attributes"]
-            self.files[device["name"]] = cards[attributes.get("parentUUID", attributes["uuid"])["string"]]
+        files = machine.device_files(hardware["gpus"])
+        self.files = {
+            device["name"]: files[device["attributes"]["uuid"]["string"]]
+            for device in self.published["spec"]["devices"]
+        }
 
     def publish(self) -> None:
         """kubelet deletes the slices when it restarts."""
@@ -60,8 +60,7 @@ class Driver:
 
     def _grant(self, uid: str, results: list[machine.Record]) -> bytes:
         files = {f"{uid}-{result['device']}": self.files[result["device"]] for result in results}
-        has_uvm = (ROOT / "dev/nvidia-uvm").exists()
-        _specification_file(uid).write_text(json.dumps(granting.specification(CDI_KIND, files, has_uvm)))
+        _specification_file(uid).write_text(json.dumps(granting.specification(CDI_KIND, files)))
         answer = b""
         for result in results:
             device = field(1, result["request"]) + field(2, self.node) + field(3, result["device"])

@@ -31,7 +31,20 @@ def read(root: Path = Path("/")) -> Record:
 def hold(gpus: list[Record], root: Path = Path("/")) -> None:
     """Keep the cards open for the life of the process, as a CUDA or NVML client does."""
     for gpu in gpus:
-        fcntl.flock(os.open(_device(gpu["folder"], root), os.O_RDONLY), fcntl.LOCK_SH)
+        os.open(_device(gpu["folder"], root), os.O_RDONLY)
+        fcntl.flock(os.open(gpu["folder"], os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def device_files(gpus: list[Record]) -> dict[str, list[str]]:
+    """What a container needs for each card and each MIG device, by UUID."""
+    files = {}
+    for gpu in gpus:
+        number = int(gpu["folder"].name[3:])
+        files[gpu["uuid"]] = card = [f"/dev/nvidia{number}"]
+        for device in gpu["mig_devices"]:
+            minor = 3 + 2 * (9 * number + int(device["uuid"][-1]) + 1)
+            files[device["uuid"]] = [*card, *(f"/dev/nvidia-caps/nvidia-cap{cap}" for cap in (minor, minor + 1))]
+    return files
 
 
 def may_monitor(gpus: list[Record]) -> bool:

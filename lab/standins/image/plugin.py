@@ -47,16 +47,14 @@ class Plugin:
             time.sleep(0.5)
 
     def allocate(self, request: bytes, context: grpc.ServicerContext) -> bytes:
-        answers = b""
+        answers, cards = b"", [device.card for device in self.devices]
         for container in repeated(request):
             ids = [name.decode() for name in repeated(container)]
             if self.settings.one_only and len(ids) > 1 and "::" in ids[0]:
                 context.abort(
                     grpc.StatusCode.UNKNOWN, f"maximum request size for shared resources is 1; found {len(ids)}"
                 )
-            answers += field(
-                1, granting.grant(sorted({name.split("::")[0] for name in ids}), self.settings.list_strategy)
-            )
+            answers += field(1, granting.grant(sorted({name.split("::")[0] for name in ids}), self.settings, cards))
         return answers
 
 
@@ -78,8 +76,8 @@ def main(_arguments: list[str]) -> None:
     while settings.method == "mps" and not mps.is_answering():
         print("error waiting for MPS daemon")
         time.sleep(1)
-    if settings.list_strategy == "cdi-cri":
-        granting.write_specification([device for devices in advertised.values() for device in devices])
+    if any(strategy.startswith("cdi-") for strategy in settings.list_strategies):
+        granting.write_specification(hardware["gpus"])
     plugins = [Plugin(resource, devices, settings) for resource, devices in advertised.items()]
     for plugin in plugins:
         plugin.start()

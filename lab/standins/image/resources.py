@@ -35,7 +35,7 @@ def unshared(machine: Record, config: Config) -> dict[str, list[Device]]:
 
 
 def advertised(machine: Record, config: Config) -> dict[str, list[Device]]:
-    if not set(config.list_strategy.split(",")) <= LIST_STRATEGIES:
+    if not set(config.list_strategies) <= LIST_STRATEGIES:
         raise Refused("invalid --device-list-strategy option")
     if config.method == "mps" and config.strategy == "mixed":
         raise Refused("using --mig-strategy=mixed is not supported with MPS")

@@ -99,7 +99,7 @@ int nvmlDeviceGetMigDeviceHandleByIndex(Handle card, unsigned index, Handle *dev
     Instance slots[MAX_SLOTS];
     load_instances(card, slots);
     for (int start = 0; start < MAX_SLOTS; start++)
-        if (slots[start].has_compute && index-- == 0) {
+        if (slots[start].has_compute && may_see_instance(card, start) && index-- == 0) {
             *device = INSTANCE(card, start);
             return OK;
         }

@@ -1,20 +1,19 @@
 /* Events, by which NVIDIA's device plugin learns that a card is unhealthy. A process has one set of them. */
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 #include "sim.h"
 
 enum { XID_ERROR = 8, FALLEN_OFF_THE_BUS = 79, NO_INSTANCE = -1, STEP_MILLISECONDS = 500 };
 typedef struct { Handle card; unsigned long long type, data; unsigned gpu_instance, compute_instance; } Event;
 
-static int device_files[MAX_GPUS], is_watched[MAX_GPUS], is_reported[MAX_GPUS];
+static Hold holds[MAX_GPUS];
+static int is_watched[MAX_GPUS], is_reported[MAX_GPUS];
 
 /* nvidia-smi gives up unless it can make an event set. */
 int nvmlEventSetCreate(Handle *set) { *set = 1; return OK; }
 
 int nvmlEventSetFree(Handle set) {
     for (int gpu = 0; gpu < MAX_GPUS; gpu++) {
-        if (is_watched[gpu]) close(device_files[gpu]);
+        if (is_watched[gpu]) close(holds[gpu].device), close(holds[gpu].lock);
         is_watched[gpu] = is_reported[gpu] = 0;
     }
     return OK;
@@ -28,12 +27,9 @@ int nvmlDeviceGetSupportedEventTypes(Handle card, unsigned long long *types) {
 
 /* Whoever watches a card holds it. */
 int nvmlDeviceRegisterEvents(Handle card, unsigned long long types, Handle set) {
-    char path[32];
     int gpu = GPU(card);
     if (is_watched[gpu]) return OK;
-    snprintf(path, sizeof path, "/dev/nvidia%d", gpu);
-    device_files[gpu] = open(path, O_RDONLY | O_CLOEXEC);
-    flock(device_files[gpu], LOCK_SH);
+    holds[gpu] = hold(card);
     is_watched[gpu] = 1;
     return OK;
 }

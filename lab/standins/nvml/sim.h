@@ -28,10 +28,14 @@ typedef struct {
 /* Indexed by start slot. */
 typedef struct { int exists, has_compute; Profile profile; } Instance;
 
+/* The open files of a client that holds a card. */
+typedef struct { int device, lock; } Hold;
+
 const char *read_file(const char *path);
 const char *attribute(Handle card, const char *name);
 void set_attribute(Handle card, const char *name, const char *value);
 int is_locked(const char *path);
+Hold hold(Handle card);
 int is_held(Handle card);
 int has_display_port(Handle card);
 int is_nvlink_up(Handle card, int link);
@@ -39,7 +43,9 @@ int active_nvlinks(Handle card);
 int nvlink_field(Handle card, unsigned id, unsigned link, unsigned long long *value);
 int reset_card(Handle card);
 int nvmlDeviceGetPersistenceMode(Handle card, int *mode);
+void make_device(const char *path);
 void make_device_files(void);
+int may_see_instance(Handle card, int start);
 int load_profiles(Handle card, Profile *profiles);
 void load_instances(Handle card, Instance *slots);
 void save_instances(Handle card, const Instance *slots);

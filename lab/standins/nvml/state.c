@@ -1,6 +1,8 @@
 /* Reading and writing the cards' state. */
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 #include "sim.h"
 
@@ -36,13 +38,30 @@ int is_locked(const char *path) {
     return locked;
 }
 
-/* A client holds a card by keeping a shared lock on its device file. */
-int is_held(Handle card) {
+/* Every container has its own copy of a device file, so a client holds a card by a shared lock on its folder. */
+static int open_card(Handle card) {
+    char path[64];
+    snprintf(path, sizeof path, SIM "/gpu%d", GPU(card));
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+Hold hold(Handle card) {
     char path[32];
     snprintf(path, sizeof path, "/dev/nvidia%d", GPU(card));
-    int device = open(path, O_RDONLY), held = flock(device, LOCK_EX | LOCK_NB) != 0;
-    close(device);
+    Hold held = {open(path, O_RDONLY | O_CLOEXEC), open_card(card)};
+    flock(held.lock, LOCK_SH);
     return held;
+}
+
+int is_held(Handle card) {
+    int folder = open_card(card), held = flock(folder, LOCK_EX | LOCK_NB) != 0;
+    close(folder);
+    return held;
+}
+
+/* CDI and the toolkit hand over only character devices. These have /dev/null's numbers. */
+void make_device(const char *path) {
+    if (!mknod(path, S_IFCHR, makedev(1, 3))) chmod(path, 0666);
 }
 
 int has_display_port(Handle card) { return !strcmp(attribute(card, "pci_class"), "0x030000"); }

@@ -239,6 +239,7 @@ class _CommonHandlers(TypedDict):
 
 
 class Handlers(_CommonHandlers, total=False):
+    release: list[int]  # of a running containerd or CRI-O, such as [1, 7, 24]; empty if it does not say
     systemd_cgroup: bool  # of a running containerd
     cgroup_drivers: dict[str, str]  # of a plain containerd: systemd or cgroupfs, by handler
     runtime_path: str | None  # of a running CRI-O

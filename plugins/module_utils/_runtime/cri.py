@@ -1,4 +1,4 @@
-"""Ask a running container runtime for its config over CRI. Nodes need not have crictl or a gRPC library."""
+"""Ask a running container runtime for its config and version over CRI. Nodes need not have crictl or a gRPC library."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from .._base.errors import GpuError
 from .._base.values import Document
+from .programs import release_in
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 DATA, HEADERS, RESET, SETTINGS, GO_AWAY, WINDOW_UPDATE = 0, 1, 3, 4, 7, 8
@@ -16,6 +17,7 @@ END_STREAM, ACK, END_HEADERS = 1, 1, 4
 INITIAL_WINDOW_SETTING, WINDOW = 4, 1 << 24
 STATUS_REQUEST_VERBOSE = b"\x08\x01"
 STATUS_INFO_FIELD = 2
+RUNTIME_VERSION_FIELD = 3
 
 
 def live_config(socket_path: str) -> Document:
@@ -31,6 +33,14 @@ def live_config(socket_path: str) -> Document:
             except (ValueError, TypeError) as error:
                 raise GpuError(f"the answer of containerd on {socket_path} is cut short or damaged") from error
     raise GpuError(f"the containerd on {socket_path} does not serve Kubernetes: its CRI plugin is off or failed")
+
+
+def live_release(socket_path: str) -> list[int]:
+    try:
+        message = _call(socket_path, "/runtime.v1.RuntimeService/Version", b"")
+    except OSError as error:
+        raise GpuError(f"the container runtime does not answer on {socket_path} ({error.strerror or error})") from error
+    return release_in(dict(_fields(message)).get(RUNTIME_VERSION_FIELD, b"").decode(errors="replace"))
 
 
 def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:

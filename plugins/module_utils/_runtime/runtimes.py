@@ -18,7 +18,7 @@ from .._base.system_facts import read_text
 from .._base.values import Document, merged
 from . import containerd_files
 from .containerd_files import Surroundings
-from .cri import live_config
+from .cri import live_config, live_release
 from .programs import find_program, output_of, release_in, systemctl
 from .toml_text import config_version, handler_settings, handlers_in, setting
 
@@ -62,7 +62,7 @@ class Runtime:
 
     def live(self) -> Handlers:
         """What it runs with now. Most runtimes are containerd underneath."""
-        return _handlers_of_cri(live_config(self.socket))
+        return {**_handlers_of_cri(live_config(self.socket)), "release": live_release(self.socket)}
 
     def configured(self) -> Handlers:
         """What it would have after a restart. `cdi` is False only where the config turns it off."""
@@ -123,7 +123,7 @@ class Containerd(Runtime):
             for name, runtime in _runtimes_of_cri(config).items()
             if runtime.get("runtimeType") == RUNC
         }
-        return {**_handlers_of_cri(config), "cgroup_drivers": drivers}
+        return {**_handlers_of_cri(config), "release": live_release(self.socket), "cgroup_drivers": drivers}
 
     def configured(self) -> Handlers:
         return self._handlers_of(self.config)
@@ -171,6 +171,7 @@ class CriO(Runtime):
         return {
             **found,
             "cdi": True,
+            "release": release_in(output_of("crio", "--version")) if find_program("crio") else [],
             "runtime_path": setting(default, "runtime_path"),
             "monitor_path": setting(default, "monitor_path"),
         }

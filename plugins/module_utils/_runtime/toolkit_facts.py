@@ -25,5 +25,10 @@ def read_toolkit(packages: Packages) -> ToolkitFacts:
     }
 
 
-def is_isolating(toolkit: ToolkitFacts) -> bool:
-    return bool(toolkit["settings"][ACCEPTS_VARIABLE] == "false" and toolkit["settings"][ACCEPTS_MOUNTS] == "true")
+def accepts_variable(toolkit: ToolkitFacts) -> bool:
+    """Whether any container may name its cards in NVIDIA_VISIBLE_DEVICES."""
+    return toolkit["settings"][ACCEPTS_VARIABLE] != "false"
+
+
+def accepts_mounts(toolkit: ToolkitFacts) -> bool:
+    return toolkit["settings"][ACCEPTS_MOUNTS] == "true"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from ...module_utils._base.errors import GpuError
+from .._hostplan.handover import allowed_access
 from .._hostplan.survey import BadInput, StatedSharing, Survey, WithoutSsh
 from .._intent.intent import Intent
 from .._intent.settings import near_misses, read_intent, read_settings
@@ -41,4 +42,5 @@ class IntentAction(HostAction):
             "address": self._value_of("ansible_host"),
             "count": intent.cards,
             "sharing": cast(StatedSharing, intent.sharing._asdict()) if states_sharing else None,
+            "allowed_access": allowed_access(intent),
         }

@@ -16,6 +16,7 @@ from .._intent.intent import plugin_version
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import Kube
 from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
+from .._nvidia.device_list import device_list_of, method_of
 from .._nvidia.plugin_config import ConfigDocument
 from .changes import Change
 from .dra_release import RELEASE as DRA_RELEASE
@@ -31,7 +32,7 @@ from .helm.update import ReleaseUpdate
 from .in_use import InUse, in_use_after
 from .node_marks import note_of_found, planned_config
 from .nvidia_workloads import NFD_WORKER, workload_of
-from .releases import FORMAT, MARKER, configmap_name, nfd_choice, wanted_releases
+from .releases import DRIVER_ROOT, FORMAT, MARKER, configmap_name, nfd_choice, wanted_releases
 
 MADE_HERE = {"app.kubernetes.io/managed-by": "gpufleet.cluster"}
 FORMAT_ANNOTATION = {"gpufleet.cluster/format": str(FORMAT)}
@@ -112,8 +113,8 @@ class Installation:
         """One for each release that the nodes need, the main one first. One that has no titles has nothing to do."""
         updates, in_use = [], in_use_after(fleet)
         if "plugin" in in_use.stacks:
-            chart = plugin_chart(self.settings)
-            wanted = wanted_releases(self.settings, in_use.configs, chart.digest, self._bundles_nfd())
+            chart, with_cdi = plugin_chart(self.settings), self._configs_with_cdi(fleet)
+            wanted = wanted_releases(self.settings, in_use.configs, chart.digest, self._bundles_nfd(), with_cdi)
             updates += [self._update(name, chart, values) for name, values in wanted.items()]
         # Only a run that has one of its hosts knows their kubelet's folder.
         on_dra = [survey for survey in fleet.members if survey["stack"] == "dra"]
@@ -162,6 +163,15 @@ class Installation:
 
     def has_other_nfd(self) -> bool:
         return any(map(_is_nfd_worker, self.foreign_daemonsets))
+
+    def _configs_with_cdi(self, fleet: Fleet) -> set[str]:
+        """An MPS release keeps what it has for the nodes outside the run, as new values would end their jobs."""
+        planned = map(planned_config, fleet.configured_for("plugin"))
+        live = [release.current.values for release in self.own_releases]
+        return {
+            *(config_name(config) for config in planned if method_of(device_list_of(config)) == "cdi"),
+            *(values["config"]["default"] for values in live if DRIVER_ROOT in values),
+        }
 
     def _create(self, collection: str, name: str, labels: Mapping[str, str], **fields: object) -> Callable[[], object]:
         metadata = {"name": name, "labels": {**MADE_HERE, **labels}, "annotations": FORMAT_ANNOTATION}

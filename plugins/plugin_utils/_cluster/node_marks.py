@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from ...module_utils._base.errors import GpuError
+from .._hostplan.handover import Access
 from .._hostplan.sharing import config_name, is_mps
 from .._hostplan.survey import Surveyed
 from .._intent.documents import fingerprint
@@ -28,6 +29,7 @@ MIG_LAYOUT_LABEL = "nvidia.com/mig.config"  # the Operator's MIG manager follows
 HARDWARE_ANNOTATION = "gpufleet.cluster/hardware"  # what the plugin found when it started
 ROLL_ANNOTATION = "gpufleet.cluster/roll"  # there while the node is out of service
 CHANGE_ANNOTATION = "gpufleet.cluster/plugin-change"  # there while its plugin is restarted for a change
+ACCESS_ANNOTATION = "gpufleet.cluster/access"  # which pods get its cards
 FOUND_ANNOTATION = "gpufleet.cluster/found"  # labels that were there before, for uninstall.yml
 GATE_TAINT = "gpufleet.cluster/unvalidated"
 FENCE_TAINT = "gpufleet.cluster/sick"
@@ -114,6 +116,19 @@ def runs_plugin(node: KubeObject) -> bool:
 
 def is_gated(node: KubeObject) -> bool:
     return any(taint["key"] == GATE_TAINT for taint in node.get("spec", {}).get("taints") or ())
+
+
+def noted_access(node: KubeObject) -> Access | None:
+    """A note that cannot be read says nothing, and site.yml writes it again."""
+    with suppress(ValueError, KeyError, TypeError):
+        note = json.loads(annotations_of(node)[ACCESS_ANNOTATION])
+        if note["format"] == FORMAT:
+            return {"needs_class": bool(note["needs_class"]), "is_open": bool(note["is_open"])}
+    return None
+
+
+def access_annotation(access: Access) -> dict[str, str]:
+    return {ACCESS_ANNOTATION: json.dumps({"format": FORMAT, **access})}
 
 
 class RollNote(TypedDict):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from ...module_utils._base.errors import GpuError
@@ -26,6 +26,7 @@ ImageVariable = Literal[
 
 MARKER = "gpufleet"  # a value that the chart ignores
 FORMAT = 1
+DRIVER_ROOT = "nvidiaDriverRoot"
 KUBERNETES_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 # With a longer one, the names of an MPS release's DaemonSets would be cut to the same 63 characters.
 MAX_RELEASE_NAME = 24
@@ -79,24 +80,25 @@ def configmap_name(settings: ClusterSettings) -> str:
 
 
 def wanted_releases(
-    settings: ClusterSettings, configs: Iterable[str], chart_id: str, bundle_nfd: bool
+    settings: ClusterSettings, configs: Iterable[str], chart_id: str, bundle_nfd: bool, with_cdi: Collection[str] = ()
 ) -> dict[str, Document]:
-    """Values by release name, the main one first."""
+    """Values by release name, the main one first. `with_cdi` are the configs that use CDI."""
     main = settings["nvidia_device_plugin_release"]
-    defaults = [DEFAULT_CONFIG_NAME, *sorted(filter(is_mps, set(configs)))]
-    return {
-        release_for(main, default): _values(settings, default, chart_id, bundle_nfd and not is_mps(default))
-        for default in defaults
-    }
+    releases = {main: _values(settings, DEFAULT_CONFIG_NAME, chart_id, bundle_nfd, may_use_cdi=True)}
+    for config in sorted(filter(is_mps, set(configs))):
+        releases[release_for(main, config)] = _values(settings, config, chart_id, False, config in with_cdi)
+    return releases
 
 
-def _values(settings: ClusterSettings, default_config: str, chart_id: str, bundle_nfd: bool) -> Document:
+def _values(
+    settings: ClusterSettings, default_config: str, chart_id: str, bundle_nfd: bool, may_use_cdi: bool
+) -> Document:
     suggested: dict[str, object] = {
         "tolerations": TOLERATIONS,
         "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "25%"}},
         "nfd": {"worker": {"tolerations": TOLERATIONS}},
         # The plugin writes its CDI specification from the driver's files, which the chart mounts only if told where.
-        **({"nvidiaDriverRoot": "/"} if settings["gpu_cdi"] else {}),
+        **({DRIVER_ROOT: "/"} if may_use_cdi else {}),
     }
     own_values = settings["nvidia_device_plugin_values"]
     # With MIG on, the plugin needs MIG's monitor device, which toolkits 1.18 to 1.20.0 give to no container.

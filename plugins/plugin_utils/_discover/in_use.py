@@ -8,10 +8,14 @@ from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import NodeRecord
 from ...module_utils._base.values import Document
 from ...module_utils._mig.solver import DISABLED
+from .._cluster.node_marks import noted_access
 from .._cluster.offerings import DevicePlugin, Dra, Offering, Operator, OwnPlugin
+from .._hostplan.handover import choose_handover, handover_flags_in
 from .._hostplan.mig_plan import known_gpus
-from .._hostplan.sharing import config_for, device_list_of
+from .._hostplan.sharing import config_for
 from .._intent.settings import read_intent, read_settings
+from .._k8s.objects import KubeObject
+from .._nvidia.device_list import device_list_of, method_of
 from .._nvidia.plugin_config import GPU, PREFIX, ConfigDocument, Version, parse_config
 
 Variables = dict[str, object]
@@ -57,8 +61,8 @@ def stack_variables(offering: Offering, live: ConfigDocument | None, facts: Node
     sharing = _sharing_variables(live, facts, version)
     if isinstance(offering, OwnPlugin) and not _gives(sharing, live, facts, version):
         sharing = {"nvidia_device_plugin_config": live}
-    if isinstance(offering, OwnPlugin) and device_list_of(live) == "cdi-cri":
-        sharing["gpu_cdi"] = True
+    if isinstance(offering, OwnPlugin):
+        sharing |= _handover_variables(offering.node, live, facts)
     return variables | sharing
 
 
@@ -96,9 +100,26 @@ def _sharing_variables(live: ConfigDocument, facts: NodeRecord, version: Version
     return variables
 
 
+def _handover_variables(node: KubeObject, live: ConfigDocument, facts: NodeRecord) -> Variables:
+    """A node of an earlier release has no note, and is open without anyone having asked for that."""
+    method, variables = method_of(device_list_of(live)), Variables()
+    access = noted_access(node)
+    if access and access["is_open"]:
+        variables["gpu_isolation"] = False
+    if access and access["needs_class"]:
+        variables["nvidia_container_toolkit_default_runtime"] = False
+    if access or method == "cdi":
+        with suppress(GpuError):  # the notes on the host say why site.yml would refuse it
+            intent = read_intent(read_settings(variables.get))
+            by_default = choose_handover(facts, intent, facts["packages"], changes_toolkit=True, can_drain=True)
+            if (by_default.method == "cdi") != (method == "cdi"):
+                variables["gpu_cdi"] = method == "cdi"
+    return variables
+
+
 def _gives(variables: Variables, live: ConfigDocument, facts: NodeRecord, version: Version) -> bool:
     """Another text would have another name, and restart the plugin."""
     with suppress(GpuError):
         sharing = read_intent(read_settings(variables.get)).sharing
-        return config_for(facts, sharing, version, device_list_of(live)) == live
+        return config_for(facts, sharing, version, handover_flags_in(live)) == live
     return False

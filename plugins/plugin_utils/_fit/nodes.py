@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ...module_utils._runtime.runtimes import HANDLER
+from .._cluster.node_marks import noted_access
 from .._cluster.nvidia_workloads import PLUGIN, TOOLKIT, program_in
 from .._k8s.objects import (
     KubeObject,
@@ -60,7 +62,15 @@ class Node:
             return "share"
         return "MIG instance" if GfdLabels(labels_of(self.source)).device(resource).profile else "whole card"
 
+    @property
+    def is_isolating(self) -> bool:
+        """Whether it is known that a pod's own NVIDIA_VISIBLE_DEVICES has no effect here."""
+        access = noted_access(self.source)
+        return access is not None and not access["is_open"]
+
     def needed_runtime_class(self, device_list: object = None) -> str | None:
+        if access := noted_access(self.source):
+            return HANDLER if access["needs_class"] else None
         if PLUGIN not in self.programs:
             return None
         return needed_runtime_class(self.programs[PLUGIN], self.programs.get(TOOLKIT), device_list)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from ...module_utils._base.record import NodeRecord
+from .._cluster.node_marks import noted_access
 from .._cluster.nvidia_workloads import PLUGIN
 from .._k8s.objects import KubeObject, container_requests, gpu_requests, is_node_ready, only_gpus
 from .._k8s.runtime_class import misses_runtime_class
@@ -188,7 +189,10 @@ class _Examination:
                 yield {"cause": cause, "cure": "Use an image with the framework's CUDA build."}
             elif NO_DRIVER.search(log):
                 cause = f"the log of {name} shows that it was given no driver or no card"
+                access = self.node and noted_access(self.node.source)
                 cure = f"Check that the pod's runtimeClassName leads to NVIDIA's runtime. {VALIDATE}"
+                if access and not access["needs_class"]:
+                    cure = VALIDATE
                 yield {"cause": cause, "cure": cure}
 
     def _requests(self) -> Iterator[Cause]:
@@ -202,7 +206,7 @@ class _Examination:
         cure = "Put nvidia.com/gpu under resources.limits of the container that needs a card."
         if not gpu_requests(self.pod):
             cause = "it asks for no GPU, so Kubernetes gives it none"
-            if self.spec.get("runtimeClassName"):
+            if self.spec.get("runtimeClassName") and not (self.node and self.node.is_isolating):
                 cause += ". Any card that it sees through NVIDIA_VISIBLE_DEVICES may be another pod's"
             yield {"cause": cause, "cure": cure}
         elif len(without) == len(self.spec["containers"]):
@@ -212,6 +216,8 @@ class _Examination:
 
     def _runtime_class(self) -> Iterator[Cause]:
         if self.node is None or not misses_runtime_class(self.pod, "any"):
+            return
+        if (access := noted_access(self.node.source)) and not access["needs_class"]:
             return
         if plugin := self.node.programs.get(PLUGIN):
             # The config is read only if it could clear the pod.
@@ -244,6 +250,8 @@ class _Examination:
             env = {
                 item["name"]: item.get("value", "") for item in container.get("env") or () if "valueFrom" not in item
             }
+            if self.node and self.node.is_isolating:
+                env.pop("NVIDIA_VISIBLE_DEVICES", None)
             for variable, value in env.items():
                 if effect := _hidden_by(variable, value.strip(), count):
                     cause = f"its container {container['name']} sets {variable}={quoted(value)!r}, so {effect}"

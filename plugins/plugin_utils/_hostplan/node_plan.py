@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
 from ...module_utils._base.stored import REBOOT_FLAG
-from ...module_utils._runtime.toolkit_facts import is_isolating
 from .._intent.intent import Intent
 from .._nvidia.capacity import expected_capacity
 from .._nvidia.dra import expected_offers
 from .._nvidia.labels import expected_labels
 from .._nvidia.plugin_config import parse_config
-from . import driver_plan, mig_plan, toolkit_plan
+from . import debian_driver, driver_plan, mig_plan, toolkit_plan
+from .handover import PLUGIN_FLAGS, Handover, access_of, allowed_access, choose_handover
 from .removal_plan import OWN_FILES, RECORD_FILES
 from .sharing import config_for
 from .stacks import mig_manager_config, require_dra_support
 from .survey import Surveyed
 from .work import PARTS, HostWork, Part, no_work
 
-WATCHED_FILES = sorted({*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS, REBOOT_FLAG})
+WATCHED_FILES = sorted(
+    {*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS, REBOOT_FLAG, debian_driver.SMI, debian_driver.SMI_LINK}
+)
 
 
 def survey_node(
@@ -48,6 +50,7 @@ def survey_node(
         "hooks": intent.hooks,
         "reboot_timeout": intent.reboot_timeout,
         "remove_packages": intent.remove_packages,
+        "allowed_access": allowed_access(intent),
         "parts": list(parts),
         "refusals": {},
         "work": {"driver": no_work(), "toolkit": no_work(), "mig": no_work()},
@@ -56,6 +59,7 @@ def survey_node(
         "disrupts": [],
         "needs_idle_gpus": False,
         "config": None,
+        "access": None,
         "mig_config": None,
         "capacity": None,
         "labels": [],
@@ -73,6 +77,15 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
     """A part that is refused does not stop the planning of the next, so that one run names every refusal."""
     facts, work = survey["facts"], survey["work"]
     gpus: list[Gpu] | None = mig_plan.known_gpus(facts)  # as they will be; None where that is not known
+    # Only site.yml adds parts. It can drain a node, and so can any run that has both the toolkit and the plugin.
+    can_drain = adds_needed_parts or "plugin" in survey["parts"]
+
+    def debian_packages() -> Collection[str]:
+        return debian_driver.packages_after(facts, work["driver"])
+
+    def handover() -> Handover:
+        return choose_handover(facts, intent, debian_packages(), "toolkit" in survey["parts"], can_drain)
+
     for part in PARTS:
         is_asked_for = part in survey["parts"]
         if not is_asked_for:
@@ -83,14 +96,16 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
             if part == "driver":
                 work["driver"] = driver_plan.plan_driver(facts, intent.driver)
             elif part == "toolkit":
-                work["toolkit"] = toolkit_plan.plan_toolkit(facts, intent.toolkit)
+                work["toolkit"] = toolkit_plan.plan_toolkit(
+                    facts, intent.toolkit.version, handover(), debian_packages()
+                )
             elif part == "mig":
                 gpus = None
                 if not is_asked_for:
                     _require_layout_in_place(facts, intent, mig_program)
                 gpus = _plan_mig(survey, intent, mig_program)
             else:
-                _plan_plugin(survey, intent, gpus)
+                _plan_plugin(survey, intent, gpus, handover())
         except GpuError as error:
             survey["refusals"][part] = str(error)
 
@@ -121,7 +136,7 @@ def _plan_mig(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]) 
     return None
 
 
-def _plan_plugin(survey: Surveyed, intent: Intent, gpus: list[Gpu] | None) -> None:
+def _plan_plugin(survey: Surveyed, intent: Intent, gpus: list[Gpu] | None, handover: Handover) -> None:
     facts, version = survey["facts"], intent.plugin_version
     if facts["driver"]["state"] != "working" and "driver" not in survey["parts"]:
         raise GpuError(f"The plugin needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
@@ -131,17 +146,9 @@ def _plan_plugin(survey: Surveyed, intent: Intent, gpus: list[Gpu] | None) -> No
             survey["config"], survey["capacity"] = {}, expected_offers(gpus)
     elif gpus is not None:
         record: NodeRecord = {"gpus": gpus}
-        survey["config"] = config = config_for(record, intent.sharing, version, _device_list(survey, intent))
+        flags = None if intent.toolkit.device_list else PLUGIN_FLAGS[handover.method]
+        survey["config"] = config = config_for(record, intent.sharing, version, flags)
+        survey["access"] = access_of(facts, handover.method)
         parsed = parse_config(config, version)
         survey["capacity"] = expected_capacity(record, parsed, version)
         survey["labels"] = expected_labels(record, parsed, version)
-
-
-def _device_list(survey: Surveyed, intent: Intent) -> str | None:
-    """An isolating toolkit ignores the plugin's usual variable, whoever set it up so."""
-    if intent.toolkit.cdi:
-        return "cdi-cri"
-    isolates = intent.toolkit.isolation
-    if isolates is None or "toolkit" not in survey["parts"]:
-        isolates = is_isolating(survey["facts"]["toolkit"])
-    return "volume-mounts" if isolates else None

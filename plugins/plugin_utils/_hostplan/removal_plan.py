@@ -13,8 +13,9 @@ from ...module_utils._packages.ownership import REMOVABLE_PARTS, holds_record_of
 from ...module_utils._packages.repositories import all_paths
 from ...module_utils._runtime.apply import RECORD as RUNTIME_RECORD
 from ...module_utils._runtime.facts import has_handler
-from ...module_utils._runtime.toolkit_facts import is_isolating
+from ...module_utils._runtime.toolkit_facts import accepts_variable
 from . import device_files, driver_plan, gpu_settings, mig_plan
+from .debian_driver import SMI_LINK, has_own_smi_link
 
 OWN_FILES = (
     *(mig_plan.UNIT_LINK, mig_plan.UNIT, LAYOUT_FILE),
@@ -44,7 +45,7 @@ def plan_removal(facts: NodeRecord, remove_packages: bool) -> Removal:
         gpu["bus_id"] for gpu in facts["gpus"] if gpu["mig_enabled"] and gpu["bus_id"] in facts["mig_at_boot"]
     ]
     holds = [part for part in REMOVABLE_PARTS if holds_record_of(part) in files]
-    own_files = [path for path in OWN_FILES if path in files]
+    own_files = [path for path in OWN_FILES if path in files] + ([SMI_LINK] if has_own_smi_link(facts) else [])
     steps: dict[RemovalStep, str] = {}
     disrupts = []
     if partitioned:
@@ -86,6 +87,6 @@ def _remains(facts: NodeRecord) -> list[str]:
         remains.append(f"MIG on {partitioned} GPUs")
     if has_handler(runtime["live"], runtime["handler"]):
         remains.append(f"the handler {runtime['handler']} in {runtime['name']}")
-    if is_isolating(facts["toolkit"]):
+    if not accepts_variable(facts["toolkit"]):
         remains.append("the toolkit's isolation, in its own config")
     return remains

@@ -10,15 +10,15 @@ from ...module_utils._runtime.apply import RuntimeState
 from ...module_utils._runtime.facts import differing_cgroup_drivers, has_handler
 from ...module_utils._runtime.runtimes import CONTROL_PLANE_UNITS, runtime_named
 from ...module_utils._runtime.toml_text import config_version
-from .._intent.intent import ToolkitIntent
 from .containerd_toml import with_nvidia, without_nvidia
+from .handover import Handover
 from .work import ToolkitWork
 
 MODULE = "gpufleet.cluster.container_runtime"
 
 
-def plan_handler(work: ToolkitWork, facts: RuntimeFacts, live: Handlers, intent: ToolkitIntent) -> None:
-    runtime, default, cdi = runtime_named(facts["name"]), intent.default_runtime, intent.cdi
+def plan_handler(work: ToolkitWork, facts: RuntimeFacts, live: Handlers, handover: Handover) -> None:
+    runtime, default, cdi = runtime_named(facts["name"]), handover.default_runtime, handover.method == "cdi"
     lacks_cdi = cdi and not live["cdi"]
     if lacks_cdi and (live["cdi"] is None or not runtime.can_turn_cdi_on):
         raise GpuError(

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import NodeRecord
-from ...module_utils._base.values import merged
+from ...module_utils._base.values import Document
 from ...module_utils._mig.solver import dotted
 from .._intent.documents import fingerprint
 from .._intent.intent import EVERY_RESOURCE, SharingIntent
@@ -21,9 +19,9 @@ DEFAULT_CONFIG = {"version": "v1", "flags": {"migStrategy": "none"}}
 
 
 def config_for(
-    record: NodeRecord, intent: SharingIntent, version: Version, device_list: str | None = None
+    record: NodeRecord, intent: SharingIntent, version: Version, plugin_flags: Document | None = None
 ) -> ConfigDocument:
-    """Raise on whatever the plugin or GFD would reject or silently ignore."""
+    """Raise on whatever the plugin or GFD would reject or silently ignore. A user's own flags beat `plugin_flags`."""
     is_own = intent.own_config is not None
     try:
         config = _generate(record, intent, version) if intent.own_config is None else dict(intent.own_config)
@@ -31,21 +29,11 @@ def config_for(
     except GpuError as error:
         variables = "nvidia_device_plugin_config" if is_own else "gpu_replicas, gpu_sharing and gpu_mig_strategy"
         raise GpuError(f"{error} See {variables}.") from error
-    return _with_device_list(config, device_list) if device_list else config
-
-
-def device_list_of(config: ConfigDocument) -> Any:
-    return ((config.get("flags") or {}).get("plugin") or {}).get("deviceListStrategy")
-
-
-def _with_device_list(config: ConfigDocument, strategy: str) -> ConfigDocument:
-    """How the plugin tells the runtime which GPUs a container gets."""
-    if device_list_of(config) not in (None, strategy, [strategy]):
-        raise GpuError(
-            f"gpu_isolation and gpu_cdi need the deviceListStrategy {strategy}. "
-            "Take that key out of nvidia_device_plugin_config."
-        )
-    return merged(config, {"flags": {"plugin": {"deviceListStrategy": strategy}}})
+    if not plugin_flags:
+        return config
+    flags = config.get("flags") or {}
+    own_flags = {key: value for key, value in (flags.get("plugin") or {}).items() if value is not None}
+    return {**config, "flags": {**flags, "plugin": {**plugin_flags, **own_flags}}}
 
 
 def config_name(config: ConfigDocument) -> str:

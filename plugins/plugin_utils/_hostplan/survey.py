@@ -13,6 +13,7 @@ from ...module_utils._base.values import Document
 from .._intent.intent import DrainMode, Hooks, Stack
 from .._nvidia.plugin_config import ConfigDocument
 from .extra_work import ExtraWork
+from .handover import Access
 from .work import HostWork, Part
 
 FailureCause = Literal["connection", "facts", "task"]
@@ -56,6 +57,7 @@ class WithoutSsh(TypedDict):
     address: str | None
     count: int | None
     sharing: StatedSharing | None  # None where the inventory says nothing of it
+    allowed_access: Access
     fleet_wide: dict[str, str]  # digests of the cluster's settings, as this host has them
 
 
@@ -86,6 +88,7 @@ class Surveyed(TypedDict):
     hooks: Hooks
     reboot_timeout: int
     remove_packages: bool
+    allowed_access: Access
 
     parts: list[Part]  # those that were planned
     refusals: dict[Part, str]  # they stop a change, and are findings in a validation
@@ -95,6 +98,7 @@ class Surveyed(TypedDict):
     disrupts: list[str]
     needs_idle_gpus: bool
     config: ConfigDocument | None  # the plugin's; empty under DRA, and None where it cannot be known yet
+    access: Access | None  # as it is with that config and the toolkit of now
     mig_config: MigManagerConfig | None  # only under the GPU Operator, and where gpu_mig is set
     capacity: dict[str, int] | None
     labels: list[dict[str, str]]  # GFD's, once the work is done: one set for each model that it may describe

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+from collections.abc import Collection
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Handlers, NodeRecord
@@ -12,13 +14,13 @@ from ...module_utils._packages.ownership import holds_record_of
 from ...module_utils._packages.repositories import Repository, all_paths
 from ...module_utils._packages.versions import upstream_version
 from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
-from .._intent.intent import ToolkitIntent
 from . import device_files
+from .debian_driver import SMI, SMI_LINK, hides_smi
+from .handover import DEFAULT_TOOLKIT, Handover
 from .package_plan import package_job
 from .runtime_config import plan_handler
 from .work import ToolkitWork, no_work
 
-DEFAULT_VERSION = "1.20.1"
 KEY = "nvidia_container_toolkit_key_url"
 REPOSITORIES = {
     "apt": Repository("toolkit", "nvidia_container_toolkit_repository", "", KEY),
@@ -30,15 +32,20 @@ def is_own(facts: NodeRecord) -> bool:
     return any(path in facts["files"] for path in (*all_paths("toolkit"), holds_record_of("toolkit")))
 
 
-def plan_toolkit(facts: NodeRecord, intent: ToolkitIntent) -> ToolkitWork:
+def plan_toolkit(
+    facts: NodeRecord, version: str | None, handover: Handover, debian_packages: Collection[str]
+) -> ToolkitWork:
     work: ToolkitWork = no_work()
     runtime = facts["runtime"]
-    _plan_packages(work, facts, intent.version)
+    _plan_packages(work, facts, version)
     if runtime["live"] is None or runtime["configured"] is None:
         raise GpuError(f"{runtime['message']}. The toolkit needs the container runtime that kubelet uses, running.")
-    _plan_settings(work, facts, runtime["live"], intent)
-    plan_handler(work, runtime, runtime["live"], intent)
+    _plan_settings(work, facts, runtime["live"], handover)
+    plan_handler(work, runtime, runtime["live"], handover)
     _plan_device_files(work, facts)
+    if handover.method == "cdi" and hides_smi(debian_packages) and SMI_LINK not in facts["files"]:
+        work["steps"]["smi-link"] = f"link {SMI_LINK} to Debian's, so that pods get it"
+        work["details"].setdefault("links", {})[SMI_LINK] = os.path.relpath(SMI, os.path.dirname(SMI_LINK))
     return work
 
 
@@ -56,7 +63,7 @@ def _plan_packages(work: ToolkitWork, facts: NodeRecord, version: str | None) ->
     if not is_whole or (version and versions != {version}) or is_left_over:
         if not (manager := facts["system"]["package_manager"]):
             raise GpuError("The toolkit is installed only with apt or dnf. Install it yourself, and unset its version.")
-        wanted = version or next((upstream_version(package["version"]) for package in found), DEFAULT_VERSION)
+        wanted = version or next((upstream_version(package["version"]) for package in found), DEFAULT_TOOLKIT)
         work["steps"]["install"] = f"install toolkit {wanted}"
         work["details"]["packages"] = package_job(facts, TOOLKIT, wanted, [REPOSITORIES[manager]])
     if "install" in work["steps"] or (is_own(facts) and not is_held):
@@ -71,12 +78,12 @@ def _plan_device_files(work: ToolkitWork, facts: NodeRecord) -> None:
         work["details"]["links"] = {device_files.UNIT_LINK: device_files.UNIT}
 
 
-def _plan_settings(work: ToolkitWork, facts: NodeRecord, live: Handlers, intent: ToolkitIntent) -> None:
+def _plan_settings(work: ToolkitWork, facts: NodeRecord, live: Handlers, handover: Handover) -> None:
     found, wanted = facts["toolkit"]["settings"], {}
-    if intent.isolation is not None:
-        asked = {ACCEPTS_VARIABLE: json.dumps(not intent.isolation), ACCEPTS_MOUNTS: json.dumps(intent.isolation)}
-        if wanted := {key: value for key, value in asked.items() if found[key] != value}:
-            verb = "keep pods from seeing" if intent.isolation else "let pods see"
+    if handover.isolation is not None:
+        asked = {ACCEPTS_VARIABLE: not handover.isolation, ACCEPTS_MOUNTS: handover.method == "volume-mounts"}
+        if wanted := {key: json.dumps(value) for key, value in asked.items() if found[key] != json.dumps(value)}:
+            verb = "keep pods from seeing" if handover.isolation else "let pods see"
             work["steps"]["isolation"] = f"{verb} GPUs that they did not ask for"
             # A container that restarts gets its GPUs in the way that its pod first did.
             work["needs_idle_gpus"] = bool(facts["toolkit"]["runtime"])

@@ -15,7 +15,7 @@ PARTS: tuple[Part, ...] = ("driver", "toolkit", "mig", "plugin")
 
 # In the order in which they run.
 DriverStep = Literal["files", "install", "hold", "load", "reload", "reboot", "persistence", "fabric", "settings"]
-ToolkitStep = Literal["install", "hold", "isolation", "low-level", "device-files", "configure", "restart"]
+ToolkitStep = Literal["install", "hold", "isolation", "low-level", "device-files", "smi-link", "configure", "restart"]
 MigStep = Literal["layout", "files", "enable", "forget"]
 
 ACTIVATIONS: set[DriverStep] = {"load", "reload", "reboot"}  # the steps that start the driver afresh

@@ -10,6 +10,7 @@ from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import choice, optional_choice, whole_number, word
 from ...module_utils._mig.intent import MigRule, parse_mig
 from ...module_utils._mig.solver import PROFILE_NAME, dotted
+from .._nvidia.device_list import device_list_of
 from .._nvidia.plugin_config import STRATEGIES, ConfigDocument, Version, parse_version
 from .driver_intent import DriverIntent, parse_driver
 from .setting_types import ClusterSettings, Settings
@@ -28,10 +29,13 @@ class SharingIntent(NamedTuple):
 
 
 class ToolkitIntent(NamedTuple):
+    """None leaves the choice to the plan."""
+
     version: str | None
-    default_runtime: bool
+    default_runtime: bool | None
     isolation: bool | None
-    cdi: bool
+    cdi: bool | None
+    device_list: object  # a deviceListStrategy in the user's own config or values
 
 
 Stack = Literal["plugin", "operator", "dra"]  # what offers a node's cards
@@ -79,7 +83,8 @@ def parse_intent(
             _toolkit_version(settings["nvidia_container_toolkit_version"]),
             settings["nvidia_container_toolkit_default_runtime"],
             settings["gpu_isolation"],
-            settings["gpu_cdi"] or stack == "dra",
+            stack == "dra" or settings["gpu_cdi"],
+            settings["nvidia_device_plugin_values"].get("deviceListStrategy") or device_list_of(own_config or {}),
         ),
         plugin_version=plugin_version(settings),
         cards=None if count is None else whole_number(count, "gpu_count", 1, 64),
@@ -95,11 +100,6 @@ def parse_intent(
     )
     _refuse_contradictions(intent)
     _refuse_what_the_stack_lacks(intent)
-    decides_device_list = stack == "plugin" and (intent.toolkit.cdi or intent.toolkit.isolation)
-    if decides_device_list and "deviceListStrategy" in settings["nvidia_device_plugin_values"]:
-        raise GpuError(
-            "gpu_isolation and gpu_cdi decide deviceListStrategy. Take it out of nvidia_device_plugin_values."
-        )
     return intent
 
 

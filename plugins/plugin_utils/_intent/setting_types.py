@@ -23,7 +23,6 @@ class ClusterSettings(TypedDict):
     gpu_burn_in_dcgm_level: int | None
     gpu_burn_in_install_dcgm: bool
     gpu_burn_in_timeout: int
-    gpu_cdi: bool
     gpu_kubeconfig: str | None
     gpu_kube_context: str | None
     gpu_maintenance: str | None
@@ -76,6 +75,7 @@ class HostSettings(TypedDict):
     gpu_count: object
     gpu_allow_disruption: bool
     gpu_isolation: bool | None
+    gpu_cdi: bool | None
     gpu_proxy: str | None
     gpu_no_proxy: str | None
     gpu_node_name: str | None
@@ -104,7 +104,7 @@ class HostSettings(TypedDict):
     nvidia_container_toolkit_repository: str
     nvidia_container_toolkit_rpm_repository: str
     nvidia_container_toolkit_key_url: str
-    nvidia_container_toolkit_default_runtime: bool
+    nvidia_container_toolkit_default_runtime: bool | None
     nvidia_device_plugin_rename_by_default: bool
     nvidia_device_plugin_fail_requests_greater_than_one: bool | None
     nvidia_device_plugin_config: object

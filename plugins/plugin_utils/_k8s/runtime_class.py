@@ -1,10 +1,14 @@
 """Whether a GPU pod must name a RuntimeClass to see its cards.
 
-The API does not show a node's default runtime. NVIDIA's own pods on that node are the evidence.
+The API does not show a node's default runtime. On a node that the collection has not noted it for, NVIDIA's own pods
+are the evidence.
 """
 
 from __future__ import annotations
 
+import re
+
+from .._nvidia.device_list import Method, method_of
 from .objects import KubeObject, gpu_requests
 
 # The GPU Operator's toolkit makes NVIDIA's runtime the default unless one of these says false.
@@ -18,12 +22,18 @@ def needed_runtime_class(
 
     `toolkit_pod` is the GPU Operator's on that node. `device_list` is the deviceListStrategy of the plugin's config.
     """
-    strategy = _variables(plugin_pod).get("DEVICE_LIST_STRATEGY") or str(device_list)
-    if "cdi-" in strategy:  # any runtime then adds the cards by itself
+    if device_list_method(plugin_pod, device_list) == "cdi":  # any runtime then adds the cards by itself
         return None
-    if toolkit_pod and not any(_variables(toolkit_pod).get(name, "").lower() == "false" for name in SET_AS_DEFAULT):
+    if toolkit_pod and not any(variables_of(toolkit_pod).get(name, "").lower() == "false" for name in SET_AS_DEFAULT):
         return None
     return plugin_pod["spec"].get("runtimeClassName") or None
+
+
+def device_list_method(plugin_pod: KubeObject, device_list: object) -> Method:
+    """The plugin's flags and variables beat its config."""
+    words = [word for container in plugin_pod["spec"]["containers"] for word in container.get("args") or ()]
+    flags = re.findall(r"-device-list-strategy[= ](\S+)", " ".join(words))
+    return method_of(flags or variables_of(plugin_pod).get("DEVICE_LIST_STRATEGY") or device_list)
 
 
 def misses_runtime_class(pod: KubeObject, needed: str | None) -> bool:
@@ -33,7 +43,7 @@ def misses_runtime_class(pod: KubeObject, needed: str | None) -> bool:
     )
 
 
-def _variables(pod: KubeObject) -> dict[str, str]:
+def variables_of(pod: KubeObject) -> dict[str, str]:
     return {
         variable["name"]: variable.get("value") or ""
         for container in pod["spec"]["containers"]

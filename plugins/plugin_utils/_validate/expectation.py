@@ -15,7 +15,8 @@ from .._cluster.gpu_nodes import record_from_labels
 from .._cluster.node_marks import changes_stack, config_key, release_for, stack_of
 from .._cluster.nvidia_workloads import DRIVER, PLUGIN, TOOLKIT, Workload
 from .._cluster.offerings import DevicePlugin, Dra, Offering, Operator, OwnPlugin, ProviderPlugin, Unserved, is_marked
-from .._hostplan.sharing import config_for, device_list_of
+from .._hostplan.handover import handover_flags_in
+from .._hostplan.sharing import config_for
 from .._hostplan.survey import Survey, facts_of, stated_count
 from .._intent.intent import SharingIntent
 from .._k8s.objects import KubeObject, gpu_resources, labels_of
@@ -204,8 +205,8 @@ def _inventory_config(
     survey: Survey, record: NodeRecord | None, version: Version, live: ConfigDocument | None
 ) -> ConfigDocument | None:
     if record and survey["kind"] == "without-ssh" and survey["sharing"]:
-        # It follows the toolkit's isolation, which cannot be read without SSH.
-        return config_for(record, SharingIntent(**survey["sharing"]), version, device_list_of(live or {}))
+        # They follow the toolkit and the runtime, which cannot be read without SSH.
+        return config_for(record, SharingIntent(**survey["sharing"]), version, handover_flags_in(live or {}))
     return survey["config"] if survey["kind"] == "surveyed" else None
 
 

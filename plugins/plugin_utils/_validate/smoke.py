@@ -1,12 +1,15 @@
-"""Run a fresh CUDA pod on each node, through the scheduler and the RuntimeClass as a user's pod goes."""
+"""Run a fresh CUDA pod on each node, through the scheduler as a user's pod goes, and see which cards it gets."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from ...module_utils._base.errors import GpuError
+from .._cluster.node_marks import noted_access
 from .._cluster.nvidia_workloads import PLUGIN, program_of
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, Kube, poll
@@ -22,6 +25,7 @@ FIRST_DRIVER_WITH_CUDA_12 = 525
 # What kubelet says of a pod that arrives while the plugin registers again, as it does once soon after it starts.
 NOT_ADMITTED = ("UnexpectedAdmissionError", "OutOfnvidia.com/")
 LOOKS_BEFORE_RETRY = (0, 2, 4, 8, 16)  # about a second each
+LISTER = "cards"  # the container that lists the pod's cards
 PLUGIN_ADVICE = (
     "kubelet had no GPU to give the pod. Read the log of this node's device plugin, which may be restarting."
 )
@@ -51,7 +55,7 @@ def smoke_test(kube: Kube, settings: ClusterSettings, nodes: Sequence[KubeObject
                 continue
             neighbours = kube.active_pods(name_of(node))
             if resource := min(_free_gpus(node, neighbours), default=None):
-                pod = _pod(settings, node, resource, _runtime_class(neighbours))
+                pod = _pod(settings, node, resource, _runtime_class(node, neighbours))
                 trials.append(trial := Trial(kube, pods_path, name_of(node), resource, pod))
                 clean_up.callback(trial.remove_pod)
             else:
@@ -90,7 +94,7 @@ class Trial:
         status = live.get("status", {})
         phase = status.get("phase", "deleted")
         if phase == "Succeeded":
-            return Progress(Outcome("passed"), is_final=True)
+            return Progress(self._judge_cards(), is_final=True)
         if status.get("reason", "").startswith(NOT_ADMITTED):
             self.refusal = _failure(live, PLUGIN_ADVICE)
             if not self.waits:
@@ -105,6 +109,20 @@ class Trial:
         if self.refusal and phase == "Pending" and not status.get("containerStatuses"):
             return Progress(self.refusal, is_final=False)
         return Progress(_failure(live), is_final=phase in ("Failed", "deleted"))
+
+    def _judge_cards(self) -> Outcome:
+        try:
+            listing = self.kube.text("GET", f"{self.pods_path}/{self.pod_name}/log", container=LISTER)
+        except GpuError as error:
+            message = f"the CUDA pod ran, and the list of its cards could not be read: {error}"
+            advice = "The test needs the permission to get pods/log, and an API server that reaches the node's kubelet."
+            return Outcome("failed", Finding("workload.failed", message, advice))
+        cards, instances = (len(re.findall(rf"(?m)^\s*{kind} .*\(UUID: ", listing)) for kind in ("GPU", "MIG"))
+        if cards == 1 and instances <= 1:
+            return Outcome("passed")
+        seen = f"{instances} MIG instances" if instances > 1 else f"{cards} cards"
+        message = f"a pod that asked for one {self.resource} sees {seen}"
+        return Outcome("failed", Finding("workload.wrong-cards", message, None, 1, max(cards, instances)))
 
     def _retry_when_due(self) -> None:
         if self.waits[0]:
@@ -127,8 +145,10 @@ def _free_gpus(node: KubeObject, pods: Sequence[KubeObject]) -> Counter[str]:
     return Counter(gpu_resources(node, "allocatable")) - sum(map(gpu_requests, pods), Counter())
 
 
-def _runtime_class(pods: Sequence[KubeObject]) -> str | None:
-    """The plugin's own is known to work on its node. That a class exists proves nothing: k3s ships one anyway."""
+def _runtime_class(node: KubeObject, pods: Sequence[KubeObject]) -> str | None:
+    """None where an ordinary pod must work. Elsewhere the plugin's own class is the one that is known to."""
+    if (access := noted_access(node)) and not access["needs_class"]:
+        return None
     return next((pod["spec"].get("runtimeClassName") for pod in pods if program_of(pod) == PLUGIN), None)
 
 
@@ -147,6 +167,10 @@ def _pod(settings: ClusterSettings, node: KubeObject, resource: str, runtime_cla
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
     }
+    # It comes first, so the pod needs one card for both.
+    lister: dict[str, object] = {**container, "name": LISTER, "command": ["nvidia-smi", "-L"]}
+    if (access := noted_access(node)) and not access["is_open"]:
+        lister["env"] = [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}]
     return {
         "metadata": {"generateName": "gpufleet-smoke-", "labels": {LABEL: "true"}},
         "spec": {
@@ -158,6 +182,7 @@ def _pod(settings: ClusterSettings, node: KubeObject, resource: str, runtime_cla
                 "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [on_node]}}
             },
             "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}],
+            "initContainers": [lister],
             "containers": [container],
         },
     }
@@ -166,7 +191,9 @@ def _pod(settings: ClusterSettings, node: KubeObject, resource: str, runtime_cla
 def _failure(pod: KubeObject, advice: str | None = None) -> Outcome:
     status = pod.get("status", {})
     phase = status.get("phase", "deleted")
-    states = [state for container in status.get("containerStatuses", ()) for state in container["state"].values()]
+    unfinished = [container for container in status.get("initContainerStatuses", ()) if not container.get("ready")]
+    containers = unfinished or status.get("containerStatuses", ())
+    states = [state for container in containers for state in container["state"].values()]
     said = " ".join(str(source.get(key, "")) for source in (status, *states) for key in ("reason", "message"))
     detail = " ".join(said.split()) or condition(pod, "PodScheduled").get("message") or "no reason given"
     message = f"the CUDA pod is {phase}: {detail[-400:]}"

@@ -16,6 +16,7 @@ from .._nvidia.plugin_config import ConfigDocument, Version, parse_config
 from .advice import RUN_SITE
 from .burn_in.gate import failed_burn_in_findings
 from .burn_in.results import BurnIn
+from .checks.access import access_findings
 from .checks.dra import dra_findings
 from .checks.gpu_operator import (
     cuda_test_findings,
@@ -103,6 +104,8 @@ def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling
     if not has_error(findings):
         findings += up_to_first_break(_stopped_kubelet(survey, node), _in_cluster(survey, node, expected, view))
         may_heal = has_error(findings) or any(finding.id == SIDECAR_RESTARTING for finding in findings)
+    if not has_error(findings):
+        findings += up_to_first_break(access_findings(survey, expected, view))
     verdict = Verdict(findings, may_heal)
     return Judged(survey, node, verdict, expected.version, expected.document, expected.capacity, expected.offering)
 
@@ -180,9 +183,7 @@ def _unmet_inventory(survey: Surveyed) -> Iterator[Finding]:
             "driver.settings-differ", f"the GPUs' settings are not those asked for: still to {step}", RUN_SITE
         )
     if step := survey["work"]["toolkit"]["steps"].get("isolation"):
-        yield Finding(
-            "toolkit.isolation-differs", f"the toolkit does not follow gpu_isolation: still to {step}", RUN_SITE
-        )
+        yield Finding("toolkit.isolation-differs", f"the toolkit's isolation is not as it must be: still to {step}")
     work = survey["work"]["mig"]
     if "layout" in work["steps"]:
         message = f"the cards do not have their layout: still to {work['steps']['layout']}"

@@ -32,12 +32,13 @@ gpu_allow_disruption: false
 # does not stop the work on the others.
 gpu_skip_unconsented: false
 
-# Keep a pod from seeing GPUs that it did not ask for, in the toolkit and the plugin together. Unset leaves the toolkit
-# as it is, and the plugin follows it.
+# Keep a pod from seeing GPUs that it did not ask for. Unset means true, except under the GPU Operator, where it leaves
+# the toolkit as it is.
 # gpu_isolation:
 
-# Have the plugin hand GPUs to the runtime through CDI. It needs containerd 1.7 or CRI-O, on all nodes.
-gpu_cdi: false
+# Have the plugin hand GPUs to the container runtime through CDI. Unset uses CDI where the node's software allows it,
+# true refuses a node where it does not, and false does without.
+# gpu_cdi:
 
 # The proxy through which a node fetches keys and packages, like `http://proxy.example.com:3128`.
 # gpu_proxy:

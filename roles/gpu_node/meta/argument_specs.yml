@@ -59,13 +59,14 @@ argument_specs:
         default: false
       gpu_isolation:
         description: >-
-          Keep a pod from seeing GPUs that it did not ask for, in the toolkit and the plugin together. Unset leaves the
-          toolkit as it is, and the plugin follows it.
+          Keep a pod from seeing GPUs that it did not ask for. Unset means true, except under the GPU Operator, where it
+          leaves the toolkit as it is.
         type: bool
       gpu_cdi:
-        description: Have the plugin hand GPUs to the runtime through CDI. It needs containerd 1.7 or CRI-O, on all nodes.
+        description: >-
+          Have the plugin hand GPUs to the container runtime through CDI. Unset uses CDI where the node's software allows
+          it, true refuses a node where it does not, and false does without.
         type: bool
-        default: false
       gpu_proxy:
         description: The proxy through which a node fetches keys and packages, like `http://proxy.example.com:3128`.
         type: str

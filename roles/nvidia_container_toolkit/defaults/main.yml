@@ -13,14 +13,16 @@ nvidia_container_toolkit_rpm_repository: https://nvidia.github.io/libnvidia-cont
 # The address of the ASCII-armoured key that signs the toolkit's repositories.
 nvidia_container_toolkit_key_url: https://nvidia.github.io/libnvidia-container/gpgkey
 
-# Make `nvidia` the runtime's default, so that pods need no `runtimeClassName`. False leaves the default as it is.
-nvidia_container_toolkit_default_runtime: false
+# Make `nvidia` the container runtime's default. Unset does so on a node without CDI, so that pods need no
+# `runtimeClassName` there either. False leaves the default as it is.
+# nvidia_container_toolkit_default_runtime:
 
 # The role also reads these shared variables. Their defaults are in the role that has them.
 
-# Keep a pod from seeing GPUs that it did not ask for, in the toolkit and the plugin together. Unset leaves the toolkit
-# as it is, and the plugin follows it.
+# Keep a pod from seeing GPUs that it did not ask for. Unset means true, except under the GPU Operator, where it leaves
+# the toolkit as it is.
 # gpu_isolation:
 
-# Have the plugin hand GPUs to the runtime through CDI. It needs containerd 1.7 or CRI-O, on all nodes.
-# gpu_cdi: false
+# Have the plugin hand GPUs to the container runtime through CDI. Unset uses CDI where the node's software allows it,
+# true refuses a node where it does not, and false does without.
+# gpu_cdi:

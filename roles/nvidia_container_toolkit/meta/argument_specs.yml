@@ -35,6 +35,7 @@ argument_specs:
         type: str
         default: https://nvidia.github.io/libnvidia-container/gpgkey
       nvidia_container_toolkit_default_runtime:
-        description: Make `nvidia` the runtime's default, so that pods need no `runtimeClassName`. False leaves the default as it is.
+        description: >-
+          Make `nvidia` the container runtime's default. Unset does so on a node without CDI, so that pods need no
+          `runtimeClassName` there either. False leaves the default as it is.
         type: bool
-        default: false

@@ -23,11 +23,11 @@
   loop: "{{ __nvidia_container_toolkit_work.details.settings | dict2items }}"
   when: not ansible_check_mode
 
-- name: Make the device files at every boot
+- name: Write the boot unit and the links
   gpufleet.cluster.managed_files:
     files: "{{ __nvidia_container_toolkit_work.files }}"
     links: "{{ __nvidia_container_toolkit_work.details.links }}"
-  when: "'device-files' in __nvidia_container_toolkit_work.steps"
+  when: "'links' in __nvidia_container_toolkit_work.details"
 
 - name: Add the handler to the runtime
   gpufleet.cluster.container_runtime:

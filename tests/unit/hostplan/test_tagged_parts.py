@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.sharing import device_list_of
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._nvidia.device_list import device_list_of
 from support.cases import intent
 
 from benchmarks.hosts import survey_of

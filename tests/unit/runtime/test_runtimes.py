@@ -9,10 +9,6 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._base.stored impo
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.system_facts import digest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime import detection, runtimes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.containerd_files import alone
-from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_facts import (
-    ACCEPTS_MOUNTS,
-    ACCEPTS_VARIABLE,
-)
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.runtime_config import (
     original_text,
     wanted_text,
@@ -20,8 +16,6 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.runtime
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.kubeconfig import reachable_at
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.setup import setup_findings
 from support.cases import bare_facts, survey
-
-ISOLATING = {ACCEPTS_VARIABLE: "false", ACCEPTS_MOUNTS: "true"}
 
 
 def state(name, text=None, version=None, **live):
@@ -96,7 +90,7 @@ def test_a_handler_with_another_cgroup_driver_is_planned_for(configured, live, s
     for side, driver in (("configured", configured), ("live", live)):
         drivers = {"runc": "systemd", "nvidia": driver}
         facts["runtime"][side] = {"handlers": list(drivers), "default": "runc", "cdi": True, "cgroup_drivers": drivers}
-    steps = survey(facts)["work"]["toolkit"]["steps"]
+    steps = survey(facts, gpu_cdi=True)["work"]["toolkit"]["steps"]
     assert [name for name, text in steps.items() if "cgroup driver" in text] == ([step] if step else [])
     assert ("runtime.cgroup-driver-differs" in [finding.id for finding in setup_findings(facts)]) == bool(step)
 
@@ -140,30 +134,6 @@ def test_the_runtime_is_the_one_that_kubelet_names(monkeypatch, kubelet, name, s
     monkeypatch.setattr(detection, "command_lines", lambda program: [words] if program == "kubelet" else [])
     found = detection.detect()
     assert (found.name, found.socket, found.kubelet_root) == (name, socket, "/data/kubelet")
-
-
-@pytest.mark.parametrize(
-    ("found", "variables", "settings", "strategy"),
-    [
-        ({}, {}, {}, None),
-        ({}, {"gpu_isolation": "yes"}, ISOLATING, "volume-mounts"),
-        (ISOLATING, {}, {}, "volume-mounts"),
-        (ISOLATING, {"gpu_isolation": False}, {ACCEPTS_VARIABLE: "true", ACCEPTS_MOUNTS: "false"}, None),
-        ({}, {"gpu_isolation": True, "gpu_cdi": True}, ISOLATING, "cdi-cri"),
-    ],
-)
-def test_isolation_is_set_in_the_toolkit_and_the_plugin_together(found, variables, settings, strategy):
-    facts = bare_facts("1eb8")
-    facts["toolkit"].update(runtime="/usr/bin/nvidia-container-runtime", settings=facts["toolkit"]["settings"] | found)
-    result = survey(facts, **variables)
-    assert (result["work"]["toolkit"]["details"]["settings"], result["needs_idle_gpus"]) == (settings, bool(settings))
-    assert result["config"]["flags"].get("plugin", {}).get("deviceListStrategy") == strategy
-
-
-def test_cdi_is_refused_where_the_runtime_has_none():
-    facts = bare_facts("1eb8")
-    facts["runtime"]["live"]["cdi"] = None
-    assert "This containerd cannot serve CDI" in survey(facts, gpu_cdi=True)["refusals"]["toolkit"]
 
 
 @pytest.mark.parametrize(

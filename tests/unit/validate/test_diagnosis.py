@@ -39,7 +39,8 @@ def managed():
     cluster.gfd["spec"]["template"]["spec"]["nodeSelector"] = {"gpufleet.cluster/release": "nvdp"}
     cluster.objects["configmaps"][0]["data"] = {name: json.dumps(SHARED_T4["config"])}
     cluster.labels |= {"gpufleet.cluster/release": "nvdp", CONFIG_LABEL: name}
-    return cluster, {**over_ssh(SHARED_T4), "config": SHARED_T4["config"], "capacity": SHARED_T4["capacity"]}
+    planned = {"config": SHARED_T4["config"], "capacity": SHARED_T4["capacity"]}
+    return cluster, {**over_ssh(SHARED_T4), **planned, "allowed_access": {"needs_class": True, "is_open": True}}
 
 
 @pytest.mark.parametrize("has_ssh", [True, False])

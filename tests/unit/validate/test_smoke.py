@@ -4,12 +4,15 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import access_annotation
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.smoke import smoke_test
 from support.api import Api
 from support.cases import settings
 
 GPU = "nvidia.com/gpu"
+CARD = "GPU 0: NVIDIA A100 (UUID: GPU-1)\n"
+INSTANCE = "  MIG 1g.5gb      Device  0: (UUID: MIG-1)\n"
 PASSED = {"phase": "Succeeded"}
 NOT_ADMITTED = {"phase": "Failed", "reason": "UnexpectedAdmissionError", "message": "no healthy devices present"}
 NO_ROOM = {
@@ -21,8 +24,9 @@ NO_ROOM = {
 class Cluster(Api):
     """Each list of the smoke pods gives the next status, and the last one stays. A function may change the cluster."""
 
-    def __init__(self, *statuses, labels=None):
+    def __init__(self, *statuses, labels=None, listing=CARD):
         super().__init__()
+        self.listing = listing
         self.statuses, self.created, self.smoke_pods = list(statuses), [], {}
         node = {"metadata": {"name": "node1", "labels": labels}, "spec": {}, "status": {"allocatable": {GPU: "1"}}}
         self.node = self.add("nodes", node)
@@ -35,6 +39,8 @@ class Cluster(Api):
             return 201, json.dumps(pod)
         if method == "DELETE":
             return 200, json.dumps(self.smoke_pods.pop(target.partition("?")[0].rpartition("/")[2]))
+        if "/log?container=cards" in target:
+            return (200, self.listing) if self.listing else (403, "{}")
         if "smoke-test" not in target:
             return super()._send(method, target, body)
         status = self.statuses.pop(0) if len(self.statuses) > 1 else self.statuses[0]
@@ -61,7 +67,7 @@ def quick_clock(monkeypatch):
 
 
 @pytest.mark.parametrize("runtime_class", [None, "nvidia", "nvidia-cdi"])
-def test_the_pod_has_the_plugin_s_runtime_class_whatever_classes_exist(runtime_class):
+def test_on_another_s_node_the_pod_has_the_plugin_s_runtime_class(runtime_class):
     cluster = Cluster(PASSED)
     cluster.run_pod({"name": "nvidia-device-plugin-ctr"}, runtimeClassName=runtime_class)
     assert (cluster.outcome().summary, cluster.created[0]["runtimeClassName"]) == ("passed", runtime_class)
@@ -113,3 +119,36 @@ def test_a_node_that_offers_nothing_for_a_moment_is_waited_for_and_not_called_bu
 
     assert Cluster(withdrawn, PASSED).outcome().summary == "passed"
     assert Cluster(withdrawn).outcome().summary == "failed"
+
+
+@pytest.mark.parametrize(("needs_class", "runtime_class"), [(False, None), (True, "nvidia")])
+def test_the_pod_is_an_ordinary_one_that_tries_for_every_card(needs_class, runtime_class):
+    cluster = Cluster(PASSED)
+    cluster.node["metadata"]["annotations"] = access_annotation({"needs_class": needs_class, "is_open": False})
+    cluster.run_pod({"name": "nvidia-device-plugin-ctr"}, runtimeClassName="nvidia")
+    cluster.outcome()
+    (spec,) = cluster.created
+    assert spec["runtimeClassName"] == runtime_class
+    assert spec["initContainers"][0]["env"] == [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}]
+
+
+@pytest.mark.parametrize(
+    ("listing", "finding"),
+    [
+        (CARD + INSTANCE, None),
+        (CARD * 4, "workload.wrong-cards"),
+        (CARD + INSTANCE * 2, "workload.wrong-cards"),
+        ("No devices found.\n", "workload.wrong-cards"),
+        (None, "workload.failed"),
+    ],
+)
+def test_a_pod_passes_only_if_it_is_seen_to_have_exactly_its_card(listing, finding):
+    found = Cluster(PASSED, listing=listing).outcome().finding
+    assert (found and found.id) == finding
+
+
+def test_a_pod_that_gets_no_driver_says_so():
+    failed = {"ready": False, "state": {"terminated": {"reason": "StartError", "message": "nvidia-smi: not found"}}}
+    waiting = {"state": {"waiting": {"reason": "PodInitializing"}}}
+    cluster = Cluster({"phase": "Failed", "initContainerStatuses": [failed], "containerStatuses": [waiting]})
+    assert "nvidia-smi: not found" in cluster.outcome().finding.message

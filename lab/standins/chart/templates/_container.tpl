@@ -18,6 +18,9 @@ env:
   {{- with .root.Values.migStrategy }}
   - {name: MIG_STRATEGY, value: {{ . }}}
   {{- end }}
+  {{- with .root.Values.deviceListStrategy }}
+  - {name: DEVICE_LIST_STRATEGY, value: {{ . | quote }}}
+  {{- end }}
   {{- if and .isMain (ne (toString .root.Values.migStrategy) "none") }}
   - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
   {{- end }}
@@ -27,4 +30,7 @@ volumeMounts:
   - {name: mps, mountPath: /mps}
   - {name: available-configs, mountPath: /available-configs}
   - {name: config, mountPath: /config}
+  {{- if .readsDriver }}
+  - {name: driver-root, mountPath: /driver-root, readOnly: true}
+  {{- end }}
 {{- end }}

@@ -13,6 +13,7 @@
 {{- $privilegesOf := dict "nvidia-device-plugin" $ofPlugin "gpu-feature-discovery" $ofGfd "mps-control-daemon" $privileged }}
 {{- range $program := $programs }}
 {{- $isMps := eq $program "mps-control-daemon" }}
+{{- $readsDriver := and (eq $program "nvidia-device-plugin") $.Values.nvidiaDriverRoot }}
 {{- $privileges := get $privilegesOf $program }}
 ---
 apiVersion: apps/v1
@@ -51,11 +52,14 @@ spec:
         - name: {{ $program }}-ctr
           command: [{{ $program }}]
           resources: {{ toJson $.Values.resources }}
-          {{- include "container" (dict "root" $ "image" $image "oneshot" false "signal" "" "privileges" $privileges "isMain" true) | nindent 10 }}
+          {{- include "container" (dict "root" $ "image" $image "oneshot" false "signal" "" "privileges" $privileges "isMain" true "readsDriver" $readsDriver) | nindent 10 }}
       volumes:
         - {name: sockets, hostPath: {path: /var/lib/kubelet/device-plugins}}
         - {name: cdi, hostPath: {path: /var/run/cdi, type: DirectoryOrCreate}}
         - {name: mps, hostPath: {path: /run/nvidia/mps, type: DirectoryOrCreate}}
         - {name: available-configs, configMap: {name: {{ required "the stand-in needs config.name" $.Values.config.name }}}}
         - {name: config, emptyDir: {}}
+        {{- if $readsDriver }}
+        - {name: driver-root, hostPath: {path: {{ $.Values.nvidiaDriverRoot | quote }}}}
+        {{- end }}
 {{- end }}

@@ -9,11 +9,11 @@ from ....module_utils._base.values import Document
 from ....module_utils._mig.intent import parse_mig
 from ....module_utils._mig.solver import DISABLED
 from ..._hostplan.mig_plan import destroys_instances
-from ..._hostplan.sharing import device_list_of
 from ..._hostplan.survey import Surveyed
 from ..._hostplan.work import Part
 from ..._k8s.daemon_placement import untolerated_taints
 from ..._k8s.objects import KubeObject, labels_of
+from ..._nvidia.device_list import device_list_of
 from ..node_marks import GATE_TAINT, MIG_LAYOUT_LABEL, RELEASE_LABEL
 from ..nvidia_workloads import OPERAND_LABELS
 from .operands import is_turned_off, label_without_pause

@@ -11,6 +11,7 @@ from ..._k8s.client import Kube
 from ..._k8s.daemon_placement import untolerated_taints
 from ..._k8s.objects import KubeObject, full_name, gpu_resources, labels_of, name_of
 from ..._k8s.scheduling import Constraints, Requirement, read_constraints
+from ..access_note import access_notes
 from ..disruption import gpu_users
 from ..dra_release import RELEASE as DRA_RELEASE
 from ..eviction_risks import EvictionRisks
@@ -44,7 +45,8 @@ def plan_cluster(plan: Plan, whole_fleet: Fleet, installation: Installation) -> 
             plan.cluster.append(f"restart the pods of {update.name} on one node first, and then batch by batch")
     if unfinished := [name_of(node) for node in fleet.nodes if is_unfinished(node)]:
         plan.cluster.append(f"finish the restart of the plugin on {some(unfinished)}, which a stopped run began")
-    plan.cluster += [change.title for change in exporter + installation.leftovers(in_use_after(fleet))]
+    last = exporter + installation.leftovers(in_use_after(fleet)) + access_notes(fleet, installation.kube)
+    plan.cluster += [change.title for change in last]
     _ask_consent_for_mps(plan, fleet, installation.kube, _nodes_with_mps_restart(updates, fleet))
     if plan.cluster:
         plan.lines += ["cluster:", *(f"  - {title}" for title in plan.cluster)]

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from ....module_utils._base.record import RuntimeFacts
 from ....module_utils._runtime.runtimes import HANDLER
+from ..._cluster.node_marks import noted_access
 from ..._cluster.nvidia_workloads import TOOLKIT
 from ..._cluster.offerings import DevicePlugin, Offering
-from ..._hostplan.sharing import device_list_of
 from ..._k8s.objects import KubeObject, full_name
 from ..._k8s.runtime_class import misses_runtime_class, needed_runtime_class
+from ..._nvidia.device_list import device_list_of
 from ..._nvidia.plugin_config import ConfigDocument
 from ..advice import RUN_SITE
 from ..cluster_view import ClusterView
@@ -42,6 +43,8 @@ def pods_without_class_findings(
     """Such a pod is given a card, starts, and sees none."""
     default = runtime["live"]["default"] if runtime and runtime["live"] else None
     if not isinstance(offering, DevicePlugin) or not offering.daemonset or HANDLER in (default or ""):
+        return
+    if runtime is None and (access := noted_access(offering.node)) and not access["needs_class"]:
         return
     toolkit = next(({"spec": daemonset.spec} for daemonset in view.on_node(TOOLKIT, offering.node)), None)
     needed = needed_runtime_class({"spec": offering.daemonset.spec}, toolkit, device_list_of(config or {}))

@@ -156,5 +156,10 @@ OFFERS = Section(
             "The smoke test's pod failed on the node.",
             "Check that `gpu_validate_smoke_image` can be pulled, and that its CUDA suits the driver and the card.",
         ),
+        "workload.wrong-cards": Entry(
+            "The smoke test's pod asked for one card or MIG instance, and sees another number of them.",
+            "Check the toolkit's config and the plugin's `deviceListStrategy`. On the collection's nodes, run "
+            "site.yml.",
+        ),
     },
 )

@@ -15,8 +15,27 @@ RUNTIME = Section(
             "warning",
         ),
         "toolkit.isolation-differs": Entry(
-            "The container toolkit's config does not follow `gpu_isolation`.",
+            "The container toolkit's config does not follow `gpu_isolation`, which is on unless the inventory turns "
+            "it off.",
             RUN_SITE,
+        ),
+        "toolkit.cards-open": Entry(
+            "A pod that asks for no GPU can take every card, by setting `NVIDIA_VISIBLE_DEVICES` as CUDA's images do. "
+            "It is a warning on a node that the collection's plugin or DRA driver does not serve.",
+            "Set `accept-nvidia-visible-devices-envvar-when-unprivileged = false` in the toolkit's config, and have "
+            "the plugin use CDI or volume mounts. Where the collection keeps the toolkit, set `gpu_isolation: true`.",
+            "warning",
+        ),
+        "toolkit.ignores-plugin": Entry(
+            "The device plugin names a pod's cards in a way that the toolkit or the container runtime ignores. The "
+            "pod starts, holds a card, and cannot see it.",
+            "Make the plugin's `deviceListStrategy` agree with the toolkit's and the container runtime's config.",
+        ),
+        "runtime.class-needed": Entry(
+            "A pod that asks for a GPU sees it only if the pod names NVIDIA's RuntimeClass. It is a warning on a node "
+            "that the collection's plugin does not serve.",
+            "Have the plugin use CDI, or make NVIDIA's runtime the default once the toolkit isolates pods.",
+            "warning",
         ),
         "runtime.broken": Entry(
             "The container runtime does not answer, or its config cannot be read.",
