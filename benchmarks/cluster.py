@@ -10,6 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet im
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import (
     HARDWARE_ANNOTATION,
+    access_annotation,
     runs_plugin,
     wanted_marks,
 )
@@ -120,8 +121,9 @@ def _node(survey: Surveyed) -> KubeObject:
     conditions = {"MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False", "Ready": "True"}
     times = {"lastHeartbeatTime": SINCE, "lastTransitionTime": SINCE}
     images = [f"registry.example.com/team/image-{n}" for n in range(IMAGES)]
+    annotations = {**marks["annotations"], **(access_annotation(survey["access"]) if survey["access"] else {})}
     return {
-        "metadata": {"name": survey["host"], "labels": labels, "annotations": marks["annotations"]},
+        "metadata": {"name": survey["host"], "labels": labels, "annotations": annotations},
         "status": {
             "capacity": resources,
             "allocatable": resources,

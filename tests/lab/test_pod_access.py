@@ -1,7 +1,9 @@
 """Each pod sees the cards that it asked for and no others, by CDI on gpu-a100 and by mounts on the other nodes."""
 
+import os
 import re
 
+import pytest
 from support.cluster import A100, GTX, T4, apply, get, job_spec, offers, on, reboot
 from support.playbooks import site, validate
 
@@ -36,7 +38,7 @@ def _listed(log):
     return cards, re.findall(r"MIG (\S+) ", log)
 
 
-def test_it_holds_after_a_reboot_and_after_changes_of_layout_sharing_and_driver(lab):
+def test_it_holds_after_a_reboot_and_after_changes_of_layout_and_driver(lab):
     lab.reset()
     lab.is_standard = False
     assert [seen(T4), seen(GTX, count=2), seen(A100, "mig-2g.10gb")] == [(1, []), (2, []), (1, ["2g.10gb"])]
@@ -52,12 +54,15 @@ def test_it_holds_after_a_reboot_and_after_changes_of_layout_sharing_and_driver(
     assert "470." in on(GTX, "cat /sys/module/nvidia/version")
     assert [seen(GTX), seen(A100, "mig-3g.20gb", 2)[1]] == [(1, []), ["3g.20gb"] * 2]
 
-    mps = {"gpu_sharing": "mps", "gpu_replicas": 4}
-    hosts |= {T4: mps, A100: {**mps, "gpu_mig": "all-disabled"}}
-    site(hosts=hosts, gpu_allow_disruption=True).passed()
-    assert offers(A100) == {"gpu": 8}
-    assert [seen(node, count=count) for node in (T4, A100) for count in (1, 0)] == [(1, []), (0, [])] * 2
-
-    hosts[A100] |= {"nvidia_driver_branch": 470}  # which takes the node from CDI to mounts
+    hosts[A100] |= {"nvidia_driver_branch": 470, "gpu_mig": "all-disabled"}  # which takes it from CDI to mounts
     site(hosts=hosts, gpu_allow_disruption=True).passed()
     assert [seen(A100), seen(A100, count=0)] == [(1, []), (0, [])]
+
+
+@pytest.mark.skipif(bool(os.environ.get("LAB_PROGRAMS")), reason="NVIDIA's plugin needs an MPS daemon on a real card")
+def test_it_holds_with_mps(lab):
+    lab.start(only=["control", T4, A100])
+    mps = {"gpu_sharing": "mps", "gpu_replicas": 4}
+    site("-l", f"{T4},{A100}", hosts={T4: mps, A100: {**mps, "gpu_mig": "all-disabled"}}).passed()
+    assert offers(A100) == {"gpu": 8}
+    assert [seen(node, count=count) for node in (T4, A100) for count in (1, 0)] == [(1, []), (0, [])] * 2

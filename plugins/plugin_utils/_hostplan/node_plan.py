@@ -96,9 +96,9 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
             if part == "driver":
                 work["driver"] = driver_plan.plan_driver(facts, intent.driver)
             elif part == "toolkit":
-                work["toolkit"] = toolkit_plan.plan_toolkit(
-                    facts, intent.toolkit.version, handover(), debian_packages()
-                )
+                toolkit = toolkit_plan.plan_toolkit(facts, intent.toolkit)
+                toolkit_plan.plan_handover(toolkit, facts, handover(), debian_packages())
+                work["toolkit"] = toolkit
             elif part == "mig":
                 gpus = None
                 if not is_asked_for:

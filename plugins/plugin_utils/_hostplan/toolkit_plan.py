@@ -14,6 +14,7 @@ from ...module_utils._packages.ownership import holds_record_of
 from ...module_utils._packages.repositories import Repository, all_paths
 from ...module_utils._packages.versions import upstream_version
 from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
+from .._intent.intent import ToolkitIntent
 from . import device_files
 from .debian_driver import SMI, SMI_LINK, hides_smi
 from .handover import DEFAULT_TOOLKIT, Handover
@@ -32,21 +33,23 @@ def is_own(facts: NodeRecord) -> bool:
     return any(path in facts["files"] for path in (*all_paths("toolkit"), holds_record_of("toolkit")))
 
 
-def plan_toolkit(
-    facts: NodeRecord, version: str | None, handover: Handover, debian_packages: Collection[str]
-) -> ToolkitWork:
+def plan_toolkit(facts: NodeRecord, intent: ToolkitIntent) -> ToolkitWork:
+    """The toolkit itself. `plan_handover` adds what makes it serve pods."""
     work: ToolkitWork = no_work()
+    _plan_packages(work, facts, intent.version)
+    _plan_device_files(work, facts)
+    return work
+
+
+def plan_handover(work: ToolkitWork, facts: NodeRecord, handover: Handover, debian_packages: Collection[str]) -> None:
     runtime = facts["runtime"]
-    _plan_packages(work, facts, version)
     if runtime["live"] is None or runtime["configured"] is None:
         raise GpuError(f"{runtime['message']}. The toolkit needs the container runtime that kubelet uses, running.")
     _plan_settings(work, facts, runtime["live"], handover)
     plan_handler(work, runtime, runtime["live"], handover)
-    _plan_device_files(work, facts)
     if handover.method == "cdi" and hides_smi(debian_packages) and SMI_LINK not in facts["files"]:
         work["steps"]["smi-link"] = f"link {SMI_LINK} to Debian's, so that pods get it"
         work["details"].setdefault("links", {})[SMI_LINK] = os.path.relpath(SMI, os.path.dirname(SMI_LINK))
-    return work
 
 
 def _plan_packages(work: ToolkitWork, facts: NodeRecord, version: str | None) -> None:
