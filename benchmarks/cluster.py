@@ -11,6 +11,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installa
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import (
     HARDWARE_ANNOTATION,
     access_annotation,
+    cards_annotation,
     runs_plugin,
     wanted_marks,
 )
@@ -89,7 +90,7 @@ class GrowingFleet:
 
     def _install(self) -> None:
         kube = Kube(str(self.cluster.kubeconfig), None)
-        fleet = Fleet(kube, self.surveys, [_node(survey) for survey in self.surveys])
+        fleet = Fleet(self.surveys, [_node(survey) for survey in self.surveys])
         installation = Installation(kube, SETTINGS)
         make_changes(installation.preparations(fleet), check_mode=False)
         for update in installation.plugin_updates(fleet):
@@ -121,7 +122,11 @@ def _node(survey: Surveyed) -> KubeObject:
     conditions = {"MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False", "Ready": "True"}
     times = {"lastHeartbeatTime": SINCE, "lastTransitionTime": SINCE}
     images = [f"registry.example.com/team/image-{n}" for n in range(IMAGES)]
-    annotations = {**marks["annotations"], **(access_annotation(survey["access"]) if survey["access"] else {})}
+    annotations = {
+        **cards_annotation(survey, {}),
+        **marks["annotations"],
+        **(access_annotation(survey["access"]) if survey["access"] else {}),
+    }
     return {
         "metadata": {"name": survey["host"], "labels": labels, "annotations": annotations},
         "status": {

@@ -8,6 +8,7 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
   - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, delete]}
   # Only for a node that comes back from maintenance with other cards.
   - {apiGroups: [""], resources: [configmaps], verbs: [create, patch]}

@@ -1,44 +1,47 @@
 ---
 - name: Check the inventory
   ansible.builtin.import_playbook: require_hosts.yml
-  tags: always
 
-- name: Read the nodes
-  hosts: gpu_nodes
+- name: Read the hosts
+  ansible.builtin.import_playbook: survey.yml
+  vars:
+    __gpu_goal: repair
+
+- name: Look for sick cards
+  hosts: "{{ query('gpufleet.cluster.run', 'planning') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Judge the nodes
+      gpufleet.cluster.run_step:
+        step: look
+      run_once: true
+
+- name: Fence
+  hosts: "{{ query('gpufleet.cluster.run', 'suspects') }}"
   become: true
   gather_facts: false
-  tags: always
+  strategy: linear
   tasks:
-    - name: Survey
-      ansible.builtin.import_role:
-        name: gpufleet.cluster._common
-        tasks_from: survey
-      vars:
-        __gpu_wanted_parts: []
-        __gpu_tolerates_failure: true
+    - name: Read the node again, and put its fence up or lift it
+      gpufleet.cluster.run_step:
+        step: fence
 
-# Ansible cannot loop over plays. A node needs at most a restart of its plugin, a reset, a reboot and a burn-in.
-- name: Try the first remedy
-  ansible.builtin.import_playbook: repair_round.yml
+- name: Plan, and change the nodes
+  ansible.builtin.import_playbook: change.yml
 
-- name: Try the second remedy
-  ansible.builtin.import_playbook: repair_round.yml
-
-- name: Try the third remedy
-  ansible.builtin.import_playbook: repair_round.yml
-
-- name: Try the fourth remedy
-  ansible.builtin.import_playbook: repair_round.yml
-
-- name: Judge the last remedy
-  ansible.builtin.import_playbook: repair_round.yml
-
-- name: Give the verdict
+- name: Conclude
   hosts: gpu_nodes
   gather_facts: false
-  tags: always
+  strategy: linear
   tasks:
-    - name: Fail the nodes that have an error
-      gpufleet.cluster.gpu_stop:
-        msg: "{{ gpu_repair_result.errors[inventory_hostname] }}"
-      when: inventory_hostname in gpu_repair_result.errors
+    - name: Validate the nodes
+      gpufleet.cluster.run_step:
+        step: conclude
+      run_once: true
+      register: gpu_repair_result
+
+- name: Give the verdict
+  ansible.builtin.import_playbook: verdict.yml
+  vars:
+    __gpu_playbook: repair

@@ -3,6 +3,7 @@
 - name: Check the inventory
   hosts: all:localhost
   gather_facts: false
+  strategy: linear
   tasks:
     - name: Require GPU nodes
       ansible.builtin.assert:

@@ -2,12 +2,46 @@
 - name: Check the inventory
   ansible.builtin.import_playbook: require_hosts.yml
 
-- name: Remove what the collection added
-  hosts: gpu_nodes
+- name: Read the hosts
+  ansible.builtin.import_playbook: survey.yml
+  vars:
+    __gpu_goal: uninstall
+
+- name: Plan, and change the nodes
+  ansible.builtin.import_playbook: change.yml
+
+- name: Remove what no node uses
+  hosts: "{{ query('gpufleet.cluster.run', 'removing') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Remove the releases
+      gpufleet.cluster.run_step:
+        step: remove-releases
+      run_once: true
+
+- name: Clean the hosts
+  hosts: "{{ query('gpufleet.cluster.run', 'cleaning') }}"
   become: true
   gather_facts: false
+  strategy: linear
   tasks:
-    - name: Uninstall
+    - name: Undo the host's changes
       ansible.builtin.import_role:
         name: gpufleet.cluster.gpu_node
-        tasks_from: uninstall
+        tasks_from: uninstall_host
+
+- name: Conclude
+  hosts: gpu_nodes
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Remove the remaining objects
+      gpufleet.cluster.run_step:
+        step: conclude
+      run_once: true
+
+- name: Give the verdict
+  ansible.builtin.import_playbook: verdict.yml
+  vars:
+    __gpu_playbook: uninstall

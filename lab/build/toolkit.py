@@ -59,9 +59,11 @@ def build(real: Path | None = None) -> Path:
 def build_kernel_layer() -> Path:
     """What NVIDIA's own programs need of a node, and the stand-ins do for themselves."""
     source = layout.STANDINS / "kernel"
-    return cached(
-        "kernel", "copying the runc wrapper", [source], lambda layer: shutil.copytree(source, layer, dirs_exist_ok=True)
-    )
+
+    def copy(layer: Path) -> None:
+        shutil.copytree(source, layer, dirs_exist_ok=True)
+
+    return cached("kernel", "copying the runc wrapper", [source], copy)
 
 
 def _real_programs(folder: Path) -> dict[str, Path]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import TaskArgs, TaskResult
-from ..plugin_utils._ansible.cluster_action import ClusterAction
+from ..plugin_utils._ansible.action import RUNS, GpuAction, TaskArgs, TaskResult
 from ..plugin_utils._ansible.output import show
 from ..plugin_utils._fit.cluster_reader import (
     ClusterEvidence,
@@ -22,11 +23,22 @@ from ..plugin_utils._fit.results import FitResult, PodVerdict, Verdict
 from ..plugin_utils._fit.verdict import judge
 from ..plugin_utils._intent.documents import read_file
 from ..plugin_utils._intent.settings import near_misses
-from ..plugin_utils._k8s.client import ACTIVE, NODES, PODS
+from ..plugin_utils._k8s.client import ACTIVE, NODES, PODS, Kube
+from ..plugin_utils._run.context import Context
+from ..plugin_utils._run.run import Run
 
 
-class ActionModule(ClusterAction):
+class ActionModule(GpuAction):
+    @cached_property
+    def kube(self) -> Kube:
+        return Context(Run.latest(RUNS), self.settings, show, self._display.warning).kube
+
     def perform(self, arguments: TaskArgs) -> TaskResult:
+        result = self._look()
+        Run.latest(RUNS).close({})
+        return result
+
+    def _look(self) -> TaskResult:
         for warning in near_misses(self.variables):
             self._display.warning(warning)
         path, pod = self.settings["gpu_fit_manifest"], self.settings["gpu_fit_pod"]

@@ -8,8 +8,7 @@ from ..module_utils._base.errors import GpuError
 from ..module_utils._base.values import is_unset
 from ..module_utils._facts.kubeadm import Membership
 from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain
-from ..plugin_utils._ansible.internal import HEAD, MEMBER
-from ..plugin_utils._ansible.kubeadm_action import FACTS, KubeadmAction, is_url
+from ..plugin_utils._ansible.kubeadm_action import FACTS, HEAD, MEMBER, KubeadmAction, is_url
 from ..plugin_utils._ansible.output import show
 from ..plugin_utils._cluster.fleet import refuse
 from ..plugin_utils._intent.settings import read_intent
@@ -41,7 +40,7 @@ class ActionModule(KubeadmAction):
 
     def _plan_host(self, head: Membership) -> Member:
         check_settings(self.settings)
-        if is_unset(self._value_of("kubeadm_cluster_network")):
+        if is_unset(self.value_of("kubeadm_cluster_network")):
             raise GpuError(
                 "kubeadm_cluster_network is empty, or null as an INI inventory reads None. "
                 "Write none for no pod network, or remove the variable for the default."

@@ -13,8 +13,7 @@ from ..module_utils._base.errors import GpuError
 from ..module_utils._base.stored import HEADER
 from ..module_utils._facts.kubeadm import ADMIN, CONFIG, NETWORK_MARK
 from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain
-from ..plugin_utils._ansible.internal import MEMBER
-from ..plugin_utils._ansible.kubeadm_action import KubeadmAction, is_url
+from ..plugin_utils._ansible.kubeadm_action import MEMBER, KubeadmAction, is_url
 from ..plugin_utils._k8s.kubeconfig import reachable_at, save
 from ..plugin_utils._kubeadm.cluster_plan import Member
 from ..plugin_utils._kubeadm.config import init_documents, join_document, network_manifest

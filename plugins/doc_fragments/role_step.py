@@ -8,5 +8,5 @@ class ModuleDocFragment:
 options: {}
 notes:
   - This is an internal step of the collection's roles. Use the role or the playbook in the example instead.
-  - It runs on the controller, and reads the collection's variables and the results that the roles register.
+  - It runs on the controller, and reads the collection's variables and what the steps before it have found.
 """

@@ -38,21 +38,6 @@ def test_the_examples_run(tmp_path):
     plays.append(on_the_a100(shown["gpu_facts"] + shown["gpu_findings"]) | {"hosts": "gpu-1080ti"})
     output = run(tmp_path, plays, node_object=get("node", "gpu-1080ti")).passed().output
     assert "NVIDIA-A100-SXM4-40GB" in output
-    assert "is an internal step" not in output
-
-
-def test_the_example_of_uninstalling_plans_it(tmp_path):
-    assert "turn MIG off" in run(tmp_path, examples.of_modules(internal=True)["gpu_uninstall"], "--check").passed().text
-
-
-def test_a_playbook_from_the_examples_of_the_first_release_still_works(tmp_path):
-    tasks = [
-        {"gpufleet.cluster.gpu_survey": None, "register": "__gpu_node_survey"},
-        {"gpufleet.cluster.gpu_validate": None, "run_once": True},
-        {"gpufleet.cluster.gpu_roll": {"state": "out"}},
-    ]
-    done = run(tmp_path, [on_the_a100(tasks)]).failed("gpu_roll is an internal step", "Use the playbook")
-    assert "mig-1g.5gb=8 mig-1g.5gb=8 ok" in done.text
 
 
 def test_the_facts_of_a_node_with_cards_have_the_shape_of_the_types(tmp_path):

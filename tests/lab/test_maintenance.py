@@ -40,7 +40,7 @@ def test_a_reboot_of_the_nodes_that_need_it_is_finished_after_a_kill_at_each_sta
     boots, offered = {node: boot_id(node) for node in (A100, T4, GTX)}, offers(A100)
     reboot = {"gpu_maintenance": "reboot", "gpu_maintenance_if_needed": True}
     play(MAINTAIN, **reboot).failed("gpu-a100: the run would reboot; evict").changed_nothing()
-    assert "reboot, as /run/reboot-required exists" in play(MAINTAIN, "--check", **reboot).passed().plan
+    assert "reboot, as /run/reboot-required exists" in play(MAINTAIN, "--check", **reboot).failed().plan
     stages = {
         "Free the GPUs": cordoned,
         "Reboot": lambda: boot_id(A100) != boots[A100],

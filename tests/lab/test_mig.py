@@ -44,7 +44,7 @@ def test_a_mig_change_needs_consent_and_does_what_its_preview_said():
     site(**change).failed(
         "gpu-a100: the run would destroy the MIG instances of GPU 1", "gpu_allow_disruption"
     ).changed_nothing()
-    preview, boot = site("--check", "--diff", **change).passed(), boot_id(A100)
+    preview, boot = site("--check", "--diff", gpu_allow_disruption=True, **change).passed(), boot_id(A100)
     assert (offers(A100), running_jobs()) == (BALANCED, ["job"])
     assert "cordon, and evict default/job" in preview.plan
     assert "-> mig-1g.5gb=4 mig-2g.10gb=1 mig-3g.20gb=1 mig-7g.40gb=1" in preview.plan

@@ -31,7 +31,7 @@ def patch(lab, tmp_path_factory):
 
 def test_a_preview_names_the_kernel_and_a_run_needs_consent(patch):
     before = on("one", STATE)
-    assert "prove that it has the driver's module" in play(*patch, "--check", inventory=False).passed().plan
+    assert "prove that it has the driver's module" in play(*patch, "--check", inventory=False).failed().plan
     play(*patch, inventory=False).failed("the run would reboot").changed_nothing()
     assert on("one", STATE) == before
 

@@ -57,7 +57,7 @@ def other_modules():
 
 DRIVER_ROLL = {
     "Free the GPUs": cordoned,
-    "Install the driver": lambda: on(T4, "pgrep -x dpkg"),
+    "Install and hold the packages of the driver": lambda: on(T4, "pgrep -x dpkg"),
     "Unload the kernel modules": None,
     "Load the driver": None,
     "Start the plugin": None,

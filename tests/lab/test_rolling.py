@@ -144,7 +144,7 @@ def test_a_driver_change_rolls_one_node_at_a_time_within_the_budget():
     boots = [boot_id(T4), boot_id(GTX)]
     refusal = site(*BOTH, nvidia_driver_branch=470).changed_nothing()
     refusal.failed("gpu-t4", "gpu-1080ti", "change the driver in use to 470", "gpu_allow_disruption")
-    preview = site(*BOTH, "--check", "--diff", nvidia_driver_branch=470).passed()
+    preview = site(*BOTH, "--check", "--diff", nvidia_driver_branch=470, gpu_allow_disruption=True).passed()
     assert (driver(T4), driver(GTX)) == ("535", "535")
 
     with sampling(lambda: (cordoned(), len(running_jobs()))) as samples:

@@ -43,9 +43,9 @@ def test_everything_goes_and_site_provisions_again():
     run_job("job", T4)
     kubectl("label", "node", T4, "team=vision")
     uninstall().failed(
-        "gpu-t4: the run would evict default/job", "gpu-a100: the run would turn MIG off"
+        "gpu-t4: the run would evict 1 running pod", "gpu-a100: the run would turn MIG off"
     ).changed_nothing()
-    uninstall("--check").passed()
+    uninstall("--check", gpu_allow_disruption=True).passed()
     assert (running_jobs(), offers(T4)) == (["job"], {"gpu": 8})
 
     run = uninstall(gpu_allow_disruption=True).passed()

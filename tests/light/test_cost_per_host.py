@@ -1,6 +1,5 @@
 """What each further host costs a real run, counted and not timed. `make bench` has the times."""
 
-import re
 import subprocess
 import sys
 
@@ -24,11 +23,10 @@ def inventory(cluster, tmp_path_factory):
 
 
 @pytest.mark.parametrize("playbook", ["site", "validate"])
-def test_with_nothing_to_change_a_further_host_has_one_task_with_a_small_result(inventory, playbook):
+def test_with_nothing_to_change_a_further_host_has_one_task_with_no_result(inventory, playbook):
     _cost, output = inventory.run(f"gpufleet.cluster.{playbook}", "-v")
     assert sorted(Run(0, output).tasks.values())[:-1] == [1] * (HOSTS - 1)
-    results = re.findall(r'(?m)^ok: .* => (.*"survey": .*)', output)
-    assert (len(results), max(map(len, results)) < 1000) == (HOSTS, True)
+    assert output.count('=> {"changed": false}') >= HOSTS
 
 
 def test_the_task_that_every_host_runs_does_not_import_the_cluster_s_client():
@@ -41,7 +39,5 @@ def test_a_roll_costs_the_other_hosts_no_task_and_reads_no_more_in_a_larger_flee
     inventory.fleet.grow_to(3 * HOSTS)
     large = inventory.roll_one_node(T4_HOSTS[1])
     assert sorted(Run(0, large.output).tasks.values())[:-2] == [1] * (3 * HOSTS - 2)
-    # Ansible's cost of leaving out hosts one by one grows faster than the fleet.
-    assert "Leave out the hosts that have nothing to do here" not in large.output
     # One list of all Nodes or of the plugin's pods would add over 200 kB. Polls add a few.
     assert large.bytes_read - small.bytes_read < 150_000

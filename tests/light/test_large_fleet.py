@@ -1,10 +1,10 @@
 """What a plan and a validation ask of a real API server as the fleet grows."""
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_fleet
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client import Kube
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.summary import summarise
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
+from support.runs import plan_of
 
 from benchmarks.cluster import GrowingFleet
 from benchmarks.hosts import settings_of, survey_of
@@ -34,9 +34,9 @@ def runs(cluster):
         fleet.grow_to(size)
         changed = [survey_of(number, is_changed=True) for number in range(size)]
         note("validation", lambda kube: summarise(validate(kube, settings_of(False), fleet.surveys, False), {}))
-        note("no change", lambda kube: plan_fleet(fleet.surveys, kube, settings_of(False)))
-        note("drain", lambda kube, changed=changed: plan_fleet(changed, kube, settings_of(True)))
-        note("upgrade", lambda kube: plan_fleet(fleet.surveys, kube, settings_of(True)))
+        note("no change", lambda kube: plan_of("site", fleet.surveys, settings_of(False), kube))
+        note("drain", lambda kube, changed=changed: plan_of("site", changed, settings_of(True), kube))
+        note("upgrade", lambda kube: plan_of("site", fleet.surveys, settings_of(True), kube))
     return found
 
 
@@ -51,8 +51,8 @@ def test_a_sound_fleet_passes_and_needs_nothing(runs):
 
 
 def test_each_node_is_drained_of_its_own_job(runs):
-    evictions = {host: planned["evictions"] for host, planned in runs["drain", LARGE][0].hosts.items()}
-    assert evictions == {host: [f"default/job-{host}"] for host in runs["validation", LARGE][0]["passed"]}
+    drains = {host: turn.lines[0].partition(";")[0] for host, turn in runs["drain", LARGE][0].turns.items()}
+    assert drains == {host: f"cordon, and evict default/job-{host}" for host in runs["validation", LARGE][0]["passed"]}
 
 
 def test_an_upgrade_needs_consent_on_just_the_nodes_with_mps_jobs(runs):

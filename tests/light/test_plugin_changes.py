@@ -13,14 +13,15 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.changes import make_changes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet import Fleet
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_fleet
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.in_use import in_use_on
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_notes import due_notes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.plugin_change import rollout
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.settings import read_intent, read_settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client
 from support.light_fleet import CHART, NAMESPACE, light_fleet
+from support.runs import plan_of
 
 from lab import layout
 from lab.light import NODES, PODS
@@ -66,13 +67,13 @@ class Run:
         for name in limit or fleet.hosts:
             intent = read_intent(read_settings({**variables, **(hosts or {}).get(name, {})}.get))
             self.surveys.append(survey_node(name, fleet.hosts[name].facts, intent, ["plugin"], {}))
-        self.plan = plan_fleet(self.surveys, self.kube, self.settings)
+        self.plan = plan_of("site", self.surveys, self.settings, self.kube)
         self.said = []
 
     def go(self, writes=None):
         self.plan.require_consent()
         self.kube.writes_left = writes
-        fleet = Fleet(self.kube, self.surveys).without_configs_of(self.plan.held)
+        fleet = Fleet(self.surveys, self.kube.items(NODES)).without_configs_of(self.plan.held)
         installation = Installation(self.kube, self.settings)
         make_changes(installation.preparations(fleet), check_mode=False)
         context = rollout.RunContext(
@@ -87,6 +88,7 @@ class Run:
         rollout.PluginRollout(installation, fleet, context).run()
         in_use = in_use_on(self.kube.items(NODES))
         make_changes(Installation(self.kube, self.settings).leftovers(in_use), check_mode=False)
+        make_changes(due_notes(Fleet(self.surveys, self.kube.items(NODES)), self.kube), check_mode=False)
         return self
 
 

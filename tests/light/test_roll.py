@@ -4,12 +4,12 @@ import json
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.disruption import CardUse
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.drain import NodeBusy
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_extra_work
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.roll import Turn
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.maintenance import plan_maintenance
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.turn import Turn
 from support.cases import settings
 from support.roll_rig import ANY_TAINT, BUDGETS, RELEASE_LABEL, ROLL, Wire, is_eviction, offers_gpus, roll_rig, soon
+from support.runs import plan_of
 
 from lab.light import PODS
 from lab.light.programs import IMAGE
@@ -117,7 +117,7 @@ def test_the_safe_part_leaves_out_the_hosts_that_lack_consent(rig):
     surveys = [rig.survey("a", **CHANGE), rig.survey("b", **CONSENTED), rig.survey("c", gpu_replicas=2)]
     plan = rig.plan(surveys, skips_unconsented=True)
     plan.require_consent()
-    assert (plan.held, list(plan.hosts), plan.rolling) == (["a"], ["b", "c"], ["b"])
+    assert (list(plan.held), list(plan.turns), plan.rolling) == (["a"], ["b", "c"], ["b"])
 
 
 def test_the_plan_marks_what_an_eviction_costs_and_refuses_one_that_cannot_succeed(rig):
@@ -207,7 +207,7 @@ def test_a_drain_ends_beside_a_pod_that_tolerates_the_cordon(rig):
             )
         return answer
 
-    rig.roll(kube=Wire(rig.cluster, wait_for_the_replacement)).take_out([turn("a", empties=True)])
+    rig.roll(kube=Wire(rig.cluster, wait_for_the_replacement)).take_out([turn("a", evicts="all pods")])
     assert len(evictions) == 1
 
 
@@ -255,7 +255,7 @@ def test_idle_nodes_go_first_and_idle_only_leaves_the_busy_ones(rig):
     rig.add_pod("job", "a")
     assert rig.plan([rig.survey(name, **CONSENTED) for name in "abc"]).rolling == ["b", "c", "a"]
     plan = rig.plan([rig.survey(name, **CONSENTED, gpu_drain="Idle_Only") for name in "abc"])
-    assert (plan.rolling, plan.held) == (["b", "c"], ["a"])
+    assert (plan.rolling, list(plan.held)) == (["b", "c"], ["a"])
     assert "a: left as it is: gpu_drain is idle-only, and it runs default/job." in plan.lines
     with pytest.raises(NodeBusy, match="a is left as it is for a later run: it runs default/job"):
         rig.roll().take_out([turn("a", drain="idle-only")])
@@ -269,8 +269,7 @@ def test_waiting_needs_no_consent_and_ends_with_the_job(rig):
     plan = rig.plan([rig.survey("a", **CHANGE, gpu_drain="wait", gpu_drain_timeout="604800")])
     plan.require_consent()
     assert (
-        plan.hosts["a"]["steps"][0]
-        == f"cordon, wait up to 604800 s for default/{pod} to end, and evict no pod; no reboot"
+        plan.turns["a"].lines[0] == f"cordon, wait up to 604800 s for default/{pod} to end, and evict no pod; no reboot"
     )
     said = []
 
@@ -287,7 +286,7 @@ def test_at_its_deadline_a_wait_has_touched_nothing_though_it_has_consent(rig):
     rig.add_pod("web", "a", gpus=0)
     offers = len(rig.kubelets.offers)
     with pytest.raises(NodeBusy, match=r"default/job did not end in 0 s \(gpu_drain_timeout\)"):
-        rig.roll().take_out([turn("a", seconds=0, empties=True, drain="wait")])
+        rig.roll().take_out([turn("a", seconds=0, evicts="all pods", drain="wait")])
     assert not rig.roll().stop("a", "busy")
     assert not any("deletionTimestamp" in pod["metadata"] for pod in rig.pods().values())
     assert (len(rig.pods()), rig.cordoned(), len(rig.kubelets.offers)) == (2, [], offers)
@@ -295,8 +294,7 @@ def test_at_its_deadline_a_wait_has_touched_nothing_though_it_has_consent(rig):
 
 def plan_of_maintenance(rig, names, **variables):
     surveys, chosen = [rig.survey(name, gpu_allow_disruption=True) for name in names], settings(**variables)
-    work_of = {survey["host"]: work for survey in surveys if (work := plan_maintenance(survey, chosen))}
-    return plan_extra_work(surveys, work_of, Wire(rig.cluster), chosen)
+    return plan_of("maintain", surveys, chosen, Wire(rig.cluster))
 
 
 def test_no_more_nodes_go_into_maintenance_than_the_batch(rig):
@@ -309,13 +307,65 @@ def test_other_runs_leave_a_node_in_maintenance_alone_and_count_it(rig):
     rig.roll().keep_out("b", "a card swap")
     site = rig.plan([rig.survey(name, **CONSENTED) for name in "ab"])
     for plan in (site, plan_of_maintenance(rig, "ab", gpu_maintenance="reboot")):
-        assert (plan.rolling, plan.held) == (["a"], ["b"])
+        assert (plan.rolling, list(plan.held)) == (["a"], ["b"])
         with pytest.raises(GpuError, match=r"b \(in maintenance\)"):
             plan.require_consent()
     assert not plan_of_maintenance(rig, "b", gpu_maintenance="out", gpu_maintenance_reason="a card swap").has_work
-    assert list(plan_of_maintenance(rig, "abc", gpu_maintenance="in").hosts) == ["b"]
+    assert list(plan_of_maintenance(rig, "abc", gpu_maintenance="in").turns) == ["b"]
 
 
 def test_maintenance_finishes_a_stopped_node_that_no_longer_needs_it(rig):
     leave_in_a_roll(rig, "c")
     assert plan_of_maintenance(rig, "abc", gpu_maintenance="reboot", gpu_maintenance_if_needed=True).rolling == ["c"]
+
+
+def test_a_node_that_is_uncordoned_in_the_wait_is_left_alone(rig):
+    rig.add_pod("job", "a")
+    rig.add_pod("web", "a", gpus=0)
+
+    def uncordon(_line):
+        rig.patch("a", {"spec": {"unschedulable": None}})
+        rig.cluster.call("DELETE", f"{PODS}/job", {"gracePeriodSeconds": 0})
+
+    with pytest.raises(NodeBusy, match="someone has uncordoned it"):
+        rig.roll(say=uncordon).take_out([turn("a", evicts="all pods", drain="wait")])
+    assert (list(rig.pods()), offers_gpus(rig.node("a"))) == (["web"], True)
+
+
+@pytest.mark.parametrize("step", [lambda roll: roll.stop("a", "it failed"), lambda roll: roll.empty(turn("a"))])
+def test_a_node_that_is_uncordoned_in_its_change_is_cordoned_again(rig, step):
+    rig.roll().take_out([turn("a")])
+    rig.patch("a", {"spec": {"unschedulable": None}})
+    step(rig.roll())
+    assert rig.cordoned() == ["a"]
+
+
+def test_a_node_that_was_made_anew_since_the_plan_is_not_touched(rig):
+    with pytest.raises(GpuError, match="no longer the Node that the plan was made for"):
+        rig.roll().cordon(turn("a", uid="of another cluster"))
+    assert rig.cordoned() == []
+
+
+@pytest.mark.parametrize("drain", ["wait", "idle-only"])
+@pytest.mark.parametrize("is_in_a_pod", [True, False])
+def test_a_process_that_began_after_the_plan_is_a_job_whatever_its_pod_asks_for(rig, drain, is_in_a_pod):
+    rig.add_pod("web", "a", gpus=0)
+    roll, uid = rig.roll(), rig.pods()["web"]["metadata"]["uid"]
+    roll.read_use = lambda: CardUse(frozenset([uid])) if is_in_a_pod else CardUse(strangers=("python (pid 7)",))
+    with pytest.raises(NodeBusy, match="default/web" if is_in_a_pod else "python"):
+        roll.take_out([turn("a", seconds=0, evicts="all pods", drain=drain)])
+    assert "deletionTimestamp" not in rig.pods()["web"]["metadata"]
+
+
+def test_one_node_goes_first_and_then_the_batch(rig):
+    rig.add_pod("job", "a")
+    plan = rig.plan([rig.survey(name, **CONSENTED) for name in "abc"], batch=3)
+    assert (plan.rolling, plan.first_batches, plan.batch) == (["b", "c", "a"], [1], 3)
+
+
+def test_no_plugin_is_restarted_while_a_change_of_it_is_on_trial(rig):
+    rig.patch("a", {"metadata": {"annotations": {"gpufleet.cluster/plugin-change": "{}"}}})
+    plan = plan_of_maintenance(rig, "b", gpu_maintenance="reboot", gpu_roll_batch=3)
+    rig.patch("a", {"metadata": {"annotations": {"gpufleet.cluster/plugin-change": None}}})
+    with pytest.raises(GpuError, match="b: a stopped run has left a change of the plugin on trial"):
+        plan.require_consent()

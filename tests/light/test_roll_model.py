@@ -1,9 +1,11 @@
-"""The real plan and roll on random fleets, under random faults. GPUFLEET_MODEL_RUNS sets the number of seeds.
+"""The real planner and turns on random fleets, under random faults. GPUFLEET_MODEL_RUNS sets the number of seeds.
 
-`World.run` calls the steps in the order of the playbook. What must hold is judged from the Nodes and pods, and uses
-none of the collection's code. A seed fixes the choices, though the controllers' timing can shift where they fall.
+`World.run` does what the playbooks do: it asks the run for each play's hosts and each turn's steps. Only the hosts and
+the verdict on a node are stand-ins. What must hold is judged from the Nodes and pods, with none of the collection's
+code. A seed fixes the choices, though the controllers' timing can shift where they fall.
 """
 
+import copy
 import os
 import random
 from contextlib import suppress
@@ -11,37 +13,48 @@ from itertools import chain, repeat
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.drain import NodeBusy
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_extra_work
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_control import NodeControl
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.roll import turn_of
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.maintenance import plan_maintenance
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.survey import with_extra_work
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._repair.fleet_repair import Round, note_remedy
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.service import unfinished_roll_findings
+from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_facts import (
+    ACCEPTS_MOUNTS,
+    ACCEPTS_VARIABLE,
+)
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps, turn_steps, verdicts
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.goals import repair
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.views import hosts_of, steps_of
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.bus import lost_card_findings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.service import (
+    fence_findings,
+    unfinished_roll_findings,
+)
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.finding import Finding, up_to_first_break
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.verdict import Judged, Verdict
-from support.cases import settings
+from support.cases import intent, settings
 from support.roll_rig import (
     ANY_TAINT,
     BUDGETS,
+    CARDS,
     FENCE,
+    OPEN,
     RELEASE_LABEL,
     ROLL,
-    Wire,
     is_eviction,
     offers_gpus,
     roll_rig,
     soon,
 )
+from support.runs import opened
 
-from lab.light import PODS
+from lab.light import NODES, PODS
 
 NAMES = ("a", "b", "c", "d", "e")
 SEEDS = range(int(os.environ.get("GPUFLEET_MODEL_RUNS", "6")))
-WORK = ("site", "reboot", "out", "site", "patch", "repair")
-FAULTY_RUNS = 3
-UPGRADE = {"packages": {"linux-image-amd64": "2"}, "kernel": "6.1.0-99-amd64", "obstacle": None}
+WORK = ("site", "reboot", "out", "patch", "repair", "site")
+FAULTY_RUNS = 4
+NO_UPGRADE = {"packages": {}, "kernel": None, "obstacle": None}
+UPGRADE = NO_UPGRADE | {"packages": {"linux-image-amd64": "2"}}
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/gpufleet-cluster"
+REBOOT_FLAG = "/run/reboot-required"
 
 
 class Killed(BaseException):
@@ -49,133 +62,131 @@ class Killed(BaseException):
 
 
 class Vanished(Exception):
-    """The host stops answering."""
+    """The host stops answering, so Ansible runs no rescue."""
+
+
+class Machine:
+    """A host, as a step sees it."""
+
+    def __init__(self, world, context, name):
+        self.world, self.context, self.host_name = world, context, name
+
+    def read_facts(self):
+        return self.world.facts[self.host_name]
+
+    def survey_again(self):
+        survey = self.world.survey(self.host_name, self.context.run.survey(self.host_name)["parts"])
+        self.context.run.note("survey", survey, self.host_name)
+        return survey
 
 
 class World:
-    def __init__(self, rig, seed):
-        self.rig, self.random = rig, random.Random(seed)
+    def __init__(self, rig, seed, folder):
+        self.rig, self.random, self.kubeconfig = rig, random.Random(seed), folder / "kubeconfig"
         self.hosts = self.random.sample(NAMES, self.random.randint(2, len(NAMES)))
         self.batch = self.random.randint(1, 3)
-        self.consenting = {host for host in self.hosts if self.random.random() < 0.6}
+        self.consenting = {host for host in self.hosts if self.random.random() < 0.7}
         self.drain = {host: self.random.choice(["evict", "evict", "wait", "idle-only"]) for host in self.hosts}
         self.work = WORK[seed % len(WORK)]
-        if self.work == "out":
-            self.hosts = self.hosts[: self.batch]
-        candidates = [host for host in self.hosts if host in self.consenting or self.work in ("site", "out")]
-        self.to_change = {host for host in candidates if self.random.random() < 0.85}
-        self.in_maintenance = set()
-        self.has_faults = True
-        self.away, self.down, self.cordoned_by_admin = set(), set(), set()
+        self.facts = copy.deepcopy(rig.facts)
+        self.to_isolate, self.to_patch, self.sick = (self.some(self.hosts) for _ in range(3))
+        if self.work != "repair":
+            self.sick = set()
+        for host in self.some(self.consenting):
+            self.facts[host]["files"][REBOOT_FLAG] = ""
+        self.in_maintenance, self.has_faults, self.has_lease = set(), True, False
+        self.away, self.down, self.cordoned_by_admin, self.uncordoned_by_admin = set(), set(), set(), set()
         self.protected_jobs, self.jobs_made = set(), 0
         for host in self.hosts:
             if host in self.consenting and self.random.random() < 0.7:
                 self.pod_arrives(host)
 
+    def some(self, hosts):
+        return {host for host in sorted(hosts) if self.random.random() < 0.7}
+
     def run(self, work):
-        """Return whether it finished."""
-        kube = Wire(self.rig.cluster, self.on_request)
-        control, roll = NodeControl(kube, settings()), self.rig.roll(self.batch, kube)
-        limit = [host for host in self.hosts if host not in self.away and not self.chance(0.15)]
-        plan = self.plan_repair(limit, control) if work == "repair" else self.plan(work, limit, kube)
-        plan.require_consent()
-
-        def turn(host):
-            return turn_of(with_extra_work(self.survey(host), plan.hosts[host]["extra"]), control.read(host))
-
-        def change(host):
-            if work == "repair" and plan.hosts[host]["extra"]["tasks"]:
-                self.change(host)
-                note_remedy(control, host, "reset")
-            elif work == self.work and work not in ("out", "repair"):
-                self.change(host)
-
-        def keep_out(host):
-            roll.keep_out(host, turn(host).reason)
-            self.in_maintenance.add(host)
-            self.to_change.discard(host)
-
-        def put_back(host):
-            if work == "in":
-                self.in_maintenance.discard(host)
-            roll.put_back(host)
-
-        def validate(host):
-            if host in self.down or self.chance(0.05):
-                raise GpuError("it failed validation")
-            soon(lambda: offers_gpus(self.rig.node(host)), f"{host} to offer its GPUs")
-
-        leaving = (lambda host: roll.cordon(turn(host)), lambda host: roll.take_out([turn(host)]))
-        returning = (
-            change,
-            lambda host: control.assign([(control.read(host), self.survey(host))]),
-            validate,
-            put_back,
-        )
-        has_failed = False
-        waiting, sizes = list(plan.rolling), chain(plan.first_batches, repeat(plan.batch))
-        while waiting:
-            size = next(sizes)
-            going, waiting = waiting[:size], waiting[size:]
-            self.before_a_batch(plan.rolling)
-            steps_of = {
-                host: (*leaving, keep_out) if work == "out" and plan.hosts[host]["extra"] else (*leaving, *returning)
-                for host in going
-            }
-            for number in range(len(leaving) + len(returning)):
-                for host in [host for host in going if number < len(steps_of[host])]:
-                    try:
-                        steps_of[host][number](host)
-                    except (GpuError, Vanished) as error:
-                        going.remove(host)
-                        roll.stop(host, str(error))
-                        has_failed |= not isinstance(error, NodeBusy)
-            if has_failed:
-                return False
+        """One playbook. Return whether its exit status would be 0."""
+        hosts = [host for host in self.hosts if work in ("site", "repair", "in", "out") or host in self.consenting]
+        hosts = [host for host in hosts[: self.batch if work == "out" else None] if host not in self.away]
+        if not (hosts := [host for host in hosts if not self.chance(0.15)]):
+            return True
+        self.kubeconfig.write_bytes(self.rig.cluster.kubeconfig.read_bytes())
+        variables = {"gpu_kubeconfig": str(self.kubeconfig), "gpu_roll_batch": self.batch, "gpu_maintenance": work}
+        variables |= {"gpu_skip_unconsented": self.chance(0.5), "gpu_maintenance_if_needed": True}
+        parts = ["toolkit", "plugin"] if work == "site" else []
+        surveys = [self.survey(host, parts) for host in hosts]
+        goal = work if work in ("site", "repair") else "maintain"
+        context = opened(goal, surveys, settings(**variables, gpu_repair_max_sick_percent=100), tags=["toolkit"])
+        self.has_lease, self.came_through = False, False
+        try:
+            self.play(context)
+        except (GpuError, Vanished):
+            with suppress(GpuError):  # as when ansible-playbook exits
+                context.tidy_up()
+            return False
+        if context.run.verdict["failures"]:
+            return False
+        self.require_done(work, hosts)
         return True
 
-    def plan(self, work, limit, kube):
-        surveys, skips = [self.survey(host) for host in limit], self.chance(0.5)
-        if work == "site":
-            return self.rig.plan(surveys, self.batch, kube, skips)
-        chosen = settings(gpu_maintenance=work, gpu_roll_batch=self.batch, gpu_skip_unconsented=skips)
-        work_of = {
-            survey["host"]: plan_maintenance(survey, chosen, UPGRADE)
-            for survey in surveys
-            if work == "in" or survey["host"] in self.to_change
-        }
-        return plan_extra_work(surveys, work_of, kube, chosen)
-
-    def plan_repair(self, limit, control):
-        """A host that is still to change has a card that waits for a reset."""
-        judged = []
-        for host in limit:
-            node = control.read(host)
-            sickness = [Finding("health.reset-pending", "it is sick")] if host in self.to_change else []
-            findings = up_to_first_break(sickness, unfinished_roll_findings(node))
-            judged.append(Judged(self.survey(host), node, Verdict(findings), None, None, None))
-        this_round = Round(control, judged)
-        for host, fence in this_round.moving_fences(only_lifts=False).items():
-            assert fence or host not in self.to_change, f"the fence of {host} was lifted while it is sick"
-            this_round.move(host, fence)
-        work_of = {host: decision.work for host, decision in this_round.decisions.items() if decision.work}
-        surveys = [host.survey for host in judged]
-        return plan_extra_work(surveys, work_of, control.kube, settings(gpu_roll_batch=self.batch), False)
-
-    def survey(self, host):
-        return self.rig.survey(
-            host,
-            gpu_isolation=self.work == "site" and host in self.to_change,
-            gpu_allow_disruption=host in self.consenting,
-            gpu_drain=self.drain[host],
-            gpu_drain_timeout=self.random.randint(0, 1) if self.has_faults else 60,
-        )
-
-    def change(self, host):
-        if host not in self.to_change:
+    def play(self, context):
+        run = context.run
+        if run.opening["goal"] == "repair":
+            repair.Repair(context).look()
+            for host in hosts_of(run, "suspects"):
+                repair.Repair(context).fence(Machine(self, context, host))
+        fleet_steps.plan(context)
+        if run.verdict:
             return
-        node = self.rig.node(host)
-        assert node["spec"].get("unschedulable")
+        self.has_lease = run.schedule["has_work"]
+        # Rule 1: from here on, the kubeconfig names a server that is not there.
+        self.kubeconfig.write_text(self.kubeconfig.read_text().replace("127.0.0.1:", "127.0.0.1:1/"))
+        self.take_turns(context, hosts_of(run, "in_service"))
+        waiting, sizes = hosts_of(run, "rolling"), chain(run.schedule["batches"], repeat(run.schedule["batches"][-1]))
+        while waiting and not run.recall("stopped"):
+            size = next(sizes)
+            self.before_a_batch(run.schedule["rolling"])
+            self.take_turns(context, waiting[:size])
+            waiting = waiting[size:]
+        fleet_steps.conclude(context)
+
+    def take_turns(self, context, hosts):
+        """In lockstep, as Ansible's linear strategy does."""
+        self.changing = set()
+        while steps := {host: due for host in hosts if (due := steps_of(context.run, host))}:
+            while steps := {host: due for host, due in steps.items() if due}:
+                for host, due in steps.items():
+                    step = due.pop(0)
+                    try:
+                        self.take_step(context, host, step)
+                    except GpuError as error:
+                        due.clear()
+                        turn_steps.stop(context, host, f"{step['id']}: {error}")
+
+    def take_step(self, context, host, step):
+        vars(context).pop("kube", None)  # each task connects anew
+        machine = Machine(self, context, host)
+        if step["file"] == "controller":
+            was_out = host in self.nodes_out()
+            if step["id"] == "uncordon" and context.run.turn(host).ends_maintenance:
+                self.in_maintenance.discard(host)
+            turn_steps.take_step(context, machine, step["id"], step["place"])
+            if step["id"] == "keep":
+                self.in_maintenance.add(host)
+            if step["id"] == "cordon" and host in self.nodes_out() and not was_out:
+                self.changing.add(host)
+                assert self.came_through or len(self.changing & self.nodes_out()) == 1, "rule 4: one node goes first"
+            self.came_through |= step["id"] in ("uncordon", "keep")
+            return
+        if step["id"] in ("reboot", "patch"):
+            turn_steps.take_step(context, machine, "rebooting")
+            assert host in self.consenting
+        if step["id"] != "kernel":  # which is done while the node serves
+            self.change(host, step["id"])
+
+    def change(self, host, step):
+        node, facts = self.rig.node(host), self.facts[host]
+        assert node["spec"].get("unschedulable") or host in self.uncordoned_by_admin
         assert not offers_gpus(node)
         assert not [name for name, pod in self.rig.pods().items() if pod["spec"]["nodeName"] == host]
         if self.chance(0.15):
@@ -185,7 +196,53 @@ class World:
             raise Vanished
         if self.chance(0.1):
             raise GpuError("the change failed")
-        self.to_change.remove(host)
+        if step == "parts":
+            facts["toolkit"]["settings"] = {ACCEPTS_VARIABLE: "false", ACCEPTS_MOUNTS: "true"}
+        if step == "reset":
+            self.sick.discard(host)
+        if step == "patch":
+            self.to_patch.discard(host)
+        if step in ("reboot", "patch"):
+            facts["files"].pop(REBOOT_FLAG, None)
+            if self.chance(0.15):
+                facts["pci"] = facts["pci"][: CARDS - 1]
+
+    def survey(self, host, parts):
+        variables = OPEN | {"gpu_isolation": host in self.to_isolate, "gpu_drain": self.drain[host]}
+        patience = self.random.randint(0, 1) if self.has_faults else 60
+        asked = intent(**variables, gpu_allow_disruption=host in self.consenting, gpu_drain_timeout=patience)
+        survey = survey_node(host, copy.deepcopy(self.facts[host]), asked, parts, {})
+        return survey | {"upgrade": UPGRADE if host in self.to_patch else NO_UPGRADE}
+
+    def validate(self, _kube, _settings, surveys, is_rolling, *_others):
+        judged = []
+        for survey in (survey for survey in surveys if survey["kind"] == "surveyed"):
+            host = survey["host"]
+            if is_rolling and host not in self.down:
+                soon(lambda host=host: offers_gpus(self.rig.node(host)), f"{host} to offer its GPUs")
+            node = self.rig.node(host)
+            findings = up_to_first_break(
+                lost_card_findings(survey, node),
+                [Finding("kubelet.stopped", "it is down")] if host in self.down or self.chance(0.05) else [],
+                [Finding("health.reset-pending", "it is sick")] if host in self.sick and not is_rolling else [],
+                () if is_rolling else chain(unfinished_roll_findings(node), fence_findings(node)),
+            )
+            judged.append(Judged(survey, node, Verdict(findings), (0, 20, 0), None, None))
+        return judged
+
+    def require_done(self, work, hosts):
+        """Rule 5: exit status 0 means that every node is as the goal asked."""
+        for host in hosts:
+            node, facts = self.rig.node(host), self.facts[host]
+            is_done = {
+                "site": (facts["toolkit"]["settings"][ACCEPTS_VARIABLE] == "false") == (host in self.to_isolate),
+                "reboot": REBOOT_FLAG not in facts["files"],
+                "patch": host not in self.to_patch,
+                "repair": host not in self.sick and FENCE not in str(node["spec"]),
+                "out": "in maintenance" in node["metadata"]["annotations"].get(ROLL, ""),
+                "in": ROLL not in node["metadata"]["annotations"],
+            }
+            assert is_done[work], f"{work} passed, and has not done its work on {host}"
 
     def chance(self, share):
         return self.has_faults and self.random.random() < share
@@ -213,32 +270,40 @@ class World:
         if self.random.random() < 0.1:
             self.rig.add_budget(name)
 
-    def admin_cordons(self, name):
-        if not self.rig.node(name)["spec"].get("unschedulable"):
+    def admin_acts(self, name):
+        is_cordoned = self.rig.node(name)["spec"].get("unschedulable")
+        if is_cordoned and name not in self.in_maintenance:
+            self.rig.patch(name, {"spec": {"unschedulable": None}})
+            self.cordoned_by_admin.discard(name)
+            self.uncordoned_by_admin.add(name)
+        elif not is_cordoned and name not in self.uncordoned_by_admin:  # a roll could take that for its own cordon
             self.rig.patch(name, {"spec": {"unschedulable": True}})
             self.cordoned_by_admin.add(name)
 
     def on_request(self, method, path, body, send):
-        if self.chance(0.04):
-            self.pod_arrives(self.random.choice(self.hosts))
-        if self.chance(0.1 if method == "PATCH" else 0.002):
-            name = path.rpartition("/")[2]
-            if self.chance(0.3):
-                self.admin_cordons(name if name in NAMES else self.random.choice(NAMES))
         if self.chance(0.03):
+            self.pod_arrives(self.random.choice(self.hosts))
+        if self.chance(0.03 if method == "PATCH" else 0.002):
+            name = path.rpartition("/")[2]
+            self.admin_acts(name if name in NAMES else self.random.choice(NAMES))
+        if self.chance(0.02):
             return self.random.choice([0, 429, 500, 503]), "{}"
-        if self.chance(0.002):
+        if self.chance(0.001):
             return 403, "{}"
-        if method == "GET":
+        if method == "GET" or path.startswith(LEASE.rpartition("/")[0]):
             return send()
 
         if is_eviction(path, body):
             assert path.split("/")[-2] not in self.protected_jobs
-        out_before = self.nodes_out()
+        if is_eviction(path, body) or "unschedulable" in str(body):
+            assert self.rig.cluster.call("GET", LEASE), "rule 2: a change is made under the Lease"
+        out_before, name = self.nodes_out(), path.removeprefix(f"{NODES}/")
         answer = send()
-        out = self.nodes_out()
+        out = self.nodes_out() - self.uncordoned_by_admin
         assert out <= out_before or len(out) <= self.batch, f"{sorted(out)} are out, with a batch of {self.batch}"
-        if self.chance(0.04):
+        if name in out_before - self.nodes_out() and len(self.facts[name]["pci"]) < CARDS:
+            assert name in self.uncordoned_by_admin, f"rule 4: {name} came back without all its cards"
+        if self.chance(0.03):
             raise Killed
         return (0, "the answer was lost") if self.chance(0.05) else answer
 
@@ -258,9 +323,10 @@ class World:
         pods = self.rig.pods()
         assert not [name for name in self.protected_jobs if "deletionTimestamp" in pods[name]["metadata"]]
         self.has_faults, self.away = False, set()
-        for name in self.protected_jobs:
-            self.rig.cluster.call("DELETE", f"{PODS}/{name}", {"gracePeriodSeconds": 0})
+        self.rig.cluster.call("DELETE", PODS, {"gracePeriodSeconds": 0})
         self.rig.cluster.call("DELETE", BUDGETS)
+        for name, facts in self.facts.items():
+            facts["pci"] = self.rig.facts[name]["pci"]
         while self.down:
             self.rig.kubelets.set_down(self.down.pop(), False)
 
@@ -272,27 +338,30 @@ def rig():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_roll_keeps_its_promises_and_one_rerun_finishes(rig, seed):
+def test_playbooks_keep_their_promises_and_reruns_finish(rig, seed, tmp_path, monkeypatch):
     rig.reset()
-    world = World(rig, seed)
+    world, send = World(rig, seed, tmp_path), client.Kube._send
+
+    def intercepted(kube, method, target, body):
+        return world.on_request(method, target.partition("?")[0], body, lambda: send(kube, method, target, body))
+
+    monkeypatch.setattr(client.Kube, "_send", intercepted)
+    for module in (turn_steps, verdicts, repair):
+        monkeypatch.setattr(module, "validate", world.validate)
     for _run in range(FAULTY_RUNS):
-        with suppress(GpuError, Killed):
-            world.run("site" if world.chance(0.2) else world.work)
+        with suppress(Killed):
+            world.run(world.random.choice([*WORK, "in"]) if world.chance(0.4) else world.work)
     world.end_the_faults()
-    assert world.run(world.work)
+
+    # Whatever the faults have left, the playbooks that the messages name bring every node back.
+    world.batch = len(NAMES)
     if world.work == "repair":
-        # Its next rounds lift the fences. A node that its administrator has cordoned gets no remedy.
-        assert world.run("repair")
-        assert world.run("repair")
-        assert world.to_change <= world.cordoned_by_admin
-        assert {name for name, node in rig.nodes().items() if FENCE in str(node["spec"])} == world.to_change
-        assert world.run("site")
-    elif world.work == "out":
-        # A run may have been killed just after its last write, so the Nodes are asked.
-        assert all("in maintenance" in rig.node(host)["metadata"]["annotations"][ROLL] for host in world.to_change)
-        assert world.run("in")
-    else:
-        assert not world.to_change
+        world.run("repair")
+        assert world.sick <= world.cordoned_by_admin | (set(world.hosts) - world.consenting) | set(rig.cordoned())
+        world.sick.clear()
+    assert world.run("in")
+    world.run("repair")
+    assert [world.run(work) for work in ("site", "patch", "reboot")] == [True] * 3
     assert set(rig.cordoned()) == world.cordoned_by_admin
     assert not [name for name, node in rig.nodes().items() if ROLL in node["metadata"].get("annotations", {})]
     soon(lambda: all(map(offers_gpus, rig.nodes().values())), "every node to offer its GPUs")

@@ -15,17 +15,20 @@ PLAYBOOK = """
 - hosts: all
   gather_facts: false
   tasks:
+    - gpufleet.cluster.run_step: {step: open, goal: validate}
     - store_survey: {survey: "{{ lookup('file', 'survey.json') | from_json }}"}
-    - import_role: {name: gpufleet.cluster.gpu_validate, tasks_from: compare}
-    - import_role: {name: gpufleet.cluster.gpu_validate, tasks_from: verdict}
+    - gpufleet.cluster.run_step: {step: conclude}
+      register: gpu_validate_result
+    - import_role: {name: gpufleet.cluster._common, tasks_from: verdict}
 """
 STORE_SURVEY = """
 from ansible.plugins.action import ActionBase
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._ansible.survey_store import store
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._ansible.action import RUNS
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run import Run
 
 class ActionModule(ActionBase):
     def run(self, tmp=None, task_vars=None):
-        store(self._task.args["survey"])
+        Run.latest(RUNS).note("survey", self._task.args["survey"], task_vars["inventory_hostname"])
         return {}
 """
 PODS = "/api/v1/pods"
@@ -92,15 +95,15 @@ def validate(api, tmp_path):
 
 
 def test_a_jinja_expression_from_a_node_reaches_later_tasks_as_text(validate, api, tmp_path):
-    run = validate(junit="junit.xml", metrics="gpu.prom").failed("Fail the nodes that have an error")
+    run = validate(junit="junit.xml", metrics="gpu.prom").failed("Fail the hosts that are not as they must be")
     assert run.errors == {"a": "driver"}
-    assert "{{ 6 * 7 }}{% raw %}" in run.text.partition("Fail the nodes that have an error")[2]
+    assert "{{ 6 * 7 }}{% raw %}" in run.text.partition("Fail the hosts that are not as they must be")[2]
     assert "{{ 6 * 7 }}" in (tmp_path / "junit.xml").read_text()
     assert api.pod_pages == 0
 
 
 def test_one_paged_list_of_pods_serves_both_reports_that_show_use(validate, api, tmp_path):
-    validate(json="report.json", html="report.html").failed("Fail the nodes that have an error")
+    validate(json="report.json", html="report.html").failed("Fail the hosts that are not as they must be")
     assert json.loads((tmp_path / "report.json").read_text())["nodes"][0]["used"] == {"nvidia.com/gpu": 2}
     assert "2 used, 6 free of 8" in (tmp_path / "report.html").read_text()
     assert api.pod_pages == 2
@@ -113,5 +116,5 @@ def test_pods_that_may_not_be_listed_cost_only_the_use_and_a_bad_path_fails_the_
 
 
 def test_check_mode_writes_nothing(validate, tmp_path):
-    validate("--check", metrics="out/gpu.prom").failed("Fail the nodes that have an error")
+    validate("--check", metrics="out/gpu.prom").failed("Fail the hosts that are not as they must be")
     assert not (tmp_path / "out").exists()

@@ -44,9 +44,7 @@ class Run:
 
     @property
     def plan(self):
-        return re.search(r"(?ms)^PLAN$(.*?)^(\S+: needs gpu_allow|$)", self.output.replace("PLAN\n", "PLAN\n ", 1))[
-            1
-        ].strip()
+        return re.search(r"(?ms)^PLAN$(.*?)^$", self.output.replace("PLAN\n", "PLAN\n ", 1))[1].strip()
 
     @property
     def errors(self):

@@ -5,11 +5,8 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet import Fleet
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_control import NodeControl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import wanted_marks
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_steps import plan_nodes
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.plan import Plan
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.roll import Roll
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client
 
@@ -17,10 +14,14 @@ from lab.light import NODES, PODS, Kubelets, light_cluster
 from lab.light.programs import IMAGE
 from support.cases import settings, survey
 from support.records import add_toolkit, working_record
+from support.runs import plan_of
 
 NAMESPACE, RELEASE = "nvidia-device-plugin", "nvdp"
 ROLL, RELEASE_LABEL = "gpufleet.cluster/roll", "gpufleet.cluster/release"
-FENCE, REPAIR_NOTES = "gpufleet.cluster/sick", ("gpufleet.cluster/fence", "gpufleet.cluster/cures")
+FENCE, REPAIR_NOTES = (
+    "gpufleet.cluster/sick",
+    ("gpufleet.cluster/fence", "gpufleet.cluster/cures", "gpufleet.cluster/cards"),
+)
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 WORKLOADS = {
     "Deployment": "/apis/apps/v1/namespaces/default/deployments",
@@ -29,6 +30,7 @@ WORKLOADS = {
 }
 ANY_TAINT = [{"operator": "Exists"}]
 CARDS = 8
+OPEN = {"gpu_isolation": False, "nvidia_container_toolkit_default_runtime": False}
 
 
 def soon(condition, what):
@@ -66,7 +68,9 @@ class Rig:
         cluster.call("POST", "/api/v1/namespaces", {"metadata": {"name": NAMESPACE}})
         container = {"name": "plugin", "image": IMAGE, "command": ["nvidia-device-plugin"]}
         spec = {"nodeSelector": {RELEASE_LABEL: RELEASE}, "tolerations": ANY_TAINT, "containers": [container]}
-        cluster.call("POST", f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets", _workload("plugin", spec))
+        plugin = _workload("plugin", spec)
+        plugin["metadata"]["annotations"] = {"meta.helm.sh/release-name": RELEASE}
+        cluster.call("POST", f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets", plugin)
         for name, facts in self.facts.items():
             add_toolkit(facts)
             self.kubelets.add_node(name, lambda facts=facts: facts, node_info={"bootID": facts["system"]["boot_id"]})
@@ -91,12 +95,12 @@ class Rig:
 
     def survey(self, name, **variables):
         """With gpu_isolation=True, the node has a change that needs its GPUs idle."""
-        return survey(self.facts[name], name, **variables)
+        return survey(self.facts[name], name, **OPEN | variables)
 
     def plan(self, surveys, batch=1, kube=None, skips_unconsented=False):
-        kube, plan = kube or Wire(self.cluster), Plan(skips_unconsented, batch)
-        plan_nodes(plan, Fleet(kube, surveys), kube, RELEASE)
-        return plan
+        """As site.yml with the tag toolkit makes it, which asks nothing of Helm."""
+        chosen = settings(gpu_roll_batch=batch, gpu_skip_unconsented=skips_unconsented)
+        return plan_of("site", surveys, chosen, kube or Wire(self.cluster), tags=["toolkit"])
 
     def roll(self, batch=1, kube=None, say=print):
         return Roll(NodeControl(kube or Wire(self.cluster), settings()), batch, keep_claim=lambda: None, say=say)

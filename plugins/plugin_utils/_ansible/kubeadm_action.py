@@ -11,6 +11,7 @@ from .._kubeadm.config import cgroup_driver
 from .action import HostAction, failure_of, plain
 
 FACTS = "gpufleet.cluster.kubeadm_facts"
+HEAD, MEMBER = "__kubeadm_cluster_head", "__kubeadm_cluster_member"  # registered by the role
 
 
 def is_url(manifest: str) -> bool:

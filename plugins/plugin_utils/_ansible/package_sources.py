@@ -6,14 +6,16 @@ from collections.abc import Sequence
 
 from ansible.utils.display import Display
 
+from ...module_utils._base.record import NodeRecord
 from ...module_utils._packages.job import PackageJob
 from ...module_utils._packages.repositories import Repository
+from .._hostplan.patch_plan import upgrade_job
 from .action import HostAction, TaskArgs, TaskResult
 
 
-def add_repositories(action: HostAction, planned: list[TaskArgs], probe: bool) -> TaskResult:
-    module = "gpufleet.cluster.package_repositories"
-    return action.ask_node(module, planned=planned, probe=probe, **_addresses(action, planned))
+def ask_for_upgrade(action: HostAction, facts: NodeRecord, state: str) -> TaskResult:
+    module = "gpufleet.cluster.package_upgrade"
+    return action.ask_node(module, state=state, job=upgrade_job(facts), proxies=proxies_of(action))
 
 
 def install_packages(action: HostAction, part: str, job: PackageJob, probe: bool) -> TaskResult:

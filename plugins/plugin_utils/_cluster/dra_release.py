@@ -13,7 +13,8 @@ from .._k8s.client import Kube
 from .._k8s.dra_api import API
 from .._k8s.objects import KubeObject, annotations_of
 from .._nvidia.dra import DRA_DRIVER, OLDEST_KUBERNETES
-from .node_marks import RELEASE_LABEL, RELEASE_OF_STACK
+from .._nvidia.stacks import Stack
+from .node_marks import RELEASE_LABEL
 from .releases import FORMAT, MARKER, TOLERATIONS, image_values
 
 RELEASE = "dra-driver-nvidia-gpu"  # its DeviceClasses have fixed names, so a cluster has room for one
@@ -50,7 +51,7 @@ def dra_values(settings: ClusterSettings, chart_id: str, kubelet_roots: Collecti
         "gpuResourcesEnabledOverride": True,  # the chart's guard against a plugin beside it, which the labels rule out
         "resources": {"gpus": {"enabled": True}},
         "resourceApiVersion": "resource.k8s.io/v1",
-        "kubeletPlugin": {"nodeSelector": {RELEASE_LABEL: RELEASE_OF_STACK["dra"]}},
+        "kubeletPlugin": {"nodeSelector": {RELEASE_LABEL: Stack.DRA.release}},
     }
     return merged(merged(suggested, own_values), required)
 

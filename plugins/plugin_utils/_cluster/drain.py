@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from ...module_utils._base.errors import GpuError
 from .._k8s.client import DISRUPTION_BUDGET, NAMESPACE_TERMINATING, TRANSIENT_STATUSES, ApiError, Kube, poll
 from .._k8s.objects import KubeObject, full_name, name_of
-from .disruption import evictable
 from .node_control import NodeError
 from .pod_budgets import PodBudgets
 
@@ -17,19 +16,7 @@ SPARED = "not evicted, as another pod cannot be"
 
 
 class NodeBusy(NodeError):
-    """Under gpu_drain wait or idle-only, the node has jobs. It is left for a later run, and the roll goes on."""
-
-
-def wait_for_jobs(kube: Kube, node: str, seconds: int, while_waiting: Callable[[list[str]], object]) -> list[str]:
-    """Return the GPU pods that are still there at the end."""
-
-    def jobs() -> list[str]:
-        names = sorted(map(full_name, evictable(kube.active_pods(node), everything=False)))
-        if names:
-            while_waiting(names)
-        return names
-
-    return poll(jobs, lambda names: not names, seconds)
+    """The node has jobs that may not be evicted, or was taken back. It is left as it is, and the roll goes on."""
 
 
 def ask_to_leave(kube: Kube, pod: KubeObject, dry_run: bool) -> str | None:

@@ -9,7 +9,8 @@ from ...module_utils._base.values import Document, merged
 from ...module_utils._runtime.runtimes import HANDLER, KUBELET_ROOT
 from .._intent.setting_types import ClusterSettings
 from .._k8s.scheduling import REQUIRED
-from .node_marks import PAUSED, RELEASE_LABEL, RELEASE_OF_STACK
+from .._nvidia.stacks import Stack
+from .node_marks import PAUSED, RELEASE_LABEL
 from .releases import FORMAT, MARKER, TOLERATIONS, image_values
 
 RELEASE = "dcgm-exporter"
@@ -41,7 +42,7 @@ def exporter_values(
     # It keeps the cards open, so it leaves a node whenever the plugin does. The GPU Operator has its own.
     with_plugin = [
         {"key": RELEASE_LABEL, "operator": "Exists"},
-        {"key": RELEASE_LABEL, "operator": "NotIn", "values": [PAUSED, RELEASE_OF_STACK["operator"]]},
+        {"key": RELEASE_LABEL, "operator": "NotIn", "values": [PAUSED, Stack.OPERATOR.release]},
     ]
     selection = {"nodeSelectorTerms": [{"matchExpressions": with_plugin}]}
     required = {

@@ -11,13 +11,12 @@ from .._k8s.client import ApiError
 from .._k8s.objects import KubeObject, annotations_of
 from .node_control import NodeControl
 from .node_marks import FENCE_TAINT, FORMAT, MAX_REASON, one_line, unreadable
+from .turn import Remedy
 
 FENCE_ANNOTATION = "gpufleet.cluster/fence"
 CURES_ANNOTATION = "gpufleet.cluster/cures"
 EVENTS = "/api/v1/namespaces/default/events"  # where kubelet puts a Node's
 MAX_CURES = 10
-
-Remedy = Literal["restart", "reset", "reboot", "burn-in"]
 
 
 class Fence(TypedDict):

@@ -9,14 +9,12 @@ from copy import copy
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import usable_cards
 from .._hostplan.survey import Survey, Surveyed, surveyed
-from .._intent.intent import Stack
 from .._intent.setting_types import FLEET_WIDE
-from .._k8s.client import NODES, Kube
 from .._k8s.objects import KubeObject, name_of
+from .._nvidia.stacks import Stack
 from .._text.printable import printable
 from .gpu_nodes import match_by_name
-from .matching import match_nodes
-from .node_marks import has_marks, wanted_marks
+from .matching import contradictions, match_nodes
 
 MAX_HOSTS_NAMED = 10
 
@@ -64,8 +62,8 @@ def refuse_bad_input(surveys: Sequence[Survey]) -> None:
 
 
 class Fleet:
-    def __init__(self, kube: Kube, surveys: Sequence[Survey], nodes: list[KubeObject] | None = None) -> None:
-        self.nodes = list(kube.items(NODES)) if nodes is None else nodes
+    def __init__(self, surveys: Sequence[Survey], nodes: Iterable[KubeObject]) -> None:
+        self.nodes = list(nodes)
         self.node_of = match_nodes(surveyed(surveys), self.nodes)
         if without_ssh := [survey for survey in surveys if survey["kind"] == "without-ssh"]:
             self.node_of |= match_by_name(without_ssh, self.nodes)
@@ -79,6 +77,12 @@ class Fleet:
             for host in hosts
         )
         self.members = [survey for survey in surveyed(surveys) if survey["host"] in self.node_of]
+        refuse(
+            (survey["host"], reason)
+            for survey in self.members
+            if survey["node_name"]
+            for reason in contradictions(survey, self.node(survey))
+        )
         self.has_gpus = any(usable_cards(survey["facts"]) for survey in self.members)
         self.configured = [survey for survey in self.members if survey["config"] is not None]
         self.held: Collection[str] = ()
@@ -97,8 +101,9 @@ class Fleet:
     def configured_for(self, *stacks: Stack) -> list[Surveyed]:
         return [survey for survey in self.configured if survey["stack"] in stacks]
 
-    def needs_marks(self, survey: Surveyed, main_release: str) -> bool:
-        return not has_marks(self.node_of[survey["host"]], wanted_marks(survey, main_release))
+    def keep_only(self, members: list[Surveyed]) -> None:
+        self.members = members
+        self.configured = [survey for survey in members if survey["config"] is not None]
 
     def node(self, survey: Survey) -> KubeObject:
         return self.node_of[survey["host"]]

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...module_utils._base.record import usable_cards
-from .._intent.intent import Stack
+from .._hostplan.survey import wanted_stack
 from .._k8s.objects import KubeObject, labels_of
+from .._nvidia.stacks import Stack
 from .fleet import Fleet
 from .node_marks import CONFIG_LABEL, MIG_LAYOUT_LABEL, RELEASE_LABEL, config_label, stack_of
 
@@ -19,10 +20,14 @@ class InUse:
     operator_configs: set[str] = field(default_factory=set)
     layouts: set[str] = field(default_factory=set)  # of the GPU Operator's MIG manager
 
+    @property
+    def has_own_release(self) -> bool:
+        return any(not stack.is_operated for stack in self.stacks)
+
     def add(self, stack: Stack, config: str | None) -> None:
         self.stacks.add(stack)
         if config:
-            (self.operator_configs if stack == "operator" else self.configs).add(config)
+            (self.operator_configs if stack.is_operated else self.configs).add(config)
 
 
 def in_use_on(nodes: Iterable[KubeObject]) -> InUse:
@@ -42,12 +47,12 @@ def in_use_after(fleet: Fleet) -> InUse:
     """After the run. What the nodes outside it have chosen stays as it is."""
     in_use = in_use_on(fleet.other_nodes)
     in_use.stacks |= {
-        survey["stack"]
+        wanted_stack(survey)
         for survey in fleet.members
         if usable_cards(survey["facts"]) and survey["host"] not in fleet.held
     }
     for survey in fleet.configured:
-        in_use.add(survey["stack"], config_label(survey))
+        in_use.add(wanted_stack(survey), config_label(survey))
         planned = survey["mig_config"]
         if layout := planned["name"] if planned else labels_of(fleet.node(survey)).get(MIG_LAYOUT_LABEL):
             in_use.layouts.add(layout)

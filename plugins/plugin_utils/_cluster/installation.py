@@ -11,13 +11,14 @@ from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import Document
 from ...module_utils._runtime.runtimes import HANDLER, KUBELET_ROOT
 from .._hostplan.sharing import DEFAULT_CONFIG, DEFAULT_CONFIG_NAME, config_name
-from .._hostplan.survey import Surveyed
+from .._hostplan.survey import Surveyed, wanted_stack
 from .._intent.intent import plugin_version
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import Kube
 from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
 from .._nvidia.device_list import device_list_of, method_of
 from .._nvidia.plugin_config import ConfigDocument
+from .._nvidia.stacks import Stack
 from .changes import Change
 from .dra_release import RELEASE as DRA_RELEASE
 from .dra_release import dra_values
@@ -91,34 +92,35 @@ class Installation:
 
     def preparations(self, fleet: Fleet) -> list[Change]:
         """What the releases need. None of it reaches a pod that runs."""
-        changes, stacks = [], in_use_after(fleet).stacks
-        if stacks & {"plugin", "dra"}:
-            handlers = {survey["facts"]["runtime"]["handler"] for survey in fleet.configured_for("plugin", "dra")}
+        changes, in_use = [], in_use_after(fleet)
+        if in_use.has_own_release:
+            own = fleet.configured_for(Stack.PLUGIN, Stack.DRA)
+            handlers = {survey["facts"]["runtime"]["handler"] for survey in own}
             changes += [*self._namespace(), *self._runtime_class(handlers)]
-        if "plugin" in stacks:
-            changes += self._plugin_configs(fleet.configured_for("plugin"))
+        if Stack.PLUGIN in in_use.stacks:
+            changes += self._plugin_configs(fleet.configured_for(Stack.PLUGIN))
         if on_operator := [
-            survey for survey in fleet.members if survey["stack"] == "operator" and survey["host"] not in fleet.held
+            survey for survey in fleet.members if wanted_stack(survey).is_operated and survey["host"] not in fleet.held
         ]:
             changes += self._operator_additions(on_operator)
         return changes
 
     def configs_for(self, survey: Surveyed) -> list[Change]:
         """A card may show only after its change what config it needs."""
-        if survey["stack"] == "operator":
+        if wanted_stack(survey).is_operated:
             return self._operator_additions([survey])
-        return list(self._plugin_configs([survey])) if survey["stack"] == "plugin" else []
+        return list(self._plugin_configs([survey])) if wanted_stack(survey).runs_own_plugin else []
 
     def plugin_updates(self, fleet: Fleet) -> list[ReleaseUpdate]:
         """One for each release that the nodes need, the main one first. One that has no titles has nothing to do."""
         updates, in_use = [], in_use_after(fleet)
-        if "plugin" in in_use.stacks:
+        if Stack.PLUGIN in in_use.stacks:
             chart, with_cdi = plugin_chart(self.settings), self._configs_with_cdi(fleet)
             wanted = wanted_releases(self.settings, in_use.configs, chart.digest, self._bundles_nfd(), with_cdi)
             updates += [self._update(name, chart, values) for name, values in wanted.items()]
         # Only a run that has one of its hosts knows their kubelet's folder.
-        on_dra = [survey for survey in fleet.members if survey["stack"] == "dra"]
-        if on_dra and "dra" in in_use.stacks:
+        on_dra = [survey for survey in fleet.members if wanted_stack(survey).uses_claims]
+        if on_dra and Stack.DRA in in_use.stacks:
             chart = dra_chart(self.settings)
             values = dra_values(self.settings, chart.digest, _kubelet_roots(on_dra))
             updates.append(self._update(DRA_RELEASE, chart, values))
@@ -126,7 +128,9 @@ class Installation:
 
     def exporter_changes(self, surveys: Iterable[Surveyed], is_wanted: bool | None) -> list[Change]:
         """None leaves it as it is."""
-        own = [survey for survey in surveys if survey["stack"] != "operator"]  # the GPU Operator has its own exporter
+        own = [
+            survey for survey in surveys if not wanted_stack(survey).is_operated
+        ]  # the GPU Operator has its own exporter
         if is_wanted and (own or self.serves_gpus):
             roots = _kubelet_roots(own)
             chart = exporter_chart(self.settings)
@@ -150,9 +154,9 @@ class Installation:
         if unused := sorted((self.kube.get(self.configmap_path) or {}).get("data", {}).keys() - configs):
             drop = partial(self.kube.patch, self.configmap_path, {"data": dict.fromkeys(unused)})
             changes.append(Change(f"remove the plugin configs {', '.join(unused)}", drop))
-        if "dra" not in in_use.stacks and self.owns(DRA_RELEASE):
+        if Stack.DRA not in in_use.stacks and self.owns(DRA_RELEASE):
             changes.append(self.removal(DRA_RELEASE))
-        if "operator" in in_use.stacks:  # no other run needs the permission to read the ClusterPolicy
+        if Stack.OPERATOR in in_use.stacks:  # no other run needs the permission to read the ClusterPolicy
             changes += self.operator_leftovers(in_use)
         return changes
 
@@ -166,7 +170,7 @@ class Installation:
 
     def _configs_with_cdi(self, fleet: Fleet) -> set[str]:
         """An MPS release keeps what it has for the nodes outside the run, as new values would end their jobs."""
-        planned = map(planned_config, fleet.configured_for("plugin"))
+        planned = map(planned_config, fleet.configured_for(Stack.PLUGIN))
         live = [release.current.values for release in self.own_releases]
         return {
             *(config_name(config) for config in planned if method_of(device_list_of(config)) == "cdi"),

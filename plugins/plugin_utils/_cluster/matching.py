@@ -24,6 +24,16 @@ def match_nodes(surveys: Iterable[Surveyed], nodes: Iterable[KubeObject]) -> dic
     return matched
 
 
+def contradictions(survey: Surveyed, node: KubeObject) -> Iterator[str]:
+    """Of a Node that gpu_node_name names. After a reboot its boot id is stale, and clones share their machine id."""
+    info, system = _info(node), survey["facts"]["system"]
+    if info.get("bootID") == system["boot_id"]:
+        return
+    pairs = ((info.get("machineID"), system["machine_id"]), (info.get("systemUUID"), system["system_uuid"]))
+    if any(theirs and own and theirs.lower() != own.lower() for theirs, own in pairs):
+        yield f"gpu_node_name is {name_of(node)}, and that Node is another machine. Correct it, or unset it."
+
+
 def _info(node: KubeObject) -> KubeObject:
     return node.get("status", {}).get("nodeInfo") or {}
 

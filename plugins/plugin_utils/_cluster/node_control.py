@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import merged
-from .._hostplan.survey import Surveyed
-from .._intent.intent import Stack
+from .._hostplan.survey import Surveyed, wanted_stack
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, PODS, ApiError, Kube, poll
 from .._k8s.dra_api import delete_gpu_slices, read_gpu_pools
 from .._k8s.objects import KubeObject, full_name, gpu_resources, is_node_ready, labels_of, name_of
-from .gpu_operator.operands import ALL_OPERANDS, READERS, is_operand, pausing, resuming
+from .._nvidia.stacks import Stack
+from .gpu_operator.operands import ALL_OPERANDS, READERS, is_operand, paused_operands, pausing, resuming
 from .node_marks import (
     CONFIG_LABEL,
     GATE_TAINT,
@@ -66,7 +66,7 @@ class NodeControl:
 
     def offers(self, node: KubeObject) -> dict[str, int]:
         """With the unhealthy cards, which are no plugin's fault. A resource that has gone lingers in the capacity."""
-        if stack_of(node) == "dra":
+        if stack_of(node).uses_claims:
             pool = (read_gpu_pools(self.kube, name_of(node)) or {}).get(name_of(node))
             return pool.offers(with_tainted=True) if pool and pool.is_complete else {}
         capacity = gpu_resources(node, "capacity")
@@ -75,23 +75,28 @@ class NodeControl:
     def stack_pods(self, node: KubeObject, operands: Collection[str] = ALL_OPERANDS) -> list[KubeObject]:
         """The pods that offer the node's cards, or keep them open."""
         on_node = f"spec.nodeName={name_of(node)}"
-        if stack_of(node) == "operator":
+        if stack_of(node).is_operated:
             return [pod for pod in self.kube.items(PODS, fieldSelector=on_node) if is_operand(pod, operands)]
         path = f"/api/v1/namespaces/{self.settings['nvidia_device_plugin_namespace']}/pods"
         return [pod for pod in self.kube.items(path, fieldSelector=on_node) if program_of(pod)]
+
+    def pause_operands(self, name: str) -> None:
+        """On a node that the GPU Operator serves, and that is not the collection's. It does not become so."""
+        self.update(name, lambda node: {"metadata": pausing(node, ALL_OPERANDS)})
 
     def pause_plugin(self, nodes: Collection[KubeObject], operands: Collection[str] = ALL_OPERANDS) -> None:
         """Take the pods of the plugin, or of the node's other stack, off the nodes, and wait until they are gone."""
         provisioned = [node for node in nodes if RELEASE_LABEL in labels_of(node)]
         for node in provisioned:
-            if stack_of(node) == "operator":
+            if stack_of(node).is_operated:
                 self.update(name_of(node), lambda node: {"metadata": _paused(pausing(node, operands))})
             elif runs_plugin(node):
                 self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": {RELEASE_LABEL: PAUSED}}})
         # A kubelet that is down cannot end its pods; validation reports that node.
-        for node in filter(is_node_ready, provisioned):
-            self._wait_for_pods_to_stop(node, operands)
-            if stack_of(node) == "dra":
+        for node in filter(is_node_ready, nodes):
+            if node in provisioned or stack_of(node).is_operated:
+                self._wait_for_pods_to_stop(node, operands)
+            if stack_of(node).uses_claims:
                 delete_gpu_slices(self.kube, name_of(node))  # kubelet would, but only half a minute later
 
     def wait_until_withdrawn(self, name: str) -> None:
@@ -104,12 +109,12 @@ class NodeControl:
                 "and stop any device plugin that this collection does not run.",
             )
 
-    def resume_plugin(self, node: KubeObject) -> bool:
-        """Return whether it was paused."""
-        if is_paused := labels_of(node).get(RELEASE_LABEL) == PAUSED:
+    def resume_plugin(self, node: KubeObject) -> None:
+        if labels_of(node).get(RELEASE_LABEL) == PAUSED:
             release = release_when_running(node, self.settings["nvidia_device_plugin_release"])
             self.mark(name_of(node), {"labels": {RELEASE_LABEL: release}, "annotations": {}})
-        return is_paused
+        elif paused_operands(node):
+            self.mark(name_of(node), {"labels": {}, "annotations": {}})
 
     def mark(self, name: str, marks: Marks) -> None:
         """Give a Node the marks with which its pods start. The GPU Operator's paused pods start with them."""
@@ -129,7 +134,7 @@ class NodeControl:
     def adopt(self, node: KubeObject, stack: Stack) -> KubeObject:
         """Mark a Node whose pods run already, so that they can be paused. Its labels are noted for uninstall.yml."""
         labels = {RELEASE_LABEL: release_for(self.settings["nvidia_device_plugin_release"], None, stack)}
-        if stack == "operator":
+        if stack.is_operated:
             labels[STACK_LABEL] = stack
             annotations = note_of_found(node, (CONFIG_LABEL, MIG_LAYOUT_LABEL))
         else:
@@ -169,8 +174,8 @@ class NodeControl:
         """Before a node's first labels: note those that it has, for uninstall.yml, and close the gate."""
         if survey["gate"] and not gpu_resources(node, "allocatable") and not is_gated(node):
             self.set_gate(name_of(node), closed=True)
-        if survey["stack"] == "operator":
-            return self.adopt(node, "operator")
+        if wanted_stack(survey).is_operated:
+            return self.adopt(node, wanted_stack(survey))
         if labels_of(node).keys() & {PRESENT_LABEL, CONFIG_LABEL}:
             annotations = note_of_found(node, (PRESENT_LABEL, CONFIG_LABEL))
             self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"annotations": annotations}})

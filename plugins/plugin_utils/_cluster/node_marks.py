@@ -8,13 +8,14 @@ from contextlib import suppress
 from typing import TypedDict
 
 from ...module_utils._base.errors import GpuError
+from ...module_utils._base.record import usable_cards
 from .._hostplan.handover import Access
 from .._hostplan.sharing import config_name, is_mps
-from .._hostplan.survey import Surveyed
+from .._hostplan.survey import Surveyed, wanted_stack
 from .._intent.documents import fingerprint
-from .._intent.intent import Stack
 from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
 from .._nvidia.plugin_config import ConfigDocument
+from .._nvidia.stacks import Stack
 from .._text.printable import printable
 
 CONFIG_LABEL = "nvidia.com/device-plugin.config"
@@ -22,19 +23,20 @@ PRESENT_LABEL = "nvidia.com/gpu.present"  # the chart's affinity needs it, or a 
 RELEASE_LABEL = "gpufleet.cluster/release"  # the Helm release whose pods run here
 PAUSED = "paused"
 STACK_LABEL = "gpufleet.cluster/stack"  # operator or dra; a node of the device plugin has none
-# These stand in the place of a release. No Helm release of the plugin has a dot in its name.
-RELEASE_OF_STACK = {"dra": "stack.dra", "operator": "stack.operator"}
 OPERATOR_SUFFIX = "-gpufleet"  # of the collection's keys in the GPU Operator's ConfigMap
 MIG_LAYOUT_LABEL = "nvidia.com/mig.config"  # the Operator's MIG manager follows it
 HARDWARE_ANNOTATION = "gpufleet.cluster/hardware"  # what the plugin found when it started
 ROLL_ANNOTATION = "gpufleet.cluster/roll"  # there while the node is out of service
 CHANGE_ANNOTATION = "gpufleet.cluster/plugin-change"  # there while its plugin is restarted for a change
 ACCESS_ANNOTATION = "gpufleet.cluster/access"  # which pods get its cards
+CARDS_ANNOTATION = "gpufleet.cluster/cards"  # how many it has had
+PAUSE_ANNOTATION = "gpufleet.cluster/paused-operands"
 FOUND_ANNOTATION = "gpufleet.cluster/found"  # labels that were there before, for uninstall.yml
 GATE_TAINT = "gpufleet.cluster/unvalidated"
 FENCE_TAINT = "gpufleet.cluster/sick"
 FORMAT = 1
 MAX_REASON = 1000
+HOLD_REASON = "burn_in.yml is testing its idle cards"  # by which a note with no `is_hold` is known for one
 
 
 class Marks(TypedDict):
@@ -45,16 +47,19 @@ class Marks(TypedDict):
 
 
 def stack_of(node: KubeObject) -> Stack:
-    """Of a Node that the collection has provisioned."""
+    """Of a Node that the collection has provisioned, or whose GPU Operator it has paused."""
     label = labels_of(node).get(STACK_LABEL)
-    return "dra" if label == "dra" else "operator" if label == "operator" else "plugin"
+    paused = Stack.OPERATOR if PAUSE_ANNOTATION in annotations_of(node) else Stack.PLUGIN
+    return next((stack for stack in Stack if label and stack.label == label), paused)
 
 
-def release_for(main_release: str, config: str | None, stack: Stack = "plugin") -> str:
+def involves_operator(survey: Surveyed, node: KubeObject) -> bool:
+    return wanted_stack(survey).is_operated or stack_of(node).is_operated
+
+
+def release_for(main_release: str, config: str | None, stack: Stack = Stack.PLUGIN) -> str:
     """The chart's MPS daemon reliably reads only the default config, so each MPS config has its own release."""
-    if stack in RELEASE_OF_STACK:
-        return RELEASE_OF_STACK[stack]
-    return f"{main_release}-{config}" if is_mps(config) else main_release
+    return stack.release or (f"{main_release}-{config}" if is_mps(config) else main_release)
 
 
 def release_when_running(node: KubeObject, main_release: str) -> str:
@@ -62,16 +67,16 @@ def release_when_running(node: KubeObject, main_release: str) -> str:
 
 
 def config_key(config: ConfigDocument, stack: Stack) -> str:
-    return config_name(config) + (OPERATOR_SUFFIX if stack == "operator" else "")
+    return config_name(config) + (OPERATOR_SUFFIX if stack.is_operated else "")
 
 
 def config_label(survey: Surveyed) -> str | None:
-    return None if survey["stack"] == "dra" else config_key(planned_config(survey), survey["stack"])
+    return None if wanted_stack(survey).uses_claims else config_key(planned_config(survey), wanted_stack(survey))
 
 
 def is_withdrawable(survey: Surveyed, node: KubeObject) -> bool:
     """Whether a roll can stop what offers the node's cards."""
-    return RELEASE_LABEL in labels_of(node) or survey["stack"] == "operator"
+    return RELEASE_LABEL in labels_of(node) or wanted_stack(survey).is_operated
 
 
 def changes_stack(survey: Surveyed, node: KubeObject) -> bool:
@@ -85,7 +90,7 @@ def planned_config(survey: Surveyed) -> ConfigDocument:
 
 
 def wanted_marks(survey: Surveyed, main_release: str) -> Marks:
-    stack, config, facts = survey["stack"], config_label(survey), survey["facts"]
+    stack, config, facts = wanted_stack(survey), config_label(survey), survey["facts"]
     devices = [
         (gpu["uuid"], gpu["mig_enabled"], sorted(str(device["profile"]) for device in gpu["mig_devices"]))
         for gpu in facts["gpus"]
@@ -93,9 +98,9 @@ def wanted_marks(survey: Surveyed, main_release: str) -> Marks:
     labels = {
         CONFIG_LABEL: config,
         RELEASE_LABEL: release_for(main_release, config, stack),
-        STACK_LABEL: None if stack == "plugin" else stack,
+        STACK_LABEL: stack.label,
     }
-    if stack != "operator":  # the Operator sets this one itself
+    if not stack.is_operated:  # the Operator sets this one itself
         labels[PRESENT_LABEL] = "true"
     # Also while the manager is off: one that is turned on later would give a Node with no label all-disabled.
     if survey["mig_config"]:
@@ -104,10 +109,10 @@ def wanted_marks(survey: Surveyed, main_release: str) -> Marks:
     return {"labels": labels, "annotations": {HARDWARE_ANNOTATION: hardware}}
 
 
-def has_marks(node: KubeObject, marks: Marks) -> bool:
-    labels, annotations = labels_of(node), annotations_of(node)
+def needs_marks(survey: Surveyed, node: KubeObject, main_release: str) -> bool:
+    marks, labels = wanted_marks(survey, main_release), labels_of(node)
     has_labels = all(labels.get(key) == value for key, value in marks["labels"].items())
-    return has_labels and marks["annotations"].items() <= annotations.items()
+    return not (has_labels and marks["annotations"].items() <= annotations_of(node).items())
 
 
 def runs_plugin(node: KubeObject) -> bool:
@@ -131,10 +136,37 @@ def access_annotation(access: Access) -> dict[str, str]:
     return {ACCESS_ANNOTATION: json.dumps({"format": FORMAT, **access})}
 
 
+class Cards(TypedDict):
+    count: int
+    models: int
+
+
+def noted_cards(node: KubeObject) -> Cards | None:
+    text = annotations_of(node).get(CARDS_ANNOTATION)
+    if text is None:
+        return None
+    with suppress(ValueError, KeyError, TypeError):
+        note = json.loads(text)
+        if note["format"] == FORMAT:
+            return Cards(count=int(note["count"]), models=int(note["models"]))
+    raise unreadable(node, CARDS_ANNOTATION)
+
+
+def cards_annotation(survey: Surveyed, node: KubeObject) -> dict[str, str]:
+    """Empty if the Node's note is right. It comes down only to a gpu_count, by which the owner accepts a loss."""
+    on_bus, noted = usable_cards(survey["facts"]), noted_cards(node)
+    cards = Cards(count=len(on_bus), models=len({card["pci_device"] for card in on_bus}))
+    is_accepted = noted is None or len(on_bus) >= noted["count"] or survey["count"] == len(on_bus)
+    if not on_bus or cards == noted or not is_accepted:
+        return {}
+    return {CARDS_ANNOTATION: json.dumps({"format": FORMAT, **cards})}
+
+
 class RollNote(TypedDict):
     cordoned: bool  # the roll cordoned the node, and so may uncordon it
     changed: bool  # its change may have begun, so it must pass validation before it comes back
     reason: str
+    is_hold: bool  # burn_in.yml only holds the idle node, so nothing on it needs validating
     maintenance: str | None  # why it was taken out, to stay so until maintain.yml brings it in
 
 
@@ -149,14 +181,10 @@ def roll_of(node: KubeObject) -> RollNote | None:
                 cordoned=bool(note["cordoned"]),
                 changed=bool(note.get("changed", True)),
                 reason=one_line(note["reason"]),
+                is_hold=bool(note.get("is_hold", note["reason"] == HOLD_REASON)),
                 maintenance=one_line(note["maintenance"]) if note.get("maintenance") else None,
             )
     raise unreadable(node, ROLL_ANNOTATION)
-
-
-def maintenance_of(node: KubeObject) -> str | None:
-    note = roll_of(node)
-    return note["maintenance"] if note else None
 
 
 def one_line(text: object) -> str:

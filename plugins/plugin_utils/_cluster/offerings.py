@@ -236,9 +236,9 @@ def offering_by(daemonset: Workload, node: KubeObject, gpu_pools: GpuPools) -> O
 
 
 def _provisioned(node: KubeObject, daemonsets: Sequence[Workload], gpu_pools: GpuPools) -> Offering:
-    if stack_of(node) == "dra":
+    if stack_of(node).uses_claims:
         return _dra(node, next((ours for ours in daemonsets if ours.program == DRA and ours.is_own), None), gpu_pools)
-    if stack_of(node) == "operator":
+    if stack_of(node).is_operated:
         plugins = (daemonset for daemonset in daemonsets if daemonset.program == PLUGIN and daemonset.is_operand)
         return Operator(node, next(plugins, None))
     return OwnPlugin(node)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from ...module_utils._base.record import usable_cards
-from .._hostplan.survey import Surveyed
+from .._hostplan.survey import Surveyed, wanted_stack
 from .._k8s.client import Kube
 from .._k8s.dra_api import read_gpu_pools
 from .._k8s.objects import KubeObject, describe_resources, full_name, labels_of
@@ -28,10 +28,10 @@ def rival_installs(
         if not usable_cards(survey["facts"]):
             continue
         node = node_of[survey["host"]]
-        others = [rival for rival in rivals if not (rival.is_operand and survey["stack"] == "operator")]
+        others = [rival for rival in rivals if not (rival.is_operand and wanted_stack(survey).is_operated)]
         if reason := _rival_daemonset(node, others, gpu_pools):
             yield survey["host"], reason
-        elif not is_marked(node) and survey["stack"] != "operator":
+        elif not is_marked(node) and not wanted_stack(survey).is_operated:
             offering = offering_of(node, all_daemonsets(), lambda _daemonset: False, gpu_pools)
             if isinstance(offering, (Dra, ProviderPlugin)) and offering.offered():
                 offers = describe_resources(offering.offered())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils._base.record import usable_cards
-from .._hostplan.survey import Surveyed
+from .._hostplan.survey import Surveyed, wanted_stack
 from .._k8s.objects import KubeObject, full_name, gpu_requests, labels_of, name_of, owner
 from .._k8s.scheduling import read_constraints
 from .._nvidia.dra import FIRST_TO_SERVE_LIMITS
@@ -26,7 +26,7 @@ MIG_STRATEGY = f"{PREFIX}mig.strategy"
 def notes_on_labels(survey: Surveyed, node: KubeObject, pods: Sequence[KubeObject], is_drained: bool) -> list[str]:
     changes = _label_changes(survey, node)
     jobs = [pod for pod in pods if not belongs_to_node(pod)]
-    loses_all = survey["stack"] == "dra" and changes
+    loses_all = wanted_stack(survey).uses_claims and changes
     notes = [f"label: {PREFIX}*, as GFD sets them: removed"] if loses_all else [*_describe_label_changes(changes, node)]
     notes += _stranded_pods(changes, node, jobs)
     # The driver's new version is known only once the node has looked in its repositories.
@@ -42,7 +42,7 @@ def unserved_pods(survey: Surveyed, node: KubeObject, pods: Sequence[KubeObject]
     """Those that could not run here again after a change of gpu_stack."""
     if not changes_stack(survey, node):
         return
-    if survey["stack"] != "dra":
+    if not wanted_stack(survey).uses_claims:
         for pod in pods:
             if pod["spec"].get("resourceClaims"):
                 yield f"warning: {full_name(pod)} has a ResourceClaim, which the node will no longer serve."
@@ -56,9 +56,13 @@ def unserved_pods(survey: Surveyed, node: KubeObject, pods: Sequence[KubeObject]
             )
 
 
-def endless_jobs(awaited: Sequence[KubeObject]) -> Iterator[str]:
-    for pod in awaited:
-        if owner(pod).get("kind") in ("ReplicaSet", "ReplicationController", "StatefulSet"):
+def endless_jobs(pods: Sequence[KubeObject], awaited: Sequence[str]) -> Iterator[str]:
+    for pod in pods:
+        if full_name(pod) in awaited and owner(pod).get("kind") in (
+            "ReplicaSet",
+            "ReplicationController",
+            "StatefulSet",
+        ):
             yield f"warning: {full_name(pod)} belongs to a {owner(pod)['kind']}, so it will not end by itself."
 
 
@@ -77,13 +81,13 @@ def missing_cards(survey: Surveyed, node: KubeObject) -> str | None:
 def _label_changes(survey: Surveyed, node: KubeObject) -> LabelChanges:
     """On a node with several models, GFD may describe any one, and is taken to keep to the one that it does now."""
     now = labels_of(node)
-    if survey["stack"] == "dra" and changes_stack(survey, node):  # GFD leaves with the plugin
+    if wanted_stack(survey).uses_claims and changes_stack(survey, node):  # GFD leaves with the plugin
         return {key: None for key in now if key.startswith(PREFIX) and key != PRESENT_LABEL}
     if not survey["labels"]:
         return {}
     after = max(survey["labels"], key=lambda labels: len(labels.items() & now.items()))
     changes: dict[str, str | None] = {key: value for key, value in after.items() if now.get(key) != value}
-    if survey["stack"] == "operator":  # its ClusterPolicy decides this one
+    if wanted_stack(survey).is_operated:  # its ClusterPolicy decides this one
         after = {**after, MIG_STRATEGY: now.get(MIG_STRATEGY, "")}
         changes.pop(MIG_STRATEGY, None)
     kept_profiles = tuple(f"{PREFIX}{name}." for name in GfdLabels(after).mig_names)

@@ -2,40 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 
-from ...module_utils._base.errors import GpuError
 from ...module_utils._runtime.runtimes import HANDLER
-from .._hostplan.removal_plan import plan_removal
 from .._hostplan.stacks import OWN_LAYOUTS
-from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, Kube
-from .._k8s.objects import KubeObject, annotations_of, full_name, labels_of, name_of
+from .._k8s.objects import KubeObject, annotations_of, labels_of, name_of
+from .._nvidia.stacks import Stack
 from . import fence
 from . import node_marks as marks
 from .changes import Change
-from .disruption import Disruption, drain_of, unevictable_users
 from .dra_release import RELEASE as DRA_RELEASE
-from .eviction_risks import EvictionRisks
-from .fleet import Fleet
-from .gpu_operator.operands import PAUSE_ANNOTATION
 from .in_use import InUse
 from .installation import MADE_HERE, NODE_FEATURE_CRD, RUNTIME_CLASSES, Installation
 from .node_control import NodeControl
-from .node_steps import pods_by_node
-from .out_of_service import nodes_out
-from .plan import Plan, host_alone
-from .roll import Roll, Turn
+from .node_marks import PAUSE_ANNOTATION
 
 NFD_PREFIX, NFD_LABELS = "feature.node.kubernetes.io/", "nfd.node.kubernetes.io/feature-labels"
 OWN_LABELS = (marks.PRESENT_LABEL, marks.CONFIG_LABEL, marks.RELEASE_LABEL, marks.STACK_LABEL)
 OWN_ANNOTATIONS = "gpufleet.cluster/"
-STOPPING = {
-    "plugin": "stop the plugin and GFD",
-    "operator": "stop the GPU Operator's pods until the host is cleaned",
-    "dra": "stop the DRA driver",
-}
+KEPT_TO_THE_END = (marks.ROLL_ANNOTATION, PAUSE_ANNOTATION)  # see Roll.put_back and last_node_changes
 NAMESPACE_CONTENTS = (
     *(
         f"/api/v1/namespaces/{{}}/{kind}"
@@ -46,77 +33,47 @@ NAMESPACE_CONTENTS = (
 )
 
 
-def plan_leaving(fleet: Fleet, kube: Kube, settings: ClusterSettings) -> Plan:
-    plan = Plan(batch=settings["gpu_roll_batch"])
-    served = {host: node for host, node in fleet.node_of.items() if marks.RELEASE_LABEL in labels_of(node)}
-    pods_on, risks = pods_by_node(kube, [name_of(node) for node in served.values()]), EvictionRisks(kube)
-    for survey in fleet.members:
-        host, node = survey["host"], fleet.node(survey)
-        work = plan_removal(survey["facts"], survey["remove_packages"])
-        steps, reasons, drain = list(work["steps"].values()), list(work["disrupts"]), Disruption([], [], [], False)
-        if host in served:
-            marks.labels_as_found(node)  # one that cannot be read is refused before any node changes
-            drain = drain_of(survey, pods_on[name_of(node)], everything=False)
-            waiting = [f"wait for {full_name(pod)} to end" for pod in drain.awaited]
-            evicting = [f"evict {full_name(pod)}" for pod in drain.evictions]
-            steps = [*waiting, *evicting, f"{STOPPING[marks.stack_of(node)]}, and remove the labels", *steps]
-            reasons = [*evicting, *unevictable_users(pods_on[name_of(node)]), *reasons]
-        if steps and not plan.hold_if_busy(survey, node, drain.awaited):
-            planned = host_alone(steps)
-            planned["is_busy"] = bool(drain.awaited or drain.evictions)
-            plan.add_host(survey, planned, reasons, risks.warnings(drain.evictions))
-            plan.obstacles += [(host, obstacle) for obstacle in risks.obstacles(drain.evictions)]
-    plan.line_up({host: node for host, node in served.items() if host in plan.hosts}, nodes_out(fleet.nodes))
-    return plan
-
-
-def release_nodes(roll: Roll, control: NodeControl, turns: Sequence[Turn]) -> None:
-    """One batch. A node that has left no longer counts as out of service."""
-    try:
-        roll.take_out(turns)
-    except GpuError as error:
-        for turn in turns:
-            roll.stop(turn.node, str(error))
-        raise
-    for turn in turns:
-        roll.put_back(turn.node)
-        remove_marks(control, control.read(turn.node))
-
-
 def remove_marks(control: NodeControl, node: KubeObject) -> None:
     if marks.is_gated(node):
         control.set_gate(name_of(node), closed=False)
     fence.lift(control, name_of(node), forgets_cures=True)
     labels = dict.fromkeys(OWN_LABELS) | marks.labels_as_found(node)
-    if marks.stack_of(node) == "operator":
+    if marks.stack_of(node).is_operated:
         del labels[marks.PRESENT_LABEL]
         # The MIG manager would apply an older name, so a label that is not the collection's stays.
         if not labels_of(node).get(marks.MIG_LAYOUT_LABEL, "").startswith(OWN_LAYOUTS):
             labels.pop(marks.MIG_LAYOUT_LABEL, None)
     own = [key for key in annotations_of(node) if key.startswith(OWN_ANNOTATIONS)]
-    annotations = dict.fromkeys(key for key in own if key != PAUSE_ANNOTATION)  # see resume_operators
+    annotations = dict.fromkeys(key for key in own if key not in KEPT_TO_THE_END)
     control.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": labels, "annotations": annotations}})
 
 
-def resume_operators(control: NodeControl, nodes: Iterable[KubeObject]) -> Iterator[Change]:
+def last_node_changes(control: NodeControl, nodes: Iterable[KubeObject]) -> Iterator[Change]:
     """The GPU Operator's pods keep the cards open, so they stay off a node until its host has been cleaned."""
     for node in nodes:
-        if PAUSE_ANNOTATION in annotations_of(node) and marks.RELEASE_LABEL not in labels_of(node):
+        if marks.RELEASE_LABEL in labels_of(node):
+            continue
+        if marks.CARDS_ANNOTATION in annotations_of(node):  # maintain.yml notes it on any Node
+            patch = {"metadata": {"annotations": {marks.CARDS_ANNOTATION: None}}}
+            yield Change(
+                f"forget the cards of {name_of(node)}", partial(control.kube.patch, f"{NODES}/{name_of(node)}", patch)
+            )
+        if PAUSE_ANNOTATION in annotations_of(node):
             resume = partial(control.mark, name_of(node), {"labels": {}, "annotations": {}})
             yield Change(f"give {name_of(node)} back to the GPU Operator", resume)
 
 
 def release_removals(installation: Installation, in_use: InUse, had_operator: bool) -> list[Change]:
     """`in_use` is what the nodes that stay have."""
-    if "plugin" in in_use.stacks:
+    if Stack.PLUGIN in in_use.stacks:
         changes = installation.leftovers(in_use)
     else:
         changes = [installation.removal(release.name) for release in installation.own_releases]
-        if "dra" not in in_use.stacks and installation.owns(DRA_RELEASE):
+        if Stack.DRA not in in_use.stacks and installation.owns(DRA_RELEASE):
             changes.append(installation.removal(DRA_RELEASE))
-    if had_operator and not {"plugin", "operator"} <= in_use.stacks:  # else the leftovers have them
+    if had_operator and not {Stack.PLUGIN, Stack.OPERATOR} <= in_use.stacks:  # else the leftovers have them
         changes += installation.operator_leftovers(in_use)
-    return changes + installation.exporter_changes((), None if in_use.stacks & {"plugin", "dra"} else False)
+    return changes + installation.exporter_changes((), None if in_use.has_own_release else False)
 
 
 def removals(installation: Installation, nodes: list[KubeObject]) -> Iterator[Change]:

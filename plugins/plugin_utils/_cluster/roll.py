@@ -6,45 +6,18 @@ Each step asks the cluster anew and may be repeated, since the plan may be old a
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
-from .._hostplan.survey import Surveyed
-from .._intent.intent import DrainMode, Stack
-from .._k8s.objects import KubeObject, full_name, labels_of, name_of
-from .disruption import empties_node, evictable, gpu_users, is_serving, may_disrupt
-from .drain import Drain, NodeBusy, wait_for_jobs
+from .._k8s.client import poll
+from .._k8s.objects import KubeObject, full_name, labels_of
+from .._nvidia.stacks import Stack
+from .disruption import NO_USE, CardUse, evictable, gpu_users, is_serving, jobs_among
+from .drain import Drain, NodeBusy
 from .fleet import some
 from .node_control import NodeControl, NodeError
-from .node_marks import RELEASE_LABEL, ROLL_ANNOTATION, RollNote, roll_annotation, roll_of
-from .out_of_service import describe_full_budget, is_out_already, read_nodes_out
-
-
-class Turn(NamedTuple):
-    """One node's turn in a roll, with its own host's consent and patience."""
-
-    node: str
-    reason: str
-    has_consent: bool
-    drain_seconds: int
-    frees_gpus: bool = True  # false for a node that a stopped roll left out, and that only has to come back
-    empties: bool = False  # the pods that use no GPU go too
-    drain: DrainMode = "evict"
-    stack: Stack = "plugin"
-
-
-def turn_of(survey: Surveyed, node: KubeObject, reason: str = "") -> Turn:
-    """`reason` names work that frees the GPUs and is not among the survey's steps."""
-    planned = survey["extra"]["reason"] if survey["extra"] else "; ".join(survey["steps"])
-    return Turn(
-        node=name_of(node),
-        reason=reason or planned or "its plugin config is changing",
-        has_consent=survey["allow_disruption"],
-        drain_seconds=survey["drain_timeout"],
-        frees_gpus=bool(reason) or may_disrupt(survey, node),
-        empties=empties_node(survey),
-        drain=survey["drain"],
-        stack=survey["stack"],
-    )
+from .node_marks import RELEASE_LABEL, ROLL_ANNOTATION, RollNote, roll_annotation
+from .node_state import NodeState
+from .out_of_service import describe_full_budget, read_nodes_out
+from .turn import Turn
 
 
 class Roll:
@@ -60,64 +33,71 @@ class Roll:
         self._batch = batch
         self._keep_claim = keep_claim
         self._say = say
+        self.read_use: Callable[[], CardUse] = lambda: NO_USE  # a turn that can ask its host sets this
 
     def cordon(self, turn: Turn) -> None:
         """Count the node as out, if the budget has room. Two calls must not overlap: both would take the last place."""
 
         def cordoned(node: KubeObject) -> KubeObject:
-            if not is_out_already(node):
+            state = self._state(turn, node)
+            # Idle nodes are all held at once, so gpu_roll_batch does not bind them.
+            if not state.is_out_already and not turn.is_hold:
                 self._require_room(turn.node)
-            earlier = roll_of(node)
-            is_our_cordon = not node["spec"].get("unschedulable") or bool(earlier and earlier["cordoned"])
             note = RollNote(
-                cordoned=is_our_cordon,
-                changed=bool(earlier and earlier["changed"]),
+                cordoned=not state.has_anothers_cordon,
+                changed=bool(state.roll and state.roll["changed"]),
                 reason=turn.reason,
-                maintenance=earlier["maintenance"] if earlier else None,
+                is_hold=turn.is_hold,
+                maintenance=state.maintenance,
             )
             return {"spec": {"unschedulable": True}, "metadata": {"annotations": roll_annotation(note)}}
 
         self._control.update(turn.node, cordoned)
-        if turn.stack == "operator" and RELEASE_LABEL not in labels_of(node := self._control.read(turn.node)):
-            self._control.adopt(node, turn.stack)
 
     def take_out(self, turns: Sequence[Turn]) -> list[str]:
-        """Leave the nodes cordoned, with no GPU in use or on offer. Return the pods that were evicted."""
         for turn in turns:
             self.cordon(turn)
-        freeing = [turn for turn in turns if turn.frees_gpus]
+        return self.free(turns)
+
+    def free(self, turns: Sequence[Turn]) -> list[str]:
+        """Leave cordoned nodes with no GPU in use or on offer. Return the pods that were evicted."""
+        freeing = [turn for turn in turns if turn.evicts != "no pod"]
         evicted = []
         for turn in freeing:
-            evicted += self._clear(turn, everything=turn.empties)
+            evicted += self._clear(turn, everything=turn.evicts == "all pods")
+            if Stack(turn.stack).is_operated and RELEASE_LABEL not in labels_of(self._control.read(turn.node)):
+                self._control.pause_operands(turn.node)
         self._control.pause_plugin([self._control.read(turn.node) for turn in freeing])
         for turn in freeing:
             self._control.wait_until_withdrawn(turn.node)
             # Until now a pod that tolerates the cordon, or that the scheduler had already placed, could get a GPU.
             evicted += self._clear(turn, everything=False)
         for turn in turns:
+            self._require_cordon(turn)
             self._write_note(turn.node, lambda note: {**note, "changed": True})
         return evicted
 
     def require_unused(self, turn: Turn) -> None:
         """For a node that the plan found offering nothing, and so changes with no cordon."""
-        if is_serving(self._control.read(turn.node)):
+        if is_serving(self._state(turn).node):
             raise NodeError(turn.node, f"{turn.node} began to offer GPUs after the plan was made. Run again.")
-        if users := gpu_users(self._kube.active_pods(turn.node)):
+        if users := gpu_users(self._kube.active_pods(turn.node), self.read_use()):
             raise _came_late(turn, users)
 
     def empty(self, turn: Turn) -> list[str]:
         """Before a reboot: evict the pods that use no GPU too."""
         if not turn.has_consent:
             raise NodeError(turn.node, f"{turn.node}: evicting all its pods needs gpu_allow_disruption.")
+        self._write_note(turn.node, lambda note: note)
         return self._clear(turn, everything=True)
 
-    def put_back(self, name: str) -> None:
+    def put_back(self, name: str, stays_cordoned: bool = False) -> None:
         """A node that someone else had cordoned stays so."""
 
         def returned(node: KubeObject) -> KubeObject | None:
-            if not (note := roll_of(node)):
+            if not (note := NodeState(node).roll):
                 return None
-            spec = {"unschedulable": None} if note["cordoned"] else {}
+            spec = {"unschedulable": None} if note["cordoned"] and not stays_cordoned else {}
             return {"spec": spec, "metadata": {"annotations": {ROLL_ANNOTATION: None}}}
 
         self._control.update(name, returned)
@@ -131,14 +111,24 @@ class Roll:
 
         Return whether the node stays out of service.
         """
-        node = self._control.read(name)
-        self._control.resume_plugin(node)
-        note = roll_of(node)
-        if not note or not note["changed"]:
+        state = NodeState(self._control.read(name))
+        stays_out = bool(state.roll and state.roll["changed"])
+        if stays_out:
+            self._write_note(name, lambda note: {**note, "reason": f"stopped: {reason}"})
+        self._control.resume_plugin(state.node)
+        if not stays_out:
             self.put_back(name)
-            return False
-        self._write_note(name, lambda note: {**note, "reason": f"stopped: {reason}"})
-        return True
+        return stays_out
+
+    def _state(self, turn: Turn, node: KubeObject | None = None) -> NodeState:
+        node = node or self._control.read(turn.node)
+        if turn.uid not in (None, node["metadata"]["uid"]):
+            raise NodeError(turn.node, f"{turn.node} is no longer the Node that the plan was made for. Run again.")
+        return NodeState(node)
+
+    def _require_cordon(self, turn: Turn) -> None:
+        if not self._state(turn).is_cordoned:
+            raise NodeBusy(turn.node, f"{turn.node} is left as it is for a later run: someone has uncordoned it.")
 
     def _require_room(self, name: str) -> None:
         others = {other: why for other, why in read_nodes_out(self._kube).items() if other != name}
@@ -146,38 +136,51 @@ class Roll:
             raise NodeError(name, f"{name}: {describe_full_budget(others, self._batch)}")
 
     def _clear(self, turn: Turn, everything: bool) -> list[str]:
-        if turn.drain != "evict":
-            self._let_jobs_end(turn)
+        def go_on() -> None:
+            self._keep_claim()
+            self._require_cordon(turn)
+
+        use = self.read_use() if turn.drain == "evict" else self._let_jobs_end(turn, go_on)
         pods = self._kube.active_pods(turn.node)
+        if turn.drain != "evict" and (jobs := jobs_among(pods, use)):
+            raise _busy(turn, jobs)
         if not turn.has_consent:
-            if users := gpu_users(pods):
+            if users := gpu_users(pods, use):
                 raise _came_late(turn, users)
             return []
-        leaving = evictable(pods, everything)
-        if turn.drain != "evict" and (jobs := gpu_users(leaving)):
-            raise _busy(turn, sorted(map(full_name, jobs)))
-        return Drain(self._kube, turn.node, leaving).run(turn.drain_seconds, self._keep_claim)
+        return Drain(self._kube, turn.node, evictable(pods, everything, use)).run(turn.drain_seconds, go_on)
 
-    def _let_jobs_end(self, turn: Turn) -> None:
+    def _let_jobs_end(self, turn: Turn, go_on: Callable[[], None]) -> CardUse:
         seconds = turn.drain_seconds if turn.drain == "wait" else 0
         shown: list[str] = []
 
-        def while_waiting(jobs: list[str]) -> None:
-            self._keep_claim()
-            if seconds and jobs != shown:
+        def look() -> tuple[list[str], CardUse]:
+            go_on()
+            pods = self._kube.active_pods(turn.node)
+            # The host is asked only once the cluster shows no job, since that costs far more.
+            use = NO_USE if jobs_among(pods, NO_USE) else self.read_use()
+            jobs = jobs_among(pods, use)
+            if seconds and jobs and jobs != shown:
                 self._say(
                     f"{turn.node}: cordoned, and waiting for {some(jobs)} to end (for at most {seconds} s in all)"
                 )
                 shown[:] = jobs
+            return jobs, use
 
-        if jobs := wait_for_jobs(self._kube, turn.node, seconds, while_waiting):
+        jobs, use = poll(look, lambda seen: not seen[0], seconds)
+        if jobs:
             raise _busy(turn, jobs)
+        return use
 
     def _write_note(self, name: str, edit: Callable[[RollNote], RollNote]) -> None:
+        """A node whose change has begun must be cordoned, even if someone has uncordoned it meanwhile."""
+
         def noted(node: KubeObject) -> KubeObject:
-            if not (note := roll_of(node)):
+            state = NodeState(node)
+            if not state.roll:
                 raise NodeError(name, f"{name}: someone has removed the annotation {ROLL_ANNOTATION}. Run again.")
-            return {"metadata": {"annotations": roll_annotation(edit(note))}}
+            note = edit({**state.roll, "cordoned": state.roll["cordoned"] or not state.is_cordoned})
+            return {"spec": {"unschedulable": True}, "metadata": {"annotations": roll_annotation(note)}}
 
         self._control.update(name, noted)
 

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ...module_utils._base.record import usable_cards
+from .._hostplan.survey import wanted_stack
 from .._nvidia.dra import OLDEST_KUBERNETES
 from .dra_release import cluster_refusals, kubelet_version, too_old
 from .fleet import Fleet
 from .gpu_operator.configs import OperatorConfigs
 from .gpu_operator.refusals import NO_OPERATOR, dangers, mismatches
 from .installation import Installation
-from .node_marks import changes_stack, stack_of
+from .node_marks import changes_stack, involves_operator, stack_of
 
 
 def stack_refusals(fleet: Fleet, installation: Installation) -> Iterator[tuple[str, str]]:
     """Each host with a reason."""
     with_cards = [survey for survey in fleet.members if usable_cards(survey["facts"])]
-    on_dra = [survey for survey in with_cards if survey["stack"] == "dra" and "plugin" in survey["parts"]]
+    on_dra = [survey for survey in with_cards if wanted_stack(survey).uses_claims and "plugin" in survey["parts"]]
     for reason in cluster_refusals(installation.kube, installation.namespace) if on_dra else ():
         yield from ((survey["host"], reason) for survey in on_dra)
     for survey in on_dra:
@@ -25,24 +26,22 @@ def stack_refusals(fleet: Fleet, installation: Installation) -> Iterator[tuple[s
             yield survey["host"], too_old("its kubelet", version)
     for survey in with_cards:
         host, node = survey["host"], fleet.node(survey)
-        if changes_stack(survey, node) and "operator" in (survey["stack"], stack_of(node)):
+        if changes_stack(survey, node) and involves_operator(survey, node):
             reason = (
                 f"gpu_stack is {survey['stack']}, and the node was set up with {stack_of(node)}. Only plugin and dra "
                 f"can be changed in place. Set gpu_stack: {stack_of(node)} for it, or run uninstall.yml on it first."
             )
             yield host, reason
-        elif survey["stack"] == "operator" and installation.policy is None:
+        elif wanted_stack(survey).is_operated and installation.policy is None:
             yield host, NO_OPERATOR
-        elif survey["stack"] == "operator" and installation.policy:
+        elif wanted_stack(survey).is_operated and installation.policy:
             yield from ((host, reason) for reason in mismatches(survey, node, installation.policy))
 
 
 def operator_dangers(fleet: Fleet, installation: Installation, hosts: Collection[str]) -> Iterator[tuple[str, str]]:
     """For the hosts on which the run would restart the GPU Operator's pods."""
     affected = [
-        survey
-        for survey in fleet.members
-        if survey["host"] in hosts and "operator" in (survey["stack"], stack_of(fleet.node(survey)))
+        survey for survey in fleet.members if survey["host"] in hosts and involves_operator(survey, fleet.node(survey))
     ]
     if not affected or (policy := installation.policy) is None:
         return

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple, TypedDict
 
 from ...module_utils._base.errors import GpuError
+from ...module_utils._base.record import usable_cards
 from .._cluster.fleet import Fleet
 from .._cluster.installation import Installation
 from .._cluster.nvidia_workloads import PLUGIN
@@ -19,7 +20,7 @@ from .._hostplan.survey import Survey, Surveyed
 from .._hostplan.work import PARTS
 from .._intent.setting_types import ClusterSettings
 from .._intent.settings import OPTIONS, read_intent, read_settings
-from .._k8s.client import Kube
+from .._k8s.client import NODES, Kube
 from .._nvidia.plugin_config import OLDEST_VERSION, ConfigDocument, Version
 from .._validate.cluster_reader import read_view
 from .._validate.live_config import live_config
@@ -52,7 +53,7 @@ class LeftOut(TypedDict):
 
 
 def read_cluster(kube: Kube, settings: ClusterSettings, surveys: Sequence[Survey]) -> ClusterState:
-    fleet, view = Fleet(kube, surveys), read_view(kube, settings, None)
+    fleet, view = Fleet(surveys, kube.items(NODES)), read_view(kube, settings, None)
     serving = {}
     for host, node in fleet.node_of.items():
         offering, config = view.offering(node), None
@@ -79,6 +80,10 @@ def discover_host(survey: Surveyed, cluster: ClusterState | None, given: Variabl
     variables = {**given, **(cluster.variables if cluster else {}), **host_variables(facts)}
     if serving:
         variables |= stack_variables(serving.offering, serving.config, facts, serving.version)
+    notes = []
+    if survey["count"] and survey["count"] > (found := len(usable_cards(facts))):
+        variables["gpu_count"] = survey["count"]
+        notes.append(f"A card is missing: the bus has {found}, and gpu_count stays {survey['count']}.")
     offered_by = None
     if cluster:
         offered_by = _describe(serving) if serving else "nothing, as it is no Node of the cluster"
@@ -88,7 +93,7 @@ def discover_host(survey: Surveyed, cluster: ClusterState | None, given: Variabl
         **hardware_of(survey),
         "offered_by": offered_by,
         "variables": variables,
-        "notes": list(_notes(survey, variables, serving)),
+        "notes": [*notes, *_notes(survey, variables, serving)],
     }
 
 

@@ -17,6 +17,7 @@ from .._intent.settings import read_intent, read_settings
 from .._k8s.objects import KubeObject
 from .._nvidia.device_list import device_list_of, method_of
 from .._nvidia.plugin_config import GPU, PREFIX, ConfigDocument, Version, parse_config
+from .._nvidia.stacks import Stack
 
 Variables = dict[str, object]
 
@@ -54,8 +55,8 @@ def host_variables(facts: NodeRecord) -> Variables:
 
 def stack_variables(offering: Offering, live: ConfigDocument | None, facts: NodeRecord, version: Version) -> Variables:
     if isinstance(offering, Dra):
-        return {"gpu_stack": "dra"}
-    variables: Variables = {"gpu_stack": "operator"} if isinstance(offering, Operator) else {}
+        return {"gpu_stack": Stack.DRA.value}
+    variables: Variables = {"gpu_stack": Stack.OPERATOR.value} if isinstance(offering, Operator) else {}
     if not isinstance(offering, DevicePlugin) or live is None or not facts["gpus"]:
         return variables
     sharing = _sharing_variables(live, facts, version)

@@ -48,9 +48,13 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def source_of(value_of: Callable[[str], object]) -> Source:
+def source_of(value_of: Callable[[str], object], is_secret: Callable[[str], bool] = lambda _name: False) -> Source:
     found = {name: value for name in KEPT if (value := value_of(name)) is not None}
-    withheld = [name for name, value in found.items() if name.endswith("_values") or re.search("://[^/]*@", str(value))]
+    withheld = [
+        name
+        for name, value in found.items()
+        if is_secret(name) or name.endswith("_values") or re.search("://[^/]*@", str(value))
+    ]
     return Source({name: value for name, value in found.items() if name not in withheld}, withheld)
 
 

@@ -78,7 +78,7 @@ def choose_handover(
     asked, isolation = intent.toolkit, _isolation(facts, intent, changes_toolkit, can_drain)
     can_use_cdi = _can_use_cdi(facts, intent, changes_toolkit) and not hides_libraries(debian_packages)
     method = _method(facts, intent, isolation, changes_toolkit, can_use_cdi)
-    if method == "cdi" and intent.stack == "plugin":
+    if method == "cdi" and intent.stack.runs_own_plugin:
         if hides_libraries(debian_packages):
             raise GpuError(
                 "Under CDI the plugin cannot find a driver from Debian's tesla packages. Unset gpu_cdi and any "
@@ -86,7 +86,7 @@ def choose_handover(
             )
         _require_readable_specification(facts["runtime"], intent)
     # Without isolation, NVIDIA's runtime as the default would give every card to any pod of a CUDA image.
-    needs_default = method != "cdi" and isolation is not None and intent.stack == "plugin"
+    needs_default = method != "cdi" and isolation is not None and intent.stack.runs_own_plugin
     return Handover(method, isolation, needs_default if asked.default_runtime is None else asked.default_runtime)
 
 
@@ -96,7 +96,7 @@ def _isolation(facts: NodeRecord, intent: Intent, changes_toolkit: bool, can_dra
         return True if not accepts_variable(toolkit) else False if asked.isolation is False else None
     if asked.isolation is not None:
         return asked.isolation
-    if intent.stack == "operator":  # its ClusterPolicy decides how its plugin names the cards
+    if intent.stack.is_operated:  # its ClusterPolicy decides how its plugin names the cards
         return None
     # Jobs may depend on a toolkit that is there, and only a roll can close it without harm to them.
     may_be_in_use = bool(toolkit["runtime"]) and accepts_variable(toolkit)
@@ -108,7 +108,7 @@ def _method(
     facts: NodeRecord, intent: Intent, isolation: bool | None, changes_toolkit: bool, can_use_cdi: bool
 ) -> Method:
     asked, toolkit = intent.toolkit, facts["toolkit"]
-    if asked.device_list and intent.stack == "plugin":
+    if asked.device_list and intent.stack.runs_own_plugin:
         return _own_method(intent, isolation)
     if asked.cdi:
         return "cdi"
@@ -118,7 +118,7 @@ def _method(
         return "volume-mounts"
     if is_closed and not changes_toolkit:
         return "cdi"
-    is_free_to_choose = asked.cdi is None and isolation is not None and intent.stack == "plugin"
+    is_free_to_choose = asked.cdi is None and isolation is not None and intent.stack.runs_own_plugin
     if is_free_to_choose and can_use_cdi:
         return "cdi"
     return "volume-mounts" if isolation else "envvar"

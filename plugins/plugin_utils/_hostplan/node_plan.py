@@ -54,7 +54,6 @@ def survey_node(
         "parts": list(parts),
         "refusals": {},
         "work": {"driver": no_work(), "toolkit": no_work(), "mig": no_work()},
-        "extra": None,
         "steps": [],
         "disrupts": [],
         "needs_idle_gpus": False,
@@ -81,7 +80,7 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
     can_drain = adds_needed_parts or "plugin" in survey["parts"]
 
     def debian_packages() -> Collection[str]:
-        return debian_driver.packages_after(facts, work["driver"])
+        return debian_driver.packages_after(facts, work["driver"]) if intent.stack.runs_own_plugin else ()
 
     def handover() -> Handover:
         return choose_handover(facts, intent, debian_packages(), "toolkit" in survey["parts"], can_drain)
@@ -128,7 +127,7 @@ def _plan_mig(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]) 
     facts, driver_steps = survey["facts"], survey["work"]["driver"]["steps"]
     if facts["driver"]["state"] == "working" or driver_steps:
         survey["work"]["mig"], gpus = mig_plan.plan_mig(facts, intent.mig, mig_program, "reload" in driver_steps)
-        if intent.stack == "operator" and gpus and survey["work"]["mig"]["details"]["layouts"]:
+        if intent.stack.is_operated and gpus and survey["work"]["mig"]["details"]["layouts"]:
             survey["mig_config"] = mig_manager_config(gpus)
         return gpus
     if intent.mig and "driver" not in survey["parts"]:
@@ -140,7 +139,7 @@ def _plan_plugin(survey: Surveyed, intent: Intent, gpus: list[Gpu] | None, hando
     facts, version = survey["facts"], intent.plugin_version
     if facts["driver"]["state"] != "working" and "driver" not in survey["parts"]:
         raise GpuError(f"The plugin needs a working driver: {facts['driver']['message']}. Run nvidia_driver first.")
-    if intent.stack == "dra":
+    if intent.stack.uses_claims:
         require_dra_support(survey)
         if gpus is not None:
             survey["config"], survey["capacity"] = {}, expected_offers(gpus)

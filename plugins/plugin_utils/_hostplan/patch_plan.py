@@ -7,9 +7,7 @@ from ...module_utils._packages.job import Upgrade, UpgradeJob
 from .._nvidia.driver_catalogue import catalogue_for
 from .driver_packages import next_kernel_lacks_module
 from .driver_selection import installed_sets
-from .extra_work import ExtraWork, Tasks, extra_work
-from .reboot_plan import reasons_to_reboot, why_not_reboot
-from .survey import Surveyed
+from .reboot_plan import reasons_to_reboot
 
 MAX_PACKAGES_NAMED = 10
 
@@ -27,12 +25,14 @@ def upgrade_job(facts: NodeRecord) -> UpgradeJob:
     }
 
 
-def plan_patch(survey: Surveyed, upgrade: Upgrade, reason: str) -> ExtraWork | None:
-    """Every patched node is rebooted, as no service is restarted for its new libraries."""
-    facts, names = survey["facts"], sorted(upgrade["packages"])
-    waiting = list(reasons_to_reboot(facts))
+def patch_steps(facts: NodeRecord, upgrade: Upgrade) -> tuple[list[str], list[str]]:
+    """Those while the node still serves, and those after its drain. Both are empty if there is nothing to do.
+
+    Every patched node is rebooted, as no service is restarted for its new libraries.
+    """
+    names, waiting = sorted(upgrade["packages"]), list(reasons_to_reboot(facts))
     if not names and not waiting and not upgrade["obstacle"]:
-        return None
+        return [], []
     preparations, steps = [], []
     if upgrade["kernel"]:
         preparations.append(f"install the kernel {upgrade['kernel']}, and prove that it has the driver's module")
@@ -42,14 +42,4 @@ def plan_patch(survey: Surveyed, upgrade: Upgrade, reason: str) -> ExtraWork | N
         more = f" and {len(names) - MAX_PACKAGES_NAMED} more" if len(names) > MAX_PACKAGES_NAMED else ""
         steps.append(f"upgrade {', '.join(names[:MAX_PACKAGES_NAMED])}{more}")
     steps.append("reboot" if names or not waiting else f"reboot, as {' and '.join(waiting)}")
-    return extra_work(
-        steps,
-        disrupts=["reboot"],
-        refusal=upgrade["obstacle"] or why_not_reboot(survey, builds_module=True),
-        preparations=preparations,
-        first_tasks=Tasks(role="gpu_node", file="prepare_kernel"),
-        tasks=Tasks(role="gpu_node", file="patch"),
-        evicts="all pods",
-        tries_each_kind_first=True,
-        reason=reason or "its packages are being patched",
-    )
+    return preparations, steps

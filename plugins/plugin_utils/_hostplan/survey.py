@@ -1,4 +1,4 @@
-"""The survey: what a run knows of one host. It is registered by a task, so it is plain JSON.
+"""The survey: what a run knows of one host. It is stored between tasks, so it is plain JSON.
 
 There are four kinds, told apart by `kind`.
 """
@@ -10,9 +10,10 @@ from typing import Literal, NotRequired, TypedDict
 
 from ...module_utils._base.record import NodeRecord
 from ...module_utils._base.values import Document
-from .._intent.intent import DrainMode, Hooks, Stack
+from ...module_utils._packages.job import Upgrade
+from .._intent.intent import DrainMode, Hooks
 from .._nvidia.plugin_config import ConfigDocument
-from .extra_work import ExtraWork
+from .._nvidia.stacks import Stack
 from .handover import Access
 from .work import HostWork, Part
 
@@ -78,7 +79,7 @@ class Surveyed(TypedDict):
     fleet_wide: dict[str, str]
 
     # The host's own settings. Code that runs once for all hosts must take them from here.
-    stack: Stack
+    stack: str  # see wanted_stack
     node_name: str | None
     count: int | None
     allow_disruption: bool
@@ -93,7 +94,7 @@ class Surveyed(TypedDict):
     parts: list[Part]  # those that were planned
     refusals: dict[Part, str]  # they stop a change, and are findings in a validation
     work: HostWork
-    extra: ExtraWork | None  # what a playbook other than site.yml adds
+    upgrade: NotRequired[Upgrade]  # what a patch would do
     steps: list[str]  # of all parts
     disrupts: list[str]
     needs_idle_gpus: bool
@@ -111,16 +112,8 @@ def surveyed(surveys: Iterable[Survey]) -> list[Surveyed]:
     return [survey for survey in surveys if survey["kind"] == "surveyed"]
 
 
-def with_extra_work(survey: Surveyed, extra: ExtraWork | None) -> Surveyed:
-    if extra is None:
-        return survey
-    return {
-        **survey,
-        "extra": extra,
-        "steps": [*survey["steps"], *extra["steps"]],
-        "disrupts": [*survey["disrupts"], *extra["disrupts"]],
-        "needs_idle_gpus": survey["needs_idle_gpus"] or extra["evicts"] != "no pod",
-    }
+def wanted_stack(survey: Surveyed) -> Stack:
+    return Stack(survey["stack"])
 
 
 def facts_of(survey: Survey) -> NodeRecord | None:

@@ -13,6 +13,7 @@ from ...module_utils._packages.installed import TOOLKIT
 from ...module_utils._packages.ownership import holds_record_of
 from ...module_utils._packages.repositories import Repository, all_paths
 from ...module_utils._packages.versions import upstream_version
+from ...module_utils._runtime.programs import release_in
 from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
 from .._intent.intent import ToolkitIntent
 from . import device_files
@@ -22,6 +23,7 @@ from .package_plan import package_job
 from .runtime_config import plan_handler
 from .work import ToolkitWork, no_work
 
+FIRST_TO_DECLARE_DEVICES = [1, 18, 0]
 KEY = "nvidia_container_toolkit_key_url"
 REPOSITORIES = {
     "apt": Repository("toolkit", "nvidia_container_toolkit_repository", "", KEY),
@@ -68,6 +70,8 @@ def _plan_packages(work: ToolkitWork, facts: NodeRecord, version: str | None) ->
             raise GpuError("The toolkit is installed only with apt or dnf. Install it yourself, and unset its version.")
         wanted = version or next((upstream_version(package["version"]) for package in found), DEFAULT_TOOLKIT)
         work["steps"]["install"] = f"install toolkit {wanted}"
+        # The packages' scripts reload systemd, which takes the GPUs from containers that an older toolkit started.
+        work["needs_idle_gpus"] = any(release_in(old) < FIRST_TO_DECLARE_DEVICES for old in versions)
         work["details"]["packages"] = package_job(facts, TOOLKIT, wanted, [REPOSITORIES[manager]])
     if "install" in work["steps"] or (is_own(facts) and not is_held):
         work["steps"]["hold"] = "hold the toolkit's packages"
@@ -89,7 +93,7 @@ def _plan_settings(work: ToolkitWork, facts: NodeRecord, live: Handlers, handove
             verb = "keep pods from seeing" if handover.isolation else "let pods see"
             work["steps"]["isolation"] = f"{verb} GPUs that they did not ask for"
             # A container that restarts gets its GPUs in the way that its pod first did.
-            work["needs_idle_gpus"] = bool(facts["toolkit"]["runtime"])
+            work["needs_idle_gpus"] |= bool(facts["toolkit"]["runtime"])
     # CRI-O's packages keep their runc or crun off the path.
     low_level = live.get("runtime_path")
     if low_level and "nvidia" not in low_level and json.dumps(low_level) not in found.get(LOW_LEVEL, ""):

@@ -12,6 +12,7 @@ from ...module_utils._mig.intent import MigRule, parse_mig
 from ...module_utils._mig.solver import PROFILE_NAME, dotted
 from .._nvidia.device_list import device_list_of
 from .._nvidia.plugin_config import STRATEGIES, ConfigDocument, Version, parse_version
+from .._nvidia.stacks import Stack
 from .driver_intent import DriverIntent, parse_driver
 from .setting_types import ClusterSettings, Settings
 
@@ -38,7 +39,6 @@ class ToolkitIntent(NamedTuple):
     device_list: object  # a deviceListStrategy in the user's own config or values
 
 
-Stack = Literal["plugin", "operator", "dra"]  # what offers a node's cards
 DrainMode = Literal["evict", "wait", "idle-only"]
 
 
@@ -73,7 +73,7 @@ def parse_intent(
 ) -> Intent:
     """`own_config` and `mig_parted` are the contents of the files that the settings name."""
     count = settings["gpu_count"]
-    stack = cast(Stack, choice(settings["gpu_stack"], "gpu_stack", get_args(Stack)))
+    stack = Stack(choice(settings["gpu_stack"], "gpu_stack", tuple(Stack)))
     intent = Intent(
         stack=stack,
         sharing=_sharing(settings, own_config),
@@ -83,7 +83,7 @@ def parse_intent(
             _toolkit_version(settings["nvidia_container_toolkit_version"]),
             settings["nvidia_container_toolkit_default_runtime"],
             settings["gpu_isolation"],
-            stack == "dra" or settings["gpu_cdi"],
+            stack.uses_claims or settings["gpu_cdi"],
             settings["nvidia_device_plugin_values"].get("deviceListStrategy") or device_list_of(own_config or {}),
         ),
         plugin_version=plugin_version(settings),
@@ -112,21 +112,21 @@ def _refuse_contradictions(intent: Intent) -> None:
         raise GpuError(
             "With that nvidia_driver_compute_mode, at most one of a GPU's gpu_replicas could run. Set it to default."
         )
-    if intent.stack == "plugin" and intent.toolkit.cdi and intent.plugin_version < (0, 15, 0):
+    if intent.stack.runs_own_plugin and intent.toolkit.cdi and intent.plugin_version < (0, 15, 0):
         raise GpuError("gpu_cdi needs nvidia_device_plugin_version 0.15.0 or later.")
 
 
 def _refuse_what_the_stack_lacks(intent: Intent) -> None:
     sharing = intent.sharing
     is_shared = any(count > 1 for count in sharing.replicas.values())
-    if intent.stack == "dra" and (is_shared or sharing.own_config is not None):
+    if intent.stack.uses_claims and (is_shared or sharing.own_config is not None):
         raise GpuError(
             "gpu_stack is dra, which has no replicas and no plugin config: pods share a device by naming one "
             "ResourceClaim. Set gpu_replicas to 1 and unset nvidia_device_plugin_config for this host, or use "
             "gpu_stack: plugin."
         )
     uses_mps = (is_shared and sharing.method == "mps") or ((sharing.own_config or {}).get("sharing") or {}).get("mps")
-    if intent.stack == "operator" and uses_mps:
+    if intent.stack.is_operated and uses_mps:
         raise GpuError(
             "gpu_stack is operator, under which the collection does not set up MPS. Set gpu_sharing to time-slicing, "
             "or use gpu_stack: plugin."

@@ -28,9 +28,11 @@ def this_run() -> str:
     return f"{this_machine()}/{(multiprocessing.parent_process() or multiprocessing.current_process()).pid}"
 
 
-def take(kube: Kube, seconds: int) -> None:
-    """Take the claim, or renew it."""
+def take(kube: Kube, seconds: int, is_held: bool = False) -> None:
+    """Take the claim or, with `is_held`, only renew it: a run that has lost its claim changes nothing more."""
     now, lease = datetime.now(UTC), kube.get(f"{LEASES}/{NAME}")
+    if is_held and (lease is None or lease["spec"].get("holderIdentity") != this_run()):
+        raise GpuError(f"This run no longer holds the Lease kube-system/{NAME}, so it changes nothing more. Run again.")
     if lease and lease["spec"].get("holderIdentity") != this_run() and (until := _held_until(lease, now)):
         _format, machine, _boot, pid = lease["spec"]["holderIdentity"].split("/")[:4]
         raise GpuError(
@@ -50,7 +52,7 @@ def take(kube: Kube, seconds: int) -> None:
     except ApiError as error:
         if error.status != 409:
             raise
-        take(kube, seconds)  # written meanwhile, by another run or by another host of this one
+        take(kube, seconds, is_held)  # written meanwhile, by another run or by another host of this one
 
 
 def give_up(kube: Kube) -> None:

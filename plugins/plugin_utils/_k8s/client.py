@@ -15,6 +15,7 @@ from urllib.parse import urlencode
 from ...module_utils._base.errors import GpuError
 from .certificates import Certificate
 from .connection import Connection, NoAnswerError
+from .kubeconfig import describe_source
 from .objects import KubeObject
 
 Result = TypeVar("Result")
@@ -123,13 +124,15 @@ class Kube:
     _retry_after = 0  # the seconds that the last answer asked for
 
     def __init__(
-        self, kubeconfig: str | None, context: str | None, has_answered: bool = False, folder: str | None = None
+        self,
+        kubeconfig: str | None,
+        context: str | None,
+        has_answered: bool = False,
+        folder: str | None = None,
+        source: str | None = None,
     ) -> None:
         """A server that has never answered is taken for a wrong address, and is not waited for."""
-        self.source = (
-            f"gpu_kubeconfig ({kubeconfig})" if kubeconfig else "the default kubeconfig (gpu_kubeconfig is unset)"
-        )
-        self.source += f" and gpu_kube_context ({context})" if context else ""
+        self.source = source or describe_source(kubeconfig, context)
         self.kubeconfig, self.context = kubeconfig, context
         self.has_answered = has_answered
         self.now = datetime.now(UTC)  # by the server's clock, once it has answered

@@ -8,12 +8,13 @@ import ssl
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from ...module_utils._base.errors import GpuError
+from ...module_utils._base.values import Document
 from .certificates import Certificate, NotingContext, first_certificate_in, parse_certificate
+from .kubeconfig import LOOPBACK, chosen_cluster
 
 # Here and not where it is used: each task runs in a fork, and would import it again.
 try:
@@ -34,7 +35,6 @@ RENEW_CERTIFICATES = (
     "If kubeadm made the cluster, run `kubeadm certs renew all` on each control plane, restart its static pods, and "
     "copy its new admin.conf to wherever the old one was used."
 )
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class NoAnswerError(Exception):
@@ -58,12 +58,11 @@ class Connection:
         """`source` names the kubeconfig and the context in messages. Its embedded keys are written to `folder`."""
         if not HAS_CLIENT:
             raise GpuError("The controller lacks the Python package kubernetes. Run: pip install -r requirements.txt")
-        if kubeconfig and not Path(kubeconfig).is_file():
-            raise GpuError(f"gpu_kubeconfig is {kubeconfig}, and the controller has no such file.")
         self._source = source
         self._configuration = client.Configuration()
         self._configuration.proxy = None  # some versions of the client take it from the environment
-        self._logging_in(lambda: self._load(kubeconfig, context, folder))
+        chosen = chosen_cluster(kubeconfig, context, source)
+        self._logging_in(lambda: self._load(chosen, folder))
         self._host = str(self._configuration.host)
         proxy = self._proxy()
         self._context = NotingContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -112,10 +111,10 @@ class Connection:
     def client_certificate(self) -> Certificate | None:
         return first_certificate_in(path) if (path := self._configuration.cert_file) else None
 
-    def _load(self, kubeconfig: str | None, context: str | None, folder: str | None) -> None:
+    def _load(self, chosen: Document, folder: str | None) -> None:
         try:
-            config.load_kube_config(
-                kubeconfig, context, self._configuration, persist_config=False, temp_file_path=folder
+            config.load_kube_config_from_dict(
+                chosen, None, self._configuration, persist_config=False, temp_file_path=folder
             )
         except Exception as error:  # a malformed file raises whatever it trips over
             # Other messages may quote the file, which holds credentials.

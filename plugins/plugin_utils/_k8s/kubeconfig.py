@@ -1,8 +1,10 @@
-"""A control plane's own kubeconfig, made fit for the controller."""
+"""Choosing one cluster from kubeconfigs as kubectl does, and making a control plane's own fit for the controller."""
 
 from __future__ import annotations
 
 import base64
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,7 +12,53 @@ import yaml
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.system_facts import digest
-from .connection import LOOPBACK
+from ...module_utils._base.values import Document
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+def describe_source(path: str | None, context: str | None) -> str:
+    source = f"gpu_kubeconfig ({path})" if path else "the default kubeconfig (gpu_kubeconfig is unset)"
+    return source + (f" and gpu_kube_context ({context})" if context else "")
+
+
+def chosen_cluster(path: str | None, context: str | None, source: str) -> Document:
+    """A kubeconfig with one context, and absolute paths. Of several files, the first to name a thing wins."""
+    if path and not Path(path).is_file():
+        raise GpuError(f"gpu_kubeconfig is {path}, and the controller has no such file.")
+    listed = [path] if path else (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
+    files = [file for name in listed if name and (file := Path(name).expanduser().absolute()).is_file()]
+    if not files:
+        raise GpuError(f"No cluster can be read from {source}. There is no such file.")
+    try:
+        configs = [(file, yaml.safe_load(file.read_bytes()) or {}) for file in files]
+        name = context or next(filter(None, (config.get("current-context") for _file, config in configs)), None)
+        if not (chosen := _entry(configs, "context", name)):
+            lack = f"no context {name}" if name else "no current context"
+            raise GpuError(f"No cluster can be read from {source}. It has {lack}.")
+        return {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": name,
+            "contexts": chosen,
+            **{f"{kind}s": _entry(configs, kind, chosen[0]["context"].get(kind)) for kind in ("cluster", "user")},
+        }
+    except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError, RecursionError):
+        # Their messages may quote the file, which holds credentials.
+        raise GpuError(f"No cluster can be read from {source}. It is not a kubeconfig.") from None
+
+
+def _entry(configs: Sequence[tuple[Path, Document]], kind: str, name: str | None) -> list[Document]:
+    for file, config in configs:
+        for entry in config.get(f"{kind}s") or ():
+            if entry["name"] == name:
+                found = dict(entry[kind] or {})
+                found |= {key: str(file.parent / found[key]) for key in PATH_KEYS if found.get(key)}
+                if os.sep in (command := (found.get("exec") or {}).get("command", "")):
+                    found["exec"] = {**found["exec"], "command": str(file.parent / command)}
+                return [{"name": name, kind: found}]
+    return []
 
 
 def reachable_at(kubeconfig: str, address: str, always: bool = False) -> str:

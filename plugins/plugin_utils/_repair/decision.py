@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from .._cluster.fence import Fence, Remedy, cures_of, fence_of
-from .._cluster.node_marks import CONFIG_LABEL, is_withdrawable, maintenance_of, roll_of
-from .._hostplan.extra_work import ExtraWork, Tasks, extra_work
+from .._cluster.fence import Fence, cures_of, fence_of
+from .._cluster.node_marks import is_withdrawable
+from .._cluster.node_state import NodeState
+from .._cluster.turn import Remedy
 from .._hostplan.reboot_plan import gpu_with_unkept_instances, why_not_reboot
-from .._hostplan.sharing import is_mps
 from .._hostplan.survey import Surveyed
 from .._intent.setting_types import ClusterSettings
-from .._k8s.objects import KubeObject, labels_of
+from .._k8s.objects import KubeObject
 from .._validate.checks.service import FENCED
 from .._validate.finding import Finding, has_error
 from .other_remediators import other_remediator
@@ -26,7 +26,6 @@ NO_CONSENT = "a remedy needs gpu_allow_disruption"
 class Decision(NamedTuple):
     fence: Fence | None  # as it is to be
     is_sick: bool = False
-    work: ExtraWork | None = None
     remedy: Remedy | None = None
     cards: Sequence[str] = ()  # to reset, by bus id
     note: str = ""  # why nothing more is done in this run
@@ -38,25 +37,20 @@ def decide(
     fence = fence_of(node)
     findings = [finding for finding in findings if finding.id != FENCED]
     sickness = sickness_of(findings, survey["facts"])
-    if holder := _holder(node, fence):
+    if holder := _holder(node):
         return Decision(fence, note=f"it is left to {holder}" if sickness or fence else "")
     if sickness:
         fence = _fence_for(sickness, fence, cures_of(node), timedelta(days=settings["gpu_repair_repeat_days"]), now)
     if fence is None:
         return Decision(None)
-    decision = _next_step(survey, node, fence, sickness, has_error(findings), settings["gpu_repair_burn_in"])
-    if decision.work is None and roll_of(node):
-        # A run was killed in this node's turn. The fence takes over from the cordon, which frees its place in a batch.
-        return decision._replace(work=extra_work(["finish its last repair"], evicts="no pod", is_repair=True))
-    return decision
+    return _next_step(survey, node, fence, sickness, has_error(findings), settings["gpu_repair_burn_in"])
 
 
-def _holder(node: KubeObject, fence: Fence | None) -> str | None:
-    if maintenance_of(node):
+def _holder(node: KubeObject) -> str | None:
+    holder = NodeState(node).holder
+    if holder == "maintenance":
         return "maintain.yml, which has taken it out"
-    if roll_of(node) and fence is None:
-        return "the roll that has taken it out"
-    return other_remediator(node)
+    return "the roll that has taken it out" if holder == "roll" else other_remediator(node)
 
 
 def _fence_for(
@@ -93,7 +87,7 @@ def _next_step(
         return Decision(fence, is_sick=sickness is not None, note=hindrance)
     in_driver = [gpu["bus_id"] for gpu in survey["facts"]["gpus"]]
     cards = [bus_id for bus_id in (sickness.cards if sickness else ()) if bus_id in in_driver] or in_driver
-    return Decision(fence, sickness is not None, _work(remedy, node, cards), remedy, cards)
+    return Decision(fence, sickness is not None, remedy, cards)
 
 
 def _next_remedy(survey: Surveyed, sickness: Sickness, tried: Sequence[Remedy]) -> Remedy:
@@ -110,26 +104,10 @@ def _hindrance(survey: Surveyed, node: KubeObject, remedy: Remedy) -> str | None
         return NO_CONSENT
     if not is_withdrawable(survey, node):
         return "the collection does not run its plugin, and so cannot free its cards"
-    note = roll_of(node)
-    if node["spec"].get("unschedulable") and not (note and note["cordoned"]):
+    if NodeState(node).has_anothers_cordon:
         return "someone else has cordoned it, and may be working on it"
     if remedy == "reboot":
         return (why_not_reboot(survey) or "").rstrip(".") or None
     if remedy == "reset" and (index := gpu_with_unkept_instances(survey["facts"])) is not None:
         return f"a reset would lose the MIG instances of GPU {index}, which gpu_mig did not make"
     return None
-
-
-def _work(remedy: Remedy, node: KubeObject, cards: Sequence[str]) -> ExtraWork:
-    tasks = Tasks(role="gpu_node", file="remedy")
-    if remedy == "restart":
-        # MPS clients die with their daemon, which restarts with the plugin.
-        has_mps = is_mps(labels_of(node).get(CONFIG_LABEL))
-        return extra_work(
-            ["restart the plugin"], tasks=tasks, evicts="GPU pods" if has_mps else "no pod", is_repair=True
-        )
-    if remedy == "reset":
-        return extra_work([f"reset the GPU at {', '.join(cards)}"], tasks=tasks, is_repair=True)
-    if remedy == "reboot":
-        return extra_work(["reboot"], disrupts=["reboot"], tasks=tasks, evicts="all pods", is_repair=True)
-    return extra_work(["test the cards"], tasks=tasks, is_repair=True)

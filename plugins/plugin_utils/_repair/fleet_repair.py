@@ -1,15 +1,18 @@
-"""One round of repair.yml over the fleet: the guard, and the fences that go up or come down."""
+"""One look of repair.yml at some nodes: the guard, and the fences that go up or come down."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import whole_number
-from .._cluster.fence import Fence, Remedy, fence_of, has_fence_taint, is_fenced, lift, put_up, record_event
+from .._cluster.fence import Fence, fence_of, has_fence_taint, is_fenced, lift, put_up, record_event
 from .._cluster.fleet import some
 from .._cluster.gpu_nodes import is_gpu_node
 from .._cluster.node_control import NodeControl
+from .._cluster.node_notes import remember_cards
+from .._cluster.turn import Remedy
+from .._hostplan.survey import Surveyed
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES
 from .._k8s.objects import KubeObject, name_of
@@ -32,12 +35,13 @@ def check_settings(settings: ClusterSettings) -> None:
 class Round:
     def __init__(self, control: NodeControl, judged: Sequence[Judged]) -> None:
         self._control = control
+        self._survey_of: dict[str, Surveyed] = {}
         self.node_of: dict[str, KubeObject] = {}
         self.decisions: dict[str, Decision] = {}
         for host in judged:
             if host.node and host.survey["kind"] == "surveyed":
                 name, findings = host.survey["host"], host.verdict.findings
-                self.node_of[name] = host.node
+                self.node_of[name], self._survey_of[name] = host.node, host.survey
                 self.decisions[name] = decide(host.survey, host.node, findings, control.settings, control.kube.now)
 
     def why_stop(self) -> str | None:
@@ -67,8 +71,10 @@ class Round:
                 moving[host] = decision.fence
         return moving
 
-    def describe(self, moving: Mapping[str, Fence | None]) -> Iterator[str]:
+    def describe(self, moving: Mapping[str, Fence | None], but: Collection[str] = ()) -> Iterator[str]:
         for host, decision in self.decisions.items():
+            if host in but:
+                continue
             if host in moving and decision.fence is None:
                 yield f"{host}: lift the fence, as it passes validation"
             elif decision.fence and not has_fence_taint(self.node_of[host]) and host in moving:
@@ -86,6 +92,7 @@ class Round:
             record_event(self._control, name, "Normal", "GpuFenceLifted", "The node passes validation again.")
             return
         put_up(self._control, name, fence)
+        remember_cards(self._control, self._survey_of[host], name)
         if not has_fence_taint(node):
             record_event(self._control, name, "Warning", "GpuFenced", fence["reason"])
         if fence["given_up"] and not (earlier and earlier["given_up"]):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
-from .._cluster.fence import Remedy
+from .._cluster.turn import Remedy
 from .._nvidia.xids import NEEDS_RESTART, xids_of
 from .._validate.checks.health import UNREAD, health_findings
 from .._validate.finding import Finding, has_error

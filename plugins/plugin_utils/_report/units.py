@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from .._cluster.offerings import Dra
+from .._cluster.offerings import Dra, Hami
 from .._hostplan.sharing import describe_sharing
 from .._k8s.objects import GPU_RESOURCE
 from .._k8s.resource_slices import Pool
@@ -32,7 +32,7 @@ def hardware_of(judged: Judged) -> Hardware:
     if isinstance(judged.offering, Dra) and judged.offering.pool and judged.offering.is_countable:
         return Hardware(cards, _dra_units(judged.offering.pool), reader.driver_version, "DRA")
     # With these, each pod's own request says how much of a card it gets.
-    is_divided_on_demand = judged.offering is not None and judged.offering.kind in ("hami", "dra")
+    is_divided_on_demand = isinstance(judged.offering, (Hami, Dra))
     units = {} if is_divided_on_demand else _units(reader, cards)
     unexplained = reader.capacity.keys() - units.keys()
     sharing: str | None

@@ -17,7 +17,7 @@ from .._cluster.nvidia_workloads import DRIVER, PLUGIN, TOOLKIT, Workload
 from .._cluster.offerings import DevicePlugin, Dra, Offering, Operator, OwnPlugin, ProviderPlugin, Unserved, is_marked
 from .._hostplan.handover import handover_flags_in
 from .._hostplan.sharing import config_for
-from .._hostplan.survey import Survey, facts_of, stated_count
+from .._hostplan.survey import Survey, facts_of, stated_count, wanted_stack
 from .._intent.intent import SharingIntent
 from .._k8s.objects import KubeObject, gpu_resources, labels_of
 from .._nvidia.gfd_labels import GfdLabels
@@ -129,8 +129,8 @@ def _is_managed(offering: Offering) -> bool:
 
 def _offering(survey: Survey, node: KubeObject, view: ClusterView) -> Offering:
     offering, has_facts = view.offering(node), survey["kind"] == "surveyed"
-    if isinstance(offering, Unserved) and survey["kind"] == "surveyed" and survey["stack"] != "plugin":
-        return Dra(node) if survey["stack"] == "dra" else Operator(node)
+    if isinstance(offering, Unserved) and survey["kind"] == "surveyed" and not wanted_stack(survey).runs_own_plugin:
+        return Dra(node) if wanted_stack(survey).uses_claims else Operator(node)
     if isinstance(offering, Unserved) and not serves(DRIVER, node, view) and not serves(TOOLKIT, node, view):
         # Where nothing else could serve it, this is a node that site.yml has still to provision.
         offering = OwnPlugin(node) if has_facts or view.running(PLUGIN) else offering
@@ -226,7 +226,7 @@ def _against_inventory(
     if live is None:
         return
     # The GPU Operator sets its plugin's flags itself, and needs no ConfigMap where nothing is shared.
-    is_as_wanted = live.get("sharing") == wanted.get("sharing") if stack == "operator" else live == wanted
+    is_as_wanted = live.get("sharing") == wanted.get("sharing") if stack.is_operated else live == wanted
     if not is_as_wanted:
         yield Finding("sharing.config-edited", f"the config {name} was edited in the cluster", RUN_SITE)
 

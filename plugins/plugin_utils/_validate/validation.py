@@ -35,7 +35,7 @@ def validate(
     surveys: Sequence[Survey],
     is_rolling: bool,
     lifts_gates: bool = False,
-    warn: Callable[[str], None] = lambda _message: None,
+    warn: Callable[[str], object] = lambda _message: None,
 ) -> list[Judged]:
     """`lifts_gates` says that the run goes on to let jobs on the nodes that pass. `warn` is for what fits no node."""
     first = surveys[0]
@@ -115,8 +115,10 @@ def _is_every_node(survey: Survey) -> bool:
 
 
 def _nodes_by_host(kube: Kube, surveys: Sequence[Survey], only_node: str | None) -> Mapping[str, KubeObject]:
-    nodes = list(kube.items(NODES, fieldSelector=f"metadata.name={only_node}")) if only_node else None
-    return Fleet(kube, surveys, nodes).node_of
+    if only_node:
+        found = list(kube.items(NODES, fieldSelector=f"metadata.name={only_node}"))
+        return {surveys[0]["host"]: found[0]} if found else {}
+    return Fleet(surveys, kube.items(NODES)).node_of
 
 
 def _gpu_nodes(kube: Kube, view: ClusterView) -> tuple[list[KubeObject], int]:

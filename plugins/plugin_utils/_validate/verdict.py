@@ -17,6 +17,7 @@ from .advice import RUN_SITE
 from .burn_in.gate import failed_burn_in_findings
 from .burn_in.results import BurnIn
 from .checks.access import access_findings
+from .checks.bus import lost_card_findings
 from .checks.dra import dra_findings
 from .checks.gpu_operator import (
     cuda_test_findings,
@@ -92,6 +93,7 @@ def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling
         return Judged(survey, None, verdict, view.version, None, None)
     expected = expectation_for(survey, node, view)
     findings = up_to_first_break(
+        lost_card_findings(survey, node),
         _on_host(survey, node, expected, view),
         # In a roll, the facts may be from the first seconds after a boot, so kubelet is waited for.
         () if is_rolling else _stopped_kubelet(survey, node),

@@ -1,15 +1,12 @@
 ---
 - name: Survey
   ansible.builtin.import_tasks: survey.yml
-  vars:
-    __gpu_probes: true
 
 - name: Plan the run
-  gpufleet.cluster.gpu_plan:
-    cluster: "{{ __gpu_uses_cluster }}"
-    return_refusals: true
+  gpufleet.cluster.run_step:
+    step: plan
   run_once: true
-  register: __gpu_plan
 
 - name: Refuse the run
-  ansible.builtin.import_tasks: refuse.yml
+  ansible.builtin.import_tasks: verdict.yml
+  any_errors_fatal: true

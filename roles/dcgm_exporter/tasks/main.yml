@@ -4,9 +4,9 @@
     name: gpufleet.cluster._common
     tasks_from: survey
   vars:
-    __gpu_wanted_parts: []
+    __gpu_goal: exporter-role
 
 - name: Install the exporter's release
-  gpufleet.cluster.gpu_plugin:
-    state: exporter
+  gpufleet.cluster.run_step:
+    step: conclude
   run_once: true

@@ -4,8 +4,9 @@
     name: gpufleet.cluster._common
     tasks_from: plan
   vars:
-    __gpu_wanted_parts: [driver, toolkit, mig]
+    __gpu_goal: host-role
+    __gpu_goal_tags: [driver, toolkit, mig]
 
 - name: Change the host
-  ansible.builtin.include_tasks: in_service.yml
-  when: __gpu_survey.survey.steps | length > 0
+  ansible.builtin.include_tasks: steps.yml
+  when: __gpu_node_steps | length > 0

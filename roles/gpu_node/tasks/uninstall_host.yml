@@ -1,7 +1,7 @@
 ---
 - name: Undo the host's changes
   vars:
-    __gpu_node_removal: "{{ __gpu_node_withdrawn.hosts[inventory_hostname] }}"
+    __gpu_node_removal: "{{ __gpu_node_host.removal }}"
   block:
     - name: Turn MIG off
       gpufleet.cluster.mig_layout:

@@ -1,12 +1,8 @@
 ---
-__gpu_node_planned: "{{ __gpu_plan.hosts[inventory_hostname] }}"
-__gpu_node_work: "{{ __gpu_survey.survey.work }}"
-__gpu_node_maintenance: "{{ __gpu_node_planned.extra.maintenance | default(none) }}"
-__gpu_node_hooks: "{{ __gpu_survey.survey.hooks }}"
-__gpu_node_has_own_tasks: "{{ __gpu_node_planned.extra.tasks | default(none) is not none }}"
-# A node that is busy under gpu_drain has been given back already.
-__gpu_node_is_changed: "{{ __gpu_node_freed.busy is undefined and not ansible_check_mode }}"
-__gpu_node_stays_out: "{{ __gpu_node_maintenance == 'begins' and __gpu_node_freed.busy is undefined }}"
-# Its fence keeps jobs off it, until repair.yml has validated it.
-__gpu_node_is_repaired: "{{ __gpu_node_planned.extra.is_repair | default(false) }}"
-__gpu_node_remedy: "{{ gpu_repair_result.remedies[inventory_hostname] }}"
+__gpu_node_host: "{{ lookup('gpufleet.cluster.run', 'host') }}"
+__gpu_node_steps: "{{ query('gpufleet.cluster.run', 'steps') }}"
+# For downloads. With no gpu_proxy, the node's own environment counts.
+__gpu_node_proxy: "{{ gpu_proxy | default('', true) | trim }}"
+__gpu_node_proxies: >-
+  {{ {'http_proxy': __gpu_node_proxy, 'https_proxy': __gpu_node_proxy, 'no_proxy': gpu_no_proxy | default('', true)}
+     if __gpu_node_proxy else {} }}

@@ -1,19 +1,18 @@
 ---
-- name: Read the node's intent and facts
-  gpufleet.cluster.gpu_survey:
-    if_validated_over_ssh: true
-    tolerate_failure: true
-    brief: true
-  register: __gpu_survey
-
-- name: Find the cluster
+- name: Survey
   ansible.builtin.import_role:
     name: gpufleet.cluster._common
-    tasks_from: kubeconfig
-  when: __gpu_survey.survey.kind != 'without-ssh'
+    tasks_from: survey
+  vars:
+    __gpu_goal: validate
 
-- name: Compare
-  ansible.builtin.import_tasks: compare.yml
+- name: Compare each node with what it must offer
+  gpufleet.cluster.run_step:
+    step: conclude
+  run_once: true
+  register: gpu_validate_result
 
 - name: Give the verdict
-  ansible.builtin.import_tasks: verdict.yml
+  ansible.builtin.import_role:
+    name: gpufleet.cluster._common
+    tasks_from: verdict

@@ -4,8 +4,9 @@
     name: gpufleet.cluster._common
     tasks_from: plan
   vars:
-    __gpu_wanted_parts: [toolkit]
+    __gpu_goal: host-role
+    __gpu_goal_tags: [toolkit]
 
 - name: Install and wire in the toolkit
   ansible.builtin.include_tasks: apply.yml
-  when: __gpu_survey.survey.work.toolkit.steps | length > 0
+  when: __nvidia_container_toolkit_host.steps | length > 0

@@ -1,2 +1,3 @@
 ---
-__nvidia_container_toolkit_work: "{{ __gpu_survey.survey.work.toolkit }}"
+__nvidia_container_toolkit_host: "{{ lookup('gpufleet.cluster.run', 'host') }}"
+__nvidia_container_toolkit_work: "{{ __nvidia_container_toolkit_host.work.toolkit }}"

@@ -28,18 +28,16 @@
     - name: Activate the driver
       ansible.builtin.import_tasks: activate.yml
 
-# It also runs in a preview, as a skipped task would replace the survey.
 - name: Require a working driver
   gpufleet.cluster.gpu_survey:
     again: true
     needs_driver: true
-  register: __gpu_survey
 
 - name: Set compute modes and power limits
   ansible.builtin.include_tasks: settings.yml
   when: "'settings' in __nvidia_driver_work.steps and not ansible_check_mode"
 
 - name: Require all that was planned
-  gpufleet.cluster.gpu_stop:
+  ansible.builtin.fail:
     msg: "These steps did not take effect: {{ __nvidia_driver_work.steps.values() | join('; ') }}."
   when: __nvidia_driver_work.steps | length > 0 and not ansible_check_mode

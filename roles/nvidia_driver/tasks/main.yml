@@ -4,8 +4,9 @@
     name: gpufleet.cluster._common
     tasks_from: plan
   vars:
-    __gpu_wanted_parts: [driver]
+    __gpu_goal: host-role
+    __gpu_goal_tags: [driver]
 
 - name: Install and load the driver
   ansible.builtin.include_tasks: apply.yml
-  when: __gpu_survey.survey.work.driver.steps | length > 0
+  when: __nvidia_driver_host.steps | length > 0

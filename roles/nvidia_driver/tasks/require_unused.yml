@@ -9,6 +9,6 @@
   failed_when: false # the next task names the holders
 
 - name: Refuse to change a driver that is in use
-  gpufleet.cluster.gpu_stop:
+  ansible.builtin.fail:
     msg: The GPUs are in use by {{ __nvidia_driver_facts.record.holders | join(', ') }}. Stop that, then run again.
   when: __nvidia_driver_facts.record.holders | length > 0

@@ -14,4 +14,3 @@
 - name: Read the settings back
   gpufleet.cluster.gpu_survey:
     again: true
-  register: __gpu_survey

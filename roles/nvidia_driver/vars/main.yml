@@ -1,2 +1,3 @@
 ---
-__nvidia_driver_work: "{{ __gpu_survey.survey.work.driver }}"
+__nvidia_driver_host: "{{ lookup('gpufleet.cluster.run', 'host') }}"
+__nvidia_driver_work: "{{ __nvidia_driver_host.work.driver }}"

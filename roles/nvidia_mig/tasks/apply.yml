@@ -8,14 +8,14 @@
 - name: Set the layouts
   gpufleet.cluster.mig_layout:
     layouts: "{{ __nvidia_mig_work.details.layouts }}"
-    allow_disruption: "{{ __gpu_survey.survey.allow_disruption }}"
+    allow_disruption: "{{ __nvidia_mig_host.allow_disruption }}"
   register: __nvidia_mig_result
-  when: "'layout' in __nvidia_mig_work.steps and not ansible_check_mode and not __nvidia_mig_uses_manager"
+  when: "'layout' in __nvidia_mig_work.steps and not ansible_check_mode and not __nvidia_mig_host.uses_mig_manager"
 
 - name: Have the GPU Operator's MIG manager set the layouts
-  gpufleet.cluster.gpu_roll:
-    state: partitioned
-  when: "'layout' in __nvidia_mig_work.steps and not ansible_check_mode and __nvidia_mig_uses_manager"
+  gpufleet.cluster.run_step:
+    step: partition
+  when: "'layout' in __nvidia_mig_work.steps and not ansible_check_mode and __nvidia_mig_host.uses_mig_manager"
 
 # Only now, so that a layout which a card refused is not what it boots into.
 - name: Keep the layouts for boot

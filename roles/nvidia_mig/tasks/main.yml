@@ -4,8 +4,9 @@
     name: gpufleet.cluster._common
     tasks_from: plan
   vars:
-    __gpu_wanted_parts: [mig]
+    __gpu_goal: host-role
+    __gpu_goal_tags: [mig]
 
 - name: Partition the cards
   ansible.builtin.include_tasks: apply.yml
-  when: __gpu_survey.survey.work.mig.steps | length > 0
+  when: __nvidia_mig_host.steps | length > 0

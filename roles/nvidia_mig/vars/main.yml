@@ -1,3 +1,3 @@
 ---
-__nvidia_mig_work: "{{ __gpu_survey.survey.work.mig }}"
-__nvidia_mig_uses_manager: "{{ __gpu_plan.hosts[inventory_hostname].uses_mig_manager }}"
+__nvidia_mig_host: "{{ lookup('gpufleet.cluster.run', 'host') }}"
+__nvidia_mig_work: "{{ __nvidia_mig_host.work.mig }}"

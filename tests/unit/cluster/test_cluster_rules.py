@@ -2,12 +2,12 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.disruption import evictable
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet import refuse_bad_input
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet_plan import plan_hosts
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.matching import match_nodes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import roll_of
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.releases import wanted_releases
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.objects import gpu_requests
 from support.cases import bare_facts, settings, survey
+from support.runs import plan_of
 
 HOST = {"hostname": "gpu01.example.com", "boot_id": "boot", "machine_id": "machine", "system_uuid": "UUID"}
 
@@ -95,6 +95,7 @@ def test_the_roll_annotation_s_format():
         "cordoned": True,
         "changed": True,
         "reason": "why",
+        "is_hold": False,
         "maintenance": None,
     }
     with pytest.raises(GpuError, match="cannot read the annotation"):
@@ -105,4 +106,4 @@ def test_a_host_role_on_its_own_does_not_pass_a_hung_driver():
     facts = bare_facts("1eb8")
     facts["driver"].update(state="hung", message="no answer")
     with pytest.raises(GpuError, match="node1: the driver does not work: no answer"):
-        plan_hosts([{**survey(facts), "parts": ["driver"]}])
+        plan_of("host-role", [{**survey(facts), "parts": ["driver"]}], settings())

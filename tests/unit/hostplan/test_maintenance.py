@@ -2,13 +2,24 @@
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.maintenance import plan_maintenance
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_state import NodeState
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.goals.maintain import Maintain
 from support.cases import intent, settings, survey, working_facts
+from support.runs import opened
 
 
 def new_kernel(facts, has_module=True):
     facts["system"]["next_kernel"] = "6.1.0-99-amd64"
     facts["platform"]["next_kernel_has_module"] = has_module
+
+
+def plan_maintenance(host, chosen, upgrade=None):
+    goal = Maintain(opened("maintain", [host], chosen))
+    turn = goal.work_for(host | {"upgrade": upgrade}, NodeState({"metadata": {"name": "node1"}}))
+    if turn is None:
+        return None
+    preparations = [line for step in turn.steps if step.id == "kernel" for line in step.lines]
+    return turn._asdict() | {"preparations": preparations, "steps": turn.lines[len(preparations) :]}
 
 
 def reboot_of(facts, **variables):

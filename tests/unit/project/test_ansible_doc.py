@@ -52,4 +52,7 @@ def test_an_action_takes_the_options_that_it_documents(name):
         for option, spec in shown("module")[name]["doc"].get("options", {}).items()
         if "Not for playbooks" not in str(spec["description"])
     }
-    assert documented == import_module(f"{PLUGINS}.action.{name}").ActionModule.ARGUMENTS
+    taken = import_module(f"{PLUGINS}.action.{name}").ActionModule.ARGUMENTS
+    if name == "run_step":  # its choices are the keys of its tables
+        taken = {option: {key: spec[key] for key in spec if key != "choices"} for option, spec in taken.items()}
+    assert documented == taken

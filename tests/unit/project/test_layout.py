@@ -12,7 +12,7 @@ ORDER = [
     *(f"module_utils/{name}" for name in ("_base", "_smi", "_mig", "_mig_boot", "_packages", "_runtime", "_facts")),
     *(f"module_utils/{name}" for name in ("_burn_in", "_repair")),
     *(f"plugin_utils/{name}" for name in ("_text", "_nvidia", "_k8s", "_intent", "_hostplan", "_kubeadm", "_cluster")),
-    *(f"plugin_utils/{name}" for name in ("_validate", "_repair", "_report", "_fit", "_discover", "_ansible")),
+    *(f"plugin_utils/{name}" for name in ("_validate", "_repair", "_report", "_fit", "_discover", "_run", "_ansible")),
 ]
 SOURCES = sorted(PLUGINS.rglob("*.py"))
 
@@ -68,3 +68,12 @@ def test_no_folder_has_more_than_30_files():
     files = Counter(path.parent for path in PLUGINS.rglob("*.*") if path.suffix != ".pyc")
     del files[PLUGINS / "modules"]  # a folder there would become part of each module's name
     assert [folder for folder, count in files.items() if count > 30] == []
+
+
+def test_no_task_does_for_each_host_what_grows_with_the_fleet():
+    """Reading every host's variables in each host's task is quadratic, and so is leaving hosts out one by one."""
+    texts = {path: path.read_text() for folder in ("playbooks", "roles") for path in (PROJECT / folder).rglob("*.yml")}
+    uses = [
+        (path.name, word) for path, text in texts.items() for word in ("hostvars", "end_host", "../") if word in text
+    ]
+    assert uses == [("site.yml", "hostvars")]  # in a meta task, which Ansible runs once

@@ -69,7 +69,7 @@ def test_the_least_remedy_comes_first_and_a_fault_that_outlasts_all_stays_fenced
     while decision.remedy:
         tried.append(decision.remedy)
         decision = decided(facts, after(decision), *of_cluster)
-    assert (tried, decision.work, bool(decision.fence["given_up"])) == (remedies, None, True)
+    assert (tried, decision.remedy, bool(decision.fence["given_up"])) == (remedies, None, True)
     assert decided(facts_with(), node_with(decision.fence)).fence == decision.fence
 
 
@@ -116,7 +116,7 @@ def test_a_fault_that_comes_back_within_the_week_is_not_repaired_again(day, reme
 )
 def test_a_node_that_may_not_be_repaired_is_still_fenced(node, consent, note):
     decision = decided(ecc(), node, consent=consent)
-    assert (bool(decision.fence), decision.work, note in decision.note) == (True, None, True)
+    assert (bool(decision.fence), decision.remedy, note in decision.note) == (True, None, True)
 
 
 def test_no_reset_loses_mig_instances_that_nothing_brings_back():
@@ -141,7 +141,7 @@ ROLL = {"format": 1, "cordoned": True, "reason": "a driver change"}
 )
 def test_a_node_that_another_holds_is_not_touched(node, holder):
     decision = decided(ecc(), node)
-    assert (decision.fence, decision.work, holder in decision.note) == (None, None, True)
+    assert (decision.fence, decision.remedy, holder in decision.note) == (None, None, True)
 
 
 def test_a_fence_stays_while_validation_fails_or_a_burn_in_is_due():

@@ -50,3 +50,7 @@ def test_an_unknown_id_is_refused():
 
 def test_the_troubleshooting_page_is_the_registry_s():
     assert (PROJECT / "docs/troubleshooting.md").read_text() == page(), "run `make docs`"
+
+
+def test_every_finding_is_produced_by_some_test(produced_findings):
+    assert sorted(ENTRIES.keys() - produced_findings) == []

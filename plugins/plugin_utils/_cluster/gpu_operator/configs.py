@@ -16,6 +16,7 @@ from ..._hostplan.survey import Surveyed
 from ..._intent.documents import load_yaml
 from ..._k8s.client import Kube
 from ..._k8s.objects import KubeObject
+from ..._nvidia.stacks import Stack
 from ..changes import Change
 from ..node_marks import OPERATOR_SUFFIX, config_key
 from .policy import ClusterPolicy
@@ -58,7 +59,9 @@ class OperatorConfigs:
         if not self._sharing_map:
             return
         live = self._read(self._sharing_map)
-        configs = {config_key(survey["config"], "operator"): survey["config"] for survey in surveys if survey["config"]}
+        configs = {
+            config_key(survey["config"], Stack.OPERATOR): survey["config"] for survey in surveys if survey["config"]
+        }
         # Every pod starts on the default, before it has read its Node's label.
         if (default := self._policy.default_config("devicePlugin")) and default not in _data(live):
             configs.setdefault(default, DEFAULT_CONFIG)

@@ -10,10 +10,9 @@ import json
 from collections.abc import Collection, Mapping
 
 from ..._k8s.objects import KubeObject, labels_of
-from ..node_marks import FORMAT, Marks, labels_as_found
+from ..node_marks import FORMAT, PAUSE_ANNOTATION, Marks, labels_as_found
 from ..nvidia_workloads import OPERAND_LABELS
 
-PAUSE_ANNOTATION = "gpufleet.cluster/paused-operands"
 # These read the node's labels and their ConfigMaps as they start.
 READERS = ("device-plugin", "gpu-feature-discovery", "mig-manager")
 # The others wait for the validator's files, so it starts afresh after any change of the host.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -104,9 +105,17 @@ class Helm:
             command.append(f"--kubeconfig={self._kube.kubeconfig}")
         if self._kube.context:
             command.append(f"--kube-context={self._kube.context}")
+        # These would send Helm to another cluster, or as another user.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HELM_KUBE")}
         try:
             return subprocess.run(
-                command, input=text, capture_output=True, encoding="utf-8", timeout=DEADLINE_SECONDS, check=False
+                command,
+                env=environment,
+                input=text,
+                capture_output=True,
+                encoding="utf-8",
+                timeout=DEADLINE_SECONDS,
+                check=False,
             )
         except subprocess.TimeoutExpired:  # its text is the command, which may hold a repository's password
             raise HelmError(f"`helm {arguments[0]}` did not end in {DEADLINE_SECONDS} s.") from None

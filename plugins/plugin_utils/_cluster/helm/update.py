@@ -12,8 +12,9 @@ from ....module_utils._base.errors import GpuError
 from ....module_utils._base.values import Document, merged
 from ..._k8s.client import Kube
 from ..._k8s.objects import KubeObject
+from ..._nvidia.stacks import Stack
 from ..dra_release import RELEASE as DRA_RELEASE
-from ..node_marks import RELEASE_OF_STACK
+from ..node_marks import release_for
 from ..releases import MARKER
 from .client import CHECK_THE_CHART, DEPLOYED, FAILED, SUPERSEDED, UNINSTALLING, Helm, HelmError, Release, Revision
 from .objects import HOLD, Comparison, ReleaseObjects, program_of_daemonset
@@ -35,7 +36,7 @@ class ReleaseUpdate:
     @property
     def label(self) -> str:
         """What its Nodes have under the label that names their release."""
-        return RELEASE_OF_STACK["dra"] if self.name == DRA_RELEASE else self.name
+        return release_for(self.name, None, Stack.DRA if self.name == DRA_RELEASE else Stack.PLUGIN)
 
     @property
     def titles(self) -> list[str]:

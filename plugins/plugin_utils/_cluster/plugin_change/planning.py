@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ....module_utils._base.errors import GpuError
 from ..._hostplan.sharing import is_mps
@@ -11,17 +11,28 @@ from ..._k8s.client import Kube
 from ..._k8s.daemon_placement import untolerated_taints
 from ..._k8s.objects import KubeObject, full_name, gpu_resources, labels_of, name_of
 from ..._k8s.scheduling import Constraints, Requirement, read_constraints
-from ..access_note import access_notes
-from ..disruption import gpu_users
+from ..._nvidia.stacks import Stack
+from ..disruption import gpu_users, pods_by_node
 from ..dra_release import RELEASE as DRA_RELEASE
 from ..eviction_risks import EvictionRisks
 from ..fleet import Fleet, refuse, some
-from ..helm.objects import program_of_daemonset
+from ..helm.objects import HOLD, program_of_daemonset
 from ..helm.update import ReleaseUpdate
 from ..in_use import in_use_after
 from ..installation import Installation
-from ..node_marks import CONFIG_LABEL, GATE_TAINT, PAUSED, RELEASE_LABEL, release_when_running, wanted_marks
-from ..node_steps import pods_by_node
+from ..node_marks import (
+    CONFIG_LABEL,
+    GATE_TAINT,
+    PAUSED,
+    RELEASE_LABEL,
+    changes_stack,
+    config_label,
+    release_for,
+    release_when_running,
+    wanted_marks,
+)
+from ..node_notes import due_notes
+from ..node_state import NodeState
 from ..nvidia_workloads import DRA, MPS, PLUGIN
 from ..plan import Plan
 from ..releases import MARKER
@@ -45,11 +56,40 @@ def plan_cluster(plan: Plan, whole_fleet: Fleet, installation: Installation) -> 
             plan.cluster.append(f"restart the pods of {update.name} on one node first, and then batch by batch")
     if unfinished := [name_of(node) for node in fleet.nodes if is_unfinished(node)]:
         plan.cluster.append(f"finish the restart of the plugin on {some(unfinished)}, which a stopped run began")
-    last = exporter + installation.leftovers(in_use_after(fleet)) + access_notes(fleet, installation.kube)
+    last = exporter + installation.leftovers(in_use_after(fleet)) + due_notes(fleet, installation.kube)
     plan.cluster += [change.title for change in last]
     _ask_consent_for_mps(plan, fleet, installation.kube, _nodes_with_mps_restart(updates, fleet))
     if plan.cluster:
         plan.lines += ["cluster:", *(f"  - {title}" for title in plan.cluster)]
+
+
+def needs_another_release(fleet: Fleet, hosts: Collection[str], main_release: str) -> Iterator[tuple[str, str]]:
+    """For a run that changes no release. Each stack and each MPS config has one of its own."""
+    for survey in fleet.members:
+        if survey["host"] in hosts and changes_stack(survey, fleet.node(survey)):
+            yield survey["host"], "its gpu_stack has changed. Run site.yml with the tag plugin."
+    for survey in fleet.configured_for(Stack.PLUGIN):
+        running = labels_of(fleet.node(survey)).get(CONFIG_LABEL)
+        wanted = release_for(main_release, config_label(survey))
+        is_installed = running is None or wanted in (main_release, release_for(main_release, running))
+        if survey["host"] in hosts and not is_installed:
+            yield survey["host"], "its new MPS config needs a Helm release. Add the tag plugin."
+
+
+def is_cut_short(fleet: Fleet, installation: Installation) -> bool:
+    """Whether a plugin that started now would be one that has not proven itself. Helm's Secrets are not read."""
+    if any(NodeState(node).is_in_plugin_change for node in fleet.nodes):
+        return True
+    settings = installation.settings
+    own_values = (settings["nvidia_device_plugin_values"], settings["nvidia_dra_driver_values"])
+    if HOLD["updateStrategy"]["type"] in str(own_values):
+        return False
+    daemonsets = installation.kube.items(f"/apis/apps/v1/namespaces/{installation.namespace}/daemonsets")
+    return any(
+        RELEASE_LABEL in daemonset["spec"]["template"]["spec"].get("nodeSelector", {})
+        and daemonset["spec"]["updateStrategy"]["type"] == HOLD["updateStrategy"]["type"]
+        for daemonset in daemonsets
+    )
 
 
 def _ask_consent_for_mps(plan: Plan, fleet: Fleet, kube: Kube, nodes: Sequence[KubeObject]) -> None:
@@ -63,7 +103,7 @@ def _ask_consent_for_mps(plan: Plan, fleet: Fleet, kube: Kube, nodes: Sequence[K
         effect = f"the run would restart the MPS daemon ({labels_of(node)[CONFIG_LABEL]}), and so end its jobs."
         if survey is None:
             plan.unconsented.append((name_of(node), f"{effect} To consent for this Node, its host must be in the run."))
-        elif plan.hold_if_busy(survey, node, jobs):
+        elif plan.hold_if_busy(survey, node, sorted(map(full_name, jobs))):
             continue
         elif survey["drain"] != "evict":
             awaited = some(sorted(map(full_name, jobs)))
@@ -73,8 +113,7 @@ def _ask_consent_for_mps(plan: Plan, fleet: Fleet, kube: Kube, nodes: Sequence[K
             plan.cluster.append(f"cordon {name_of(node)} and evict {evicted}, to restart its MPS daemon")
             plan.obstacles += [(survey["host"], obstacle) for obstacle in EvictionRisks(kube).obstacles(jobs)]
         elif plan.skips_unconsented:
-            plan.held.append(survey["host"])
-            plan.lines.append(f"{survey['host']}: left as it is: it needs gpu_allow_disruption, as {effect}")
+            plan.hold(survey["host"], f"it needs gpu_allow_disruption, as {effect}")
         else:
             plan.unconsented.append((survey["host"], effect))
 

@@ -29,7 +29,8 @@ from ..node_marks import (
     stack_of,
 )
 from ..nvidia_workloads import DRA, GFD, PLUGIN, program_in, program_of
-from ..roll import Roll, Turn
+from ..roll import Roll
+from ..turn import Turn
 
 NEVER_STARTS = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 CRASHES_TO_GIVE_UP = 2
@@ -178,7 +179,7 @@ class Restarter:
         """A GFD that was down before the change is not held against the change."""
         node = self._control.read(restart.node)
         pods, offered = self._pods_on(node), self._control.offers(node)
-        allocator = DRA if stack_of(node) == "dra" else PLUGIN
+        allocator = DRA if stack_of(node).uses_claims else PLUGIN
         needed, ready = [allocator, GFD] if needs_gfd else [allocator], self._ready_programs(pods)
         missing = [program for program in needed if program not in ready]
         if not missing and restart.is_met_by(offered):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ....module_utils._base.errors import GpuError
-from ..._hostplan.survey import Surveyed
+from ..._hostplan.survey import Surveyed, wanted_stack
 from ..._k8s.client import NODES
 from ..._k8s.objects import KubeObject, is_node_ready, labels_of, name_of
 from ..changes import make_changes
@@ -22,6 +22,7 @@ from ..node_marks import (
     HARDWARE_ANNOTATION,
     MIG_LAYOUT_LABEL,
     RELEASE_LABEL,
+    needs_marks,
     release_for,
     stack_of,
     wanted_marks,
@@ -29,7 +30,8 @@ from ..node_marks import (
 from ..out_of_service import read_nodes_out
 from ..releases import MARKER
 from ..removal import remove_marks
-from ..roll import Roll, Turn
+from ..roll import Roll
+from ..turn import Turn
 from .restart import LostGpusError, Restart, Restarter, Setup, is_unfinished, last_working_setup
 
 LEAST_SECONDS = 20  # kubelet needs about that to start a pod and report its GPUs, however short a validation may be
@@ -64,7 +66,7 @@ class PluginRollout:
         self.due = {  # by Node
             name_of(fleet.node(survey)): survey
             for survey in fleet.configured
-            if survey["host"] not in run.rolling and fleet.needs_marks(survey, self._main_release)
+            if survey["host"] not in run.rolling and needs_marks(survey, fleet.node(survey), self._main_release)
         }
         self._begun: list[ReleaseUpdate] = []
         self._adopted: list[str] = []
@@ -93,7 +95,7 @@ class PluginRollout:
         for survey in self._fleet.configured:
             node = self._fleet.node(survey)
             if RELEASE_LABEL not in labels_of(node) and self._control.offers(node):
-                self._control.adopt(node, survey["stack"])
+                self._control.adopt(node, wanted_stack(survey))
                 self._adopted.append(name_of(node))
 
     def _change_nodes(self) -> list[Restart]:
@@ -257,7 +259,7 @@ class PluginRollout:
         for update in updates:
             update.roll_back()
         for name in {*self._adopted, *(restart.node for restart in self._restarted)}:
-            if stack_of(self._control.read(name)) != "plugin":
+            if not stack_of(self._control.read(name)).runs_own_plugin:
                 continue
             self._roll.put_back(name)
             remove_marks(self._control, self._control.read(name))

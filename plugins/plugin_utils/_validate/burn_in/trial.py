@@ -12,7 +12,7 @@ from ..._cluster.fleet import some
 from ..._cluster.node_marks import CONFIG_LABEL, is_withdrawable
 from ..._hostplan.sharing import is_mps
 from ..._hostplan.survey import Surveyed
-from ..._k8s.objects import KubeObject, full_name, labels_of, name_of
+from ..._k8s.objects import KubeObject, full_name, labels_of
 
 DEFAULT_DCGM_LEVEL = 2
 MEMORY_SHARE = 0.9
@@ -25,7 +25,7 @@ class Skip(TypedDict):
 
 
 class Trial(TypedDict):
-    """A task registers it, so it is plain JSON. It has either `skip`, or `before` and `readings`."""
+    """It is stored between tasks, so it is plain JSON. It has either `skip`, or `before` and `readings`."""
 
     skip: Skip | None
     before: NodeRecord | None
@@ -35,7 +35,6 @@ class Trial(TypedDict):
 
 class Route(TypedDict):
     way: Literal["now", "roll", "skip"]
-    node: str | None
     skip: Skip | None  # in the roll: what is said if its turn does not come
 
 
@@ -44,20 +43,20 @@ def skipped(skip: Skip) -> Trial:
 
 
 def route_of(survey: Surveyed, node: KubeObject | None, pods: Sequence[KubeObject]) -> Route:
-    facts, name = survey["facts"], name_of(node) if node else None
+    facts = survey["facts"]
     if unfit := why_untestable(facts):
-        return Route(way="skip", node=name, skip=unfit)
+        return Route(way="skip", skip=unfit)
     if node is None and facts["kubelet"]["is_running"]:
         reason = "it runs kubelet and is not a Node of this cluster, so pods cannot be kept off it"
-        return Route(way="skip", node=None, skip={"is_busy": False, "reason": reason})
+        return Route(way="skip", skip={"is_busy": False, "reason": reason})
     busy = why_busy(facts, pods)
     has_strangers = any(not process.get("pod_uid") for gpu in facts["gpus"] for process in gpu["processes"])
     # The roll can stop only this collection's plugin, and no process outside Kubernetes.
     can_roll = node is not None and is_withdrawable(survey, node) and not has_strangers
     has_mps = node is not None and is_mps(labels_of(node).get(CONFIG_LABEL))  # its daemon may hold idle cards
     if can_roll and survey["allow_disruption"] and (busy or has_mps):
-        return Route(way="roll", node=name, skip=busy)
-    return Route(way="skip" if busy else "now", node=name, skip=busy)
+        return Route(way="roll", skip=busy)
+    return Route(way="skip" if busy else "now", skip=busy)
 
 
 def why_untestable(facts: NodeRecord) -> Skip | None:
@@ -84,11 +83,6 @@ def why_busy(facts: NodeRecord, pods: Sequence[KubeObject]) -> Skip | None:
 def memory_share(facts: NodeRecord) -> float:
     has_own_memory = all(gpu.get("memory_mib", 1) is not None or gpu.get("mig_enabled") for gpu in facts["gpus"])
     return MEMORY_SHARE if has_own_memory else UNIFIED_MEMORY_SHARE
-
-
-def dcgm_package(facts: NodeRecord) -> str:
-    """DCGM 4 has a build for each major version of CUDA."""
-    return f"datacenter-gpu-manager-4-cuda{(facts['cuda_version'] or '12').partition('.')[0]}"
 
 
 def dcgm_level(facts: NodeRecord, asked: int | None) -> int:

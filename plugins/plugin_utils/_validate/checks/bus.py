@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._base.record import NodeRecord, usable_cards
+from ..._cluster.node_marks import noted_cards
+from ..._hostplan.survey import Survey, stated_count
+from ..._k8s.objects import KubeObject, labels_of
+from ..._nvidia.gfd_labels import GfdLabels
 from ..._nvidia.xids import OFF_THE_BUS, describe_xids, xids_of
 from ..finding import Finding
 
@@ -28,3 +32,23 @@ def bus_findings(record: NodeRecord, count: int | None) -> Iterator[Finding]:
     if not cards:
         advice = "Check `lspci -d 10de:`, or take the host out of gpu_nodes."
         yield Finding("bus.no-gpu", "no NVIDIA GPU on the bus", advice, "a GPU", 0)
+
+
+def lost_card_findings(survey: Survey, node: KubeObject) -> Iterator[Finding]:
+    """Without SSH, GFD's count is that of all cards only where they are of one model and have no MIG."""
+    noted, labels = noted_cards(node), GfdLabels(labels_of(node))
+    if noted is None or stated_count(survey) is not None:
+        return
+    found = None
+    if survey["kind"] == "surveyed":
+        found = len(usable_cards(survey["facts"]))
+    elif noted["models"] == 1 and labels_of(node).get("nvidia.com/mig.strategy", "none") == "none":
+        found = labels.cards
+    if found is not None and found < noted["count"]:
+        advice = (
+            "Check `lspci -d 10de:`, and the cards' seating and power. If a card was taken out on purpose, set "
+            f"gpu_count: {found} for the host, and run site.yml."
+        )
+        yield Finding(
+            "bus.count", f"the node had {noted['count']} cards, and has {found}", advice, noted["count"], found
+        )

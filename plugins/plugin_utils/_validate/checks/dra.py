@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from ....module_utils._base.record import NodeRecord
 from ..._cluster.fleet import some
-from ..._cluster.node_marks import RELEASE_LABEL, RELEASE_OF_STACK
+from ..._cluster.node_marks import RELEASE_LABEL
 from ..._cluster.nvidia_workloads import DRA, EXPORTER
 from ..._cluster.offerings import Dra
 from ..._k8s.objects import describe_resources, gpu_resources, labels_of
 from ..._k8s.resource_slices import Pool
 from ..._nvidia.dra import expected_devices
 from ..._nvidia.gfd_labels import GfdLabels
+from ..._nvidia.stacks import Stack
 from ..advice import RUN_SITE
 from ..cluster_view import ClusterView
 from ..expectation import Expectation
@@ -25,9 +26,9 @@ from .pod import with_known_cause
 
 def dra_findings(dra: Dra, expected: Expectation, view: ClusterView) -> Iterator[Finding]:
     node, daemonset, pool = dra.node, dra.daemonset, dra.pool
-    if expected.is_managed and (release := labels_of(node).get(RELEASE_LABEL)) != RELEASE_OF_STACK["dra"]:
+    if expected.is_managed and (release := labels_of(node).get(RELEASE_LABEL)) != Stack.DRA.release:
         message = f"the label {RELEASE_LABEL} is {release or 'missing'}, which keeps the DRA driver off the node"
-        yield Finding("plugin.label", message, RUN_SITE, RELEASE_OF_STACK["dra"], release)
+        yield Finding("plugin.label", message, RUN_SITE, Stack.DRA.release, release)
     if daemonset:
         yield from daemonset_findings(daemonset, node, view)
     elif expected.is_managed or not pool:

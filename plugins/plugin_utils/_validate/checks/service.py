@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ....module_utils._base.record import KubeletFacts
 from ..._cluster.fence import fence_of
-from ..._cluster.node_marks import GATE_TAINT, is_gated, maintenance_of, roll_of
+from ..._cluster.node_marks import GATE_TAINT, is_gated, roll_of
+from ..._cluster.node_state import NodeState
 from ..._k8s.objects import KubeObject, condition
 from ..._text.printable import printable
 from ..finding import Finding
@@ -22,7 +23,7 @@ def stopped_kubelet_findings(kubelet: KubeletFacts, node: KubeObject) -> Iterato
 
 
 def unfinished_roll_findings(node: KubeObject) -> Iterator[Finding]:
-    if reason := maintenance_of(node):
+    if reason := NodeState(node).maintenance:
         yield Finding("roll.maintenance", f"the Node is in maintenance, and takes no jobs: {reason}")
     elif roll := roll_of(node):
         state = "is cordoned" if _is_cordoned(node) else "is still marked as out of service"

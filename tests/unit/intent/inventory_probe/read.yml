@@ -4,9 +4,12 @@
   gather_facts: false
   tags: probe
   tasks:
+    - name: Open a run that contacts no host
+      gpufleet.cluster.run_step: {step: open, goal: validate, tags: [every-node]}
+      run_once: true
+
     - name: Read it
-      gpufleet.cluster.gpu_intent:
-      register: read
+      gpufleet.cluster.gpu_survey:
 
     - name: Save it
       save_settings:

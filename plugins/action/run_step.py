@@ -1,0 +1,123 @@
+"""Take one step of a run on the controller."""
+
+from __future__ import annotations
+
+import base64
+from typing import ClassVar
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ..module_utils._base.errors import GpuError
+from ..module_utils._runtime.runtimes import KUBECONFIGS
+from ..plugin_utils._ansible import run_end
+from ..plugin_utils._ansible.action import RUNS, ArgumentSpec, TaskArgs, TaskResult
+from ..plugin_utils._ansible.discovering import discover
+from ..plugin_utils._ansible.lender import lender_of
+from ..plugin_utils._ansible.output import progress, show
+from ..plugin_utils._ansible.surveying import SurveyAction, uses_ssh
+from ..plugin_utils._intent.setting_types import ClusterSettings
+from ..plugin_utils._intent.settings import read_settings
+from ..plugin_utils._k8s.kubeconfig import reachable_at
+from ..plugin_utils._run.context import BORROWED, Context
+from ..plugin_utils._run.fleet_steps import FLEET_STEPS, GOALS
+from ..plugin_utils._run.goals.repair import Repair
+from ..plugin_utils._run.run import DROPPED, Run
+from ..plugin_utils._run.turn_steps import TURN_STEPS, stop, take_step
+
+ACTIVITIES = {
+    "install": "Still restarting the plugin, and waiting for each node's GPUs",
+    "conclude": "Validation is still waiting for the cluster to offer what it must",
+    "validate": "{host}: validation is still waiting for the cluster to offer what it must",
+    "free": "{host}: still waiting for its GPU pods to leave",
+    "rebooting": "{host}: still waiting for its pods to leave",
+    "rebooted": "{host}: still waiting for the API server",
+    "partition": "{host}: still waiting for the GPU Operator's MIG manager",
+    "test": "{host}: still testing its cards",
+}
+
+
+class ActionModule(SurveyAction):
+    _requires_connection = True
+    ARGUMENTS: ClassVar[ArgumentSpec] = {
+        "step": {
+            "type": "str",
+            "required": True,
+            "choices": ["open", "discover", "fence", "stop", *FLEET_STEPS, *TURN_STEPS],
+        },
+        "goal": {"type": "str", "choices": list(GOALS)},
+        "tags": {"type": "list", "elements": "str", "default": []},
+        "place": {"type": "int"},
+        "reason": {"type": "str", "default": ""},
+    }
+
+    def perform(self, arguments: TaskArgs) -> TaskResult:
+        step = arguments["step"]
+        if step == "open":
+            return self._open(arguments["goal"], arguments["tags"])
+        if self.current_run.verdict is not None:  # it was refused
+            return {"skipped": True}
+        run_end.end_with_parent()
+        context = Context(self.current_run, self._settings_of_lead(step), show, self._display.warning)
+        with progress(ACTIVITIES.get(step, "Still waiting for the cluster").replace("{host}", self.host_name)):
+            if step == "conclude":
+                self._note_dropped(self.current_run)
+            if step in FLEET_STEPS:
+                return FLEET_STEPS[step](context)
+            if step == "discover":
+                return discover(self, context)
+            if step == "fence":
+                return {"changed": Repair(context).fence(self)}
+            if step == "stop":
+                return stop(context, self.host_name, arguments["reason"])
+            return take_step(context, self, step, arguments["place"])
+
+    def _settings_of_lead(self, step: str) -> ClusterSettings:
+        """The plan names every host whose variables are bad, so this host's own must not stop it first."""
+        try:
+            return self.settings
+        except GpuError:
+            if any(survey["kind"] == "bad-input" for survey in self.current_run.surveys()):
+                return read_settings(lambda _name: None)
+            raise
+
+    def _open(self, name: str, tags: list[str]) -> TaskResult:
+        if self._task.get_play().strategy.rpartition(".")[2] not in ("linear", "debug", "mitogen_linear"):
+            raise GpuError("The collection plans for all hosts at once. Set `strategy: linear` on this play.")
+        goal, variables = GOALS[name], self.variables
+        try:
+            settings = self.settings
+        except GpuError:  # the survey says so, for each host
+            settings = read_settings(lambda name: self.value_of(name) if name == "gpu_maintenance" else None)
+        # Under `serial`, each batch is a run of its own.
+        waiting = set(variables["ansible_play_hosts"]) - set(variables["ansible_play_batch"])
+        hosts = [str(host) for host in variables["ansible_play_hosts_all"] if host not in waiting]
+        surveying = goal.surveying(settings, tags)
+        run = Run.open(
+            RUNS, {"goal": name, "hosts": hosts, "is_preview": self.check_mode, "tags": tags, "surveying": surveying}
+        )
+        self._note_dropped(run)
+        may_borrow = (
+            goal.may_need_cluster(settings) and uses_ssh(surveying, settings) and not settings["gpu_kubeconfig"]
+        )
+        if may_borrow and (lender := lender_of(variables["groups"], self.value_of)):
+            self._borrow_kubeconfig(run, lender)
+        return {}
+
+    def _note_dropped(self, run: Run) -> None:
+        for host in set(run.opening["hosts"]) - set(self.variables["ansible_play_hosts"]):
+            run.note("failure", DROPPED, host)
+
+    def _borrow_kubeconfig(self, run: Run, lender: str) -> None:
+        """A failure is told only if the run comes to need the cluster."""
+        reason = f"none of {', '.join(KUBECONFIGS)} can be read"
+        try:
+            for path in KUBECONFIGS:
+                result = self.run_module_quietly("ansible.builtin.slurp", src=path)
+                if not result.get("failed"):
+                    text = reachable_at(base64.b64decode(result["content"]).decode(), self._play_context.remote_addr)
+                    (run.secrets / BORROWED).touch(0o600)
+                    (run.secrets / BORROWED).write_text(text)
+                    return
+        except AnsibleConnectionFailure as error:
+            reason = f"its kubeconfig cannot be read: {' '.join(str(error).split())[:400]}"
+        run.note("no-cluster", f"{lender}: {reason}. Set gpu_kubeconfig.")

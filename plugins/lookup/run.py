@@ -1,0 +1,55 @@
+"""How the playbooks ask their run what comes next."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ansible import context
+from ansible.errors import AnsibleError
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils._ansible.action import COLLECTION, RUNS
+from ..plugin_utils._ansible.lender import lender_of
+from ..plugin_utils._run.run import Run
+from ..plugin_utils._run.views import host_view, hosts_of, steps_of
+
+ONLY_LISTS = ("listhosts", "listtasks", "listtags", "syntax")
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: Any = None, playbook: str = "", **_others: object) -> list[Any]:
+        (question,), runs, host = terms, Run.all_in(RUNS), variables.get("inventory_hostname")
+        run = runs[-1] if runs else None
+        if question == "lender":
+            templar: Any = self._templar
+            return [lender_of(variables["groups"], lambda name: templar.template(variables.get(name))) or host]
+        if _is_on_command_line(playbook) and not (run and run.verdict and run.opening["goal"] == playbook):
+            raise AnsibleError(
+                f"{playbook}.yml has not done its work, as --tags, --skip-tags or --start-at-task left out its steps. "
+                "Run it from its start. Only site.yml has parts to choose from: driver, toolkit, mig, plugin, validate."
+            )
+        if question == "batches":
+            return list(schedule["batches"]) if run and (schedule := run.schedule) else [1]
+        if question in ("host", "steps", "failure", "is_stopped"):
+            return _about_host(Run.latest(RUNS), question, host)
+        return (hosts_of(run, question) if run else []) or ["!all"]
+
+
+def _about_host(run: Run, question: str, host: str) -> list[Any]:
+    if question == "steps":
+        return steps_of(run, host)
+    if question == "failure":
+        return [verdict["failures"].get(host, "") if (verdict := run.verdict) else ""]
+    return [host_view(run, host) if question == "host" else run.recall("stopped") is not None]
+
+
+def _is_on_command_line(playbook: str) -> bool:
+    """Imported into another, a playbook may rightly be passed over."""
+    if not playbook or any(context.CLIARGS.get(option) for option in ONLY_LISTS):
+        return False
+    files = {COLLECTION / f"{playbook}.yml", COLLECTION / f"playbooks/{playbook}.yml"}
+    return any(
+        named.removesuffix(".yml") == f"gpufleet.cluster.{playbook}" or Path(named).resolve() in files
+        for named in context.CLIARGS.get("args") or ()
+    )

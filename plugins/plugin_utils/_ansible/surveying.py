@@ -1,0 +1,147 @@
+"""Reading one host's intent and facts, and working out what it needs."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Literal, cast
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ...module_utils._base.errors import GpuError
+from ...module_utils._base.record import NodeRecord
+from ...module_utils._base.system_facts import read_text
+from ...module_utils._packages.job import Upgrade
+from .._hostplan.handover import allowed_access
+from .._hostplan.mig_plan import boot_program
+from .._hostplan.node_plan import WATCHED_FILES, survey_node
+from .._hostplan.runtime_config import MODULE as RUNTIME_MODULE
+from .._hostplan.runtime_config import wanted_text
+from .._hostplan.survey import BadInput, StatedSharing, Survey, Surveyed, Unreachable, WithoutSsh
+from .._hostplan.work import Part
+from .._intent.intent import Intent
+from .._intent.setting_types import Settings
+from .._intent.settings import read_intent, read_settings
+from .._run.run import Run, Surveying
+from .action import RUNS, HostAction, TaskResult, failure_of, plain
+from .package_sources import ask_for_upgrade, install_packages
+
+
+class NoAnswer(GpuError):
+    pass
+
+
+def uses_ssh(how: Surveying, settings: Settings) -> bool:
+    return "without_ssh" not in how or (how["without_ssh"] == "where asked" and settings["gpu_validate_ssh"])
+
+
+class SurveyAction(HostAction):
+    @cached_property
+    def current_run(self) -> Run:
+        return Run.latest(RUNS)
+
+    @property
+    def host_name(self) -> str:
+        return str(self.variables["inventory_hostname"])
+
+    def run_module(self, name: str, **arguments: object) -> TaskResult:
+        try:
+            result = self._execute_module(f"gpufleet.cluster.{name}", arguments, task_vars=self.variables)
+        except AnsibleConnectionFailure as error:
+            raise NoAnswer(str(error)) from error
+        if result.get("failed"):
+            raise GpuError(failure_of(result))
+        return dict(plain(result))
+
+    def read_facts(self) -> NodeRecord:
+        record: NodeRecord = self.run_module(
+            "gpu_facts", timeout=self.settings["gpu_smi_timeout"], files=WATCHED_FILES
+        )["record"]
+        return record
+
+    def survey_first(self) -> Survey:
+        """Bad input fails no host here, so that a later step can name all such hosts in one message."""
+        host, how = self.host_name, self.current_run.opening["surveying"]
+        try:
+            intent = read_intent(self.settings, self.find_file)
+        except GpuError as error:
+            return BadInput(kind="bad-input", host=host, reason=str(error))
+        if not uses_ssh(how, self.settings):
+            return self._without_ssh(intent, every_gpu_node=how.get("without_ssh") == "every GPU node")
+        try:
+            survey = self._survey(self.read_facts(), intent, how["parts"], how.get("adds_needed_parts", False))
+            self._try_out(survey, how.get("probes"))
+        except (AnsibleConnectionFailure, GpuError) as error:
+            if how.get("must_answer"):
+                raise error.__cause__ if isinstance(error, NoAnswer) and error.__cause__ else error from None
+            cause = (
+                "unreachable" if isinstance(error, (AnsibleConnectionFailure, NoAnswer)) else "its facts cannot be read"
+            )
+            return Unreachable(kind="unreachable", host=host, reason=f"{cause}: {' '.join(str(error).split())[:400]}")
+        return survey
+
+    def survey_again(self) -> Surveyed:
+        """Raise if the host no longer fits the inventory, or is another machine."""
+        before, facts = self.current_run.survey(self.host_name), self.read_facts()
+        # This may be the first to start CUDA on the changed cards, and comes before any pod.
+        facts["driver"]["uvm_was_missing"] = False
+        if any(facts["system"][key] != before["facts"]["system"][key] for key in ("machine_id", "system_uuid")):
+            raise GpuError("Another machine now answers for this host. Check its address, and run again.")
+        survey = self._survey(facts, read_intent(self.settings, self.find_file), before["parts"], False)
+        self.current_run.note("survey", survey, self.host_name)
+        if survey["refusals"]:
+            raise GpuError(" ".join(survey["refusals"].values()))
+        return survey
+
+    def _survey(self, facts: NodeRecord, intent: Intent, parts: list[Part], adds_needed_parts: bool) -> Surveyed:
+        survey = survey_node(
+            self.host_name, facts, intent, parts, boot_program() if intent.mig else {}, adds_needed_parts
+        )
+        survey["is_controller"] = facts["system"]["boot_id"] == read_text("/proc/sys/kernel/random/boot_id")
+        return survey
+
+    def _try_out(self, survey: Surveyed, what: str | None) -> None:
+        """Whatever would fail halfway is refused before any node changes."""
+        if what == "upgrade":
+            try:
+                survey["upgrade"] = plain(ask_for_upgrade(self, survey["facts"], "previewed")["upgrade"])
+            except GpuError as error:
+                survey["upgrade"] = Upgrade(packages={}, kernel=None, obstacle=str(error))
+        for part in ("driver", "toolkit") if what == "change" else ():
+            try:
+                self._try_part(survey, part)
+            except GpuError as error:
+                survey["refusals"][part] = str(error)
+        if what == "removal" and survey["remove_packages"]:
+            try:
+                self._try_removal()
+            except GpuError as error:
+                survey["refusals"]["driver"] = str(error)
+
+    def _try_part(self, survey: Surveyed, part: Literal["driver", "toolkit"]) -> None:
+        toolkit = survey["work"]["toolkit"]
+        if part == "toolkit" and "configure" in toolkit["steps"]:
+            details = toolkit["details"]
+            wanted_text(plain(self.ask_node(RUNTIME_MODULE)), details["default_runtime"], details["cdi"])
+        if job := survey["work"][part]["details"].get("packages"):
+            install_packages(self, part, job, probe=True)
+
+    def _try_removal(self) -> None:
+        was_preview, self._task.check_mode = self._task.check_mode, True
+        try:
+            self.run_module("package_removal")
+        finally:
+            self._task.check_mode = was_preview
+
+    def _without_ssh(self, intent: Intent, every_gpu_node: bool) -> WithoutSsh:
+        states_sharing = intent.sharing != read_intent(read_settings(lambda _name: None)).sharing
+        return {
+            "kind": "without-ssh",
+            "host": self.host_name,
+            "fleet_wide": intent.fleet_wide,
+            "every_gpu_node": every_gpu_node,
+            "node_name": intent.node_name,
+            "address": self.value_of("ansible_host"),
+            "count": intent.cards,
+            "sharing": cast(StatedSharing, intent.sharing._asdict()) if states_sharing else None,
+            "allowed_access": allowed_access(intent),
+        }

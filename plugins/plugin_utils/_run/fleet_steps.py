@@ -1,0 +1,128 @@
+"""The steps that run once for the whole fleet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+from .._cluster.fleet import Refusal, refuse_bad_input, some
+from .._cluster.plan import CONSENT, Plan
+from . import turns
+from .context import Context, Result
+from .goal import Goal
+from .goals.burn_in import BurnIn
+from .goals.maintain import Maintain
+from .goals.reading import Discover, Exporter, Validate
+from .goals.repair import Repair
+from .goals.site import HostRole, PluginRole, Site
+from .goals.uninstall import Uninstall
+from .planner import left_out, make_plan
+from .run import DROPPED, Schedule
+
+GOALS: dict[str, type[Goal]] = {
+    "site": Site,
+    "maintain": Maintain,
+    "repair": Repair,
+    "burn_in": BurnIn,
+    "uninstall": Uninstall,
+    "validate": Validate,
+    "discover": Discover,
+    "fit": Goal,
+    "host-role": HostRole,
+    "plugin-role": PluginRole,
+    "exporter-role": Exporter,
+}
+OR_SKIP = "To do only the work that needs no consent, set gpu_skip_unconsented: true. "
+VANISHED = "it stopped answering in the middle of its change"
+
+
+def goal_of(context: Context) -> Goal:
+    return GOALS[context.run.opening["goal"]](context)
+
+
+def plan(context: Context) -> Result:
+    """A refusal ends the run, in a preview too. Each host's own reason is its failure."""
+    try:
+        _plan(context, goal_of(context))
+    except Refusal as refusal:
+        context.run.close(refusal.by_host(live_hosts(context)), ends_playbook=True)
+    return {}
+
+
+def install(context: Context) -> Result:
+    schedule = context.run.schedule
+    _note_the_vanished(context, schedule["in_service"] if schedule else ())
+    return Site(context).install()
+
+
+def conclude(context: Context) -> Result:
+    """Exit status 0 means that every node is as the goal asked."""
+    run, schedule = context.run, context.run.schedule
+    _note_the_vanished(context, schedule["in_service"] if schedule else ())
+    result, errors = goal_of(context).conclude()
+    for line in context.tidy_up():
+        context.warn(line)
+    undone = schedule["undone"] if schedule else {}
+    undone |= {host: why for host, progress in run.of_hosts("progress").items() if (why := progress["put_off"])}
+    failures = {
+        host: " ".join(filter(None, (undone.get(host), errors.get(host)))) for host in (*undone, *errors)
+    } | run.of_hosts("failure")
+    if (stopped := run.recall("stopped")) and schedule:
+        waiting = [host for host in schedule["rolling"] if run.next_steps(host)]
+        if waiting:
+            failures[stopped] += f" The roll stopped here, so these were not changed: {some(waiting)}."
+    alive = set(live_hosts(context))
+    run.close({host: why for host, why in failures.items() if host in alive}, ends_playbook=bool(stopped))
+    return result
+
+
+def live_hosts(context: Context) -> list[str]:
+    """Those that Ansible has not failed."""
+    dropped = {host for host, why in context.run.of_hosts("failure").items() if why in (DROPPED, VANISHED)}
+    return [host for host in context.run.opening["hosts"] if host not in dropped]
+
+
+def _plan(context: Context, goal: Goal) -> None:
+    run, surveys = context.run, context.run.surveys()
+    if isinstance(goal, Site) and not goal.changes_nodes:
+        refuse_bad_input(surveys)
+        return
+    made, fleet = make_plan(goal, surveys)
+    context.show(["PLAN", *made.lines] if made.has_work else [*made.lines, "PLAN: nothing to change"])
+    has_cluster = goal.needs_cluster(surveys)
+    made.require_consent(CONSENT + OR_SKIP if has_cluster else CONSENT)
+    if has_cluster and made.has_work and not context.is_preview:
+        context.take_claim()
+    for host, turn in made.turns.items():
+        run.give_turn(host, turns.as_previewed(turn) if context.is_preview else turn)
+    missed = left_out(surveys, fleet, made, has_cluster) if goal.needs_every_host else ()
+    run.note("schedule", _schedule(made, goal, {host: f"left out: {why}." for host, why in missed}))
+
+
+def _schedule(made: Plan, goal: Goal, missed: dict[str, str]) -> Schedule:
+    return {
+        "has_work": made.has_work,
+        "in_service": [
+            host for host, turn in made.turns.items() if not turn.rolls and any(step.id for step in turn.steps)
+        ],
+        "rolling": made.rolling,
+        "batches": [*made.first_batches, made.batch],
+        "installs": goal.installs and made.has_work,
+        "planned": list(made.turns),
+        "undone": missed | made.held,
+    }
+
+
+def _note_the_vanished(context: Context, hosts: Collection[str]) -> None:
+    """Ansible runs no rescue for a host that has become unreachable."""
+    for host in hosts:
+        if context.run.next_steps(host):
+            context.run.note("failure", VANISHED, host)
+
+
+FLEET_STEPS: dict[str, Callable[[Context], Result]] = {
+    "look": lambda context: Repair(context).look(),
+    "plan": plan,
+    "install": install,
+    "remove-releases": lambda context: Uninstall(context).remove_releases(),
+    "conclude": conclude,
+}

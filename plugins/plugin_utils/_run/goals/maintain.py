@@ -1,0 +1,95 @@
+"""maintain.yml: reboot or patch the nodes, or take one out of service and bring it in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ....module_utils._base.errors import GpuError
+from ....module_utils._base.values import choice
+from ..._cluster.fleet import Fleet
+from ..._cluster.node_marks import one_line, runs_plugin
+from ..._cluster.node_state import NodeState
+from ..._cluster.stack_refusals import stack_refusals
+from ..._cluster.turn import Step, Turn
+from ..._hostplan.patch_plan import patch_steps
+from ..._hostplan.reboot_plan import reasons_to_reboot, why_not_reboot
+from ..._hostplan.survey import Surveyed
+from ..._hostplan.work import PARTS
+from ..._intent.setting_types import ClusterSettings
+from ..context import Context
+from ..goal import Goal, turn_for
+from ..run import Surveying
+from .site import inventory_turn
+
+KINDS = ("reboot", "patch", "out", "in")
+
+
+class Maintain(Goal):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.kind = kind_of_maintenance(self.settings)
+        self.reason = self.settings["gpu_maintenance_reason"] or ""
+        if self.kind in ("out", "in"):
+            self.works_past = ("maintenance", "fence", "roll")
+
+    @classmethod
+    def surveying(cls, settings: ClusterSettings, tags: Sequence[str]) -> Surveying:
+        kind = kind_of_maintenance(settings)
+        if kind == "in":  # a node that comes back may have new cards, so it is brought in line with the inventory
+            return {"parts": list(PARTS), "probes": "change"}
+        return {"parts": [], "probes": "upgrade"} if kind == "patch" else {"parts": []}
+
+    def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
+        due = [survey for survey in fleet.members if self._is_due(survey, NodeState(fleet.node(survey)))]
+        # What does not fit a host that has no work here is left for site.yml to say.
+        fleet.keep_only(due)
+        return stack_refusals(fleet, self.context.installation)
+
+    def work_for(self, survey: Surveyed, state: NodeState) -> Turn | None:
+        work = {"reboot": self._reboot, "patch": self._patch, "out": self._out, "in": self._in}
+        return work[self.kind](survey, state)
+
+    def _is_due(self, survey: Surveyed, state: NodeState) -> bool:
+        return self.work_for(survey, state) is not None or self.finishes(state)
+
+    def _reboot(self, survey: Surveyed, state: NodeState) -> Turn | None:
+        needs = list(reasons_to_reboot(survey["facts"]))
+        if self.settings["gpu_maintenance_if_needed"] and not needs:
+            return None
+        line = f"reboot, as {' and '.join(needs)}" if needs else "reboot"
+        return turn_for(survey, state, self.reason or line)._replace(
+            steps=[Step("reboot", [line])], evicts="all pods", disrupts=["reboot"], refusal=why_not_reboot(survey)
+        )
+
+    def _patch(self, survey: Surveyed, state: NodeState) -> Turn | None:
+        preparations, lines = patch_steps(survey["facts"], survey["upgrade"])
+        if not lines:
+            return None
+        return turn_for(survey, state, self.reason or "its packages are being patched")._replace(
+            steps=[Step("kernel", preparations), Step("patch", lines)],
+            evicts="all pods",
+            disrupts=["reboot"],
+            refusal=survey["upgrade"]["obstacle"] or why_not_reboot(survey, builds_module=True),
+        )
+
+    def _out(self, survey: Surveyed, state: NodeState) -> Turn | None:
+        reason = self.reason or "no reason was given"
+        if state.is_cordoned and not runs_plugin(state.node) and state.maintenance == one_line(reason):
+            return None
+        steps = [Step(None, [f"take the node out for maintenance: {reason}"])]
+        return turn_for(survey, state, reason)._replace(steps=steps, evicts="all pods", ending="stay-out")
+
+    def _in(self, survey: Surveyed, state: NodeState) -> Turn | None:
+        if state.holder is None:
+            return None
+        turn = inventory_turn(survey, state)
+        if state.holder == "roll":
+            return turn
+        line = "end the node's maintenance"
+        return turn._replace(steps=[*turn.steps, Step(None, [line])], reason=line, ends_maintenance=True)
+
+
+def kind_of_maintenance(settings: ClusterSettings) -> str:
+    if settings["gpu_maintenance"] is None:
+        raise GpuError(f"Set gpu_maintenance to one of {', '.join(KINDS)}, such as -e gpu_maintenance=reboot.")
+    return choice(settings["gpu_maintenance"], "gpu_maintenance", KINDS)

@@ -1,0 +1,106 @@
+"""uninstall.yml: the nodes leave in the roll, then the releases go, and then the hosts are cleaned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..._cluster.changes import Change, make_changes
+from ..._cluster.fleet import Fleet, refuse
+from ..._cluster.in_use import in_use_on
+from ..._cluster.node_marks import RELEASE_LABEL, involves_operator, labels_as_found, stack_of
+from ..._cluster.node_state import NodeState
+from ..._cluster.plan import Plan
+from ..._cluster.removal import last_node_changes, release_removals, remains, removals
+from ..._cluster.stack_refusals import operator_dangers
+from ..._cluster.turn import Step, Turn
+from ..._hostplan.removal_plan import plan_removal
+from ..._hostplan.survey import Surveyed
+from ..._intent.setting_types import ClusterSettings
+from ..._k8s.client import NODES, poll
+from ..._k8s.objects import labels_of, name_of
+from ..context import Result
+from ..goal import Goal, turn_for
+from ..run import Surveying
+
+NAMESPACE_SECONDS = 120
+
+
+class Uninstall(Goal):
+    works_past = ("maintenance", "fence", "roll")
+
+    @classmethod
+    def surveying(cls, settings: ClusterSettings, tags: Sequence[str]) -> Surveying:
+        return {"parts": [], "probes": "removal"}
+
+    def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
+        if not fleet.members:
+            source = self.context.kube.source
+            yield from ((host, f"not a Node of the cluster in {source}.") for host in self.run.opening["hosts"])
+
+    def work_for(self, survey: Surveyed, state: NodeState) -> Turn | None:
+        removal = plan_removal(survey["facts"], survey["remove_packages"])
+        lines = list(removal["steps"].values())
+        turn = turn_for(survey, state, "uninstall.yml is removing the plugin")._replace(
+            disrupts=removal["disrupts"], ending="leave"
+        )
+        if RELEASE_LABEL not in labels_of(state.node) and not state.is_in_roll:
+            return turn._replace(steps=[Step(None, lines)], rolls=False, evicts="no pod") if lines else None
+        labels_as_found(state.node)  # one that cannot be read is refused before any node changes
+        leaving = [f"stop {stack_of(state.node).pods}, and remove the labels"]
+        leaving += ["lift its fence"] if state.is_fenced else []
+        leaving += [f"leave it cordoned, as it is in maintenance ({state.maintenance})"] if state.maintenance else []
+        return turn._replace(steps=[Step(None, [*leaving, *lines])])
+
+    def finishes(self, state: NodeState) -> bool:
+        return False
+
+    def plan_cluster(self, plan: Plan, fleet: Fleet) -> None:
+        survey_of = {survey["host"]: survey for survey in fleet.members}
+        keeping_mig = [
+            host for host in plan.rolling if "mig" not in plan_removal(survey_of[host]["facts"], False)["steps"]
+        ]
+        refuse(operator_dangers(fleet, self.context.installation, keeping_mig))
+        plan.cluster = [change.title for change in self._release_removals(fleet, plan.rolling)]
+        plan.lines += [f"cluster: {title}" for title in plan.cluster]
+
+    def remove_releases(self) -> Result:
+        """Before the hosts are cleaned, as some of the releases' pods need the toolkit in order to stop."""
+        schedule, fleet = self.run.schedule, self._fleet()
+        changes = self._release_removals(fleet, schedule["rolling"] if schedule and self.context.is_preview else [])
+        return self._make(changes)
+
+    def conclude(self) -> tuple[Result, Mapping[str, str]]:
+        if self.run.recall("stopped"):
+            return {}, {}
+        context, installation, fleet = self.context, self.context.installation, self._fleet()
+        changes = list(last_node_changes(context.control, fleet.node_of.values()))
+        result = self._make(changes if installation.serves_gpus else [*changes, *removals(installation, fleet.nodes)])
+        if context.is_preview:
+            return result, {}
+        # Nothing can be created in a namespace that is being deleted, so a site.yml that follows would fail.
+        poll(
+            lambda: context.kube.get(installation.namespace_path) or {},
+            lambda live: "deletionTimestamp" not in live.get("metadata", {}),
+            NAMESPACE_SECONDS,
+        )
+        left = [f"cluster: {thing}" for thing in remains(installation)]
+        skipped = [host for host in self.run.opening["hosts"] if host not in fleet.node_of]
+        left += [f"{host}: everything, as it failed or is not a Node of this cluster" for host in skipped]
+        for survey in fleet.members:
+            left += [f"{survey['host']}: {thing}" for thing in plan_removal(survey["facts"], False)["remains"]]
+        context.show(["WHAT REMAINS", *(left or ["nothing"])])
+        return {**result, "remains": left}, {}
+
+    def _fleet(self) -> Fleet:
+        return Fleet(self.run.surveys(), self.context.kube.items(NODES))
+
+    def _release_removals(self, fleet: Fleet, leaving_hosts: Sequence[str]) -> list[Change]:
+        leaving = {name_of(fleet.node_of[host]) for host in leaving_hosts if host in fleet.node_of}
+        in_use = in_use_on(node for node in fleet.nodes if name_of(node) not in leaving)
+        had_operator = any(involves_operator(survey, fleet.node(survey)) for survey in fleet.members)
+        return release_removals(self.context.installation, in_use, had_operator)
+
+    def _make(self, changes: Sequence[Change]) -> Result:
+        if changes and not self.context.is_preview:
+            self.context.take_claim()
+        return dict(make_changes(changes, self.context.is_preview))

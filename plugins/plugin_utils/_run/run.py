@@ -1,0 +1,181 @@
+"""A run: one playbook's work on one cluster. Every task is a process of its own, so the run lives in a folder.
+
+Each playbook, and each role that is used alone, opens a new one. Nothing else carries state from task to task.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NotRequired, TypedDict
+from urllib.parse import quote, unquote
+
+from ...module_utils._base.errors import GpuError
+from .._cluster.turn import Step, Turn
+from .._hostplan.survey import Survey, Surveyed, Unreachable
+from .._hostplan.work import Part
+from .._text.printable import printable
+
+DROPPED = "a task failed on this host, as shown above"
+Fact = Literal["opening", "schedule", "verdict", "cluster", "no-cluster", "claim", "repair", "result"]
+Flag = Literal["stopped", "tried"]  # a turn of the roll has failed; one has ended well
+HostFact = Literal["survey", "turn", "progress", "failure", "trial", "remedy", "in-hand"]
+
+
+class Surveying(TypedDict):
+    """How the goal has each host read."""
+
+    parts: list[Part]
+    adds_needed_parts: NotRequired[bool]
+    probes: NotRequired[Literal["change", "upgrade", "removal"]]  # what is tried out, so as to be refused early
+    must_answer: NotRequired[bool]  # else a host that cannot be read stays in the play, to be reported
+    without_ssh: NotRequired[Literal["where asked", "every GPU node"]]  # the first is by gpu_validate_ssh
+
+
+class Opening(TypedDict):
+    goal: str
+    hosts: list[str]
+    is_preview: bool
+    tags: list[str]  # the parts that a role or site.yml is to work on, and `validate`
+    surveying: Surveying
+
+
+class Schedule(TypedDict):
+    """What the later steps need of the plan, beside the turns."""
+
+    has_work: bool
+    in_service: list[str]
+    rolling: list[str]
+    batches: list[int]
+    installs: bool
+    planned: list[str]  # every host with work
+    undone: dict[str, str]  # the hosts that the plan leaves as they are, and why
+
+
+class Progress(TypedDict):
+    taken: int  # of the turn's steps
+    put_off: str | None
+
+
+class Verdict(TypedDict):
+    failures: dict[str, str]  # by host
+    ends_playbook: bool  # no later play may run, for any host
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.secrets = folder / "secrets"
+
+    @classmethod
+    def open(cls, root: Path, opening: Opening) -> Run:
+        run = cls(root / f"gpufleet-run-{len(cls.all_in(root)):06}")
+        run.secrets.mkdir(0o700, parents=True)
+        run.note("opening", opening)
+        return run
+
+    @classmethod
+    def all_in(cls, root: Path) -> list[Run]:
+        return [cls(folder) for folder in sorted(root.glob("gpufleet-run-*"))]
+
+    @classmethod
+    def latest(cls, root: Path) -> Run:
+        if not (runs := cls.all_in(root)):
+            raise GpuError("This is a step of the collection's playbooks and roles. Run one of those from its start.")
+        return runs[-1]
+
+    @cached_property
+    def opening(self) -> Opening:
+        opening: Opening = self.recall("opening")
+        return opening
+
+    @property
+    def schedule(self) -> Schedule | None:
+        schedule: Schedule | None = self.recall("schedule")
+        return schedule
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None until the run is over."""
+        verdict: Verdict | None = self.recall("verdict")
+        return verdict
+
+    def close(self, failures: Mapping[str, str], ends_playbook: bool = False) -> None:
+        self.note(
+            "verdict",
+            Verdict(failures={host: printable(why) for host, why in failures.items()}, ends_playbook=ends_playbook),
+        )
+        shutil.rmtree(self.secrets)
+
+    def surveys(self) -> list[Survey]:
+        """A host on which a task has failed counts as unreachable: its facts are stale."""
+        failures = self.of_hosts("failure")
+        return [
+            (host not in failures and self.recall("survey", host))
+            or Unreachable(kind="unreachable", host=host, cause="task", reason=failures.get(host, DROPPED))
+            for host in self.opening["hosts"]
+        ]
+
+    def survey(self, host: str) -> Surveyed:
+        """With its Node's name if the plan has found that, which spares a list of all Nodes."""
+        survey: Survey | None = self.recall("survey", host)
+        if survey is None or survey["kind"] != "surveyed":
+            raise GpuError("The host's facts have not been read in this run.")
+        turn = self.turn(host)
+        return {**survey, "node_name": turn.node} if turn and turn.node else survey
+
+    def turn(self, host: str) -> Turn | None:
+        if (fields := self.recall("turn", host)) is None:
+            return None
+        return Turn(**{**fields, "steps": [Step(*step) for step in fields["steps"]]})
+
+    def give_turn(self, host: str, turn: Turn, put_off: str | None = None) -> None:
+        self.note("turn", turn._replace(steps=[step for step in turn.steps if step.id])._asdict(), host)
+        self.note("progress", Progress(taken=0, put_off=put_off), host)
+
+    def progress(self, host: str) -> Progress:
+        progress: Progress = self.recall("progress", host)
+        return progress
+
+    def next_steps(self, host: str) -> list[tuple[int, str]]:
+        """With their places, as far as the first after which the turn may take another course."""
+        steps, turn = [], self.turn(host)
+        if turn and self.recall("failure", host) is None:
+            for place, step in list(enumerate(turn.steps))[self.progress(host)["taken"] :]:
+                steps.append((place, str(step.id)))
+                if step.id in ("diagnose", "cordon", "free"):
+                    break
+        return steps
+
+    def note(self, name: Fact | Flag | HostFact, value: object, about: str | None = None) -> None:
+        path = self._path(name, about)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(value))
+
+    def recall(self, name: Fact | Flag | HostFact, about: str | None = None) -> Any:
+        path = self._path(name, about)
+        return json.loads(path.read_text()) if path.exists() else None
+
+    def forget(self, name: Fact | HostFact, about: str | None = None) -> None:
+        self._path(name, about).unlink(missing_ok=True)
+
+    def names_with(self, name: HostFact) -> list[str]:
+        return sorted(unquote(path.stem) for path in (self.folder / name).glob("*.json"))
+
+    def of_hosts(self, name: HostFact) -> dict[str, Any]:
+        return {host: self.recall(name, host) for host in self.names_with(name)}
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """For what two hosts of a batch must not do at once."""
+        with (self.folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _path(self, name: str, about: str | None) -> Path:
+        return self.folder / (f"{name}.json" if about is None else f"{name}/{quote(about, safe='')}.json")

@@ -1,0 +1,235 @@
+"""The steps of one node's turn that run on the controller."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...module_utils._base.errors import GpuError
+from .._cluster import fence
+from .._cluster.changes import make_changes
+from .._cluster.drain import NodeBusy
+from .._cluster.gpu_operator.mig_manager import partition
+from .._cluster.node_marks import needs_marks, runs_plugin
+from .._cluster.node_notes import remember_cards
+from .._cluster.node_state import NodeState
+from .._cluster.removal import remove_marks
+from .._cluster.turn import Turn
+from .._hostplan.sharing import config_name, is_mps
+from .._repair.fleet_repair import note_remedy
+from .._report.summary import summarise
+from .._report.table import describe_finding, render
+from .._validate.burn_in.judging import judge_trials
+from .._validate.checks.bus import lost_card_findings
+from .._validate.checks.host import host_findings
+from .._validate.checks.setup import HARDWARE_ONLY
+from .._validate.validation import validate
+from . import turns
+from .context import Context, Host, Result
+from .goals.burn_in import test_cards
+from .goals.repair import Repair
+
+CHANGED: Result = {"changed": True}
+STAYS_OUT = "The node stays cordoned. Fix the cause and run the playbook again, which finishes this node first."
+UNCHANGED = "The node was not changed, and is no longer out of service for this roll."
+
+
+def take_step(context: Context, host: Host, name: str, place: int | None = None) -> Result:
+    """`place` is the step's in the turn. Those that a host's own tasks call have none."""
+    run, turn = context.run, context.run.turn(host.host_name)
+    if turn is None:
+        raise GpuError("The plan has no work for this host.")
+    # After a reboot the API server may not answer yet.
+    if turn.node and not context.is_preview and name not in ("rebooted", "read", "end"):
+        context.keep_claim()
+    if place is not None:
+        run.note("progress", {**run.progress(host.host_name), "taken": place + 1}, host.host_name)
+    try:
+        return TURN_STEPS[name](context, host, turn)
+    except NodeBusy as busy:
+        if name not in ("cordon", "free"):  # its change has begun
+            raise
+        if run.recall("in-hand", turn.node):
+            context.roll().stop(turn.node, str(busy))
+            context.let_go(turn.node)
+        run.give_turn(host.host_name, turns.put_off(turn), put_off=str(busy))
+        context.say(str(busy))
+        return {}
+
+
+def stop(context: Context, host: str, reason: str) -> Result:
+    """After a task of the turn has failed. The host fails in the verdict, so that the other hosts get theirs."""
+    run, turn, outcome = context.run, context.run.turn(host), "Fix the cause, and run again."
+    if turn and run.recall("in-hand", turn.node):
+        try:
+            context.keep_claim()
+            outcome = STAYS_OUT if context.roll().stop(turn.node, reason) else UNCHANGED
+            context.let_go(turn.node)
+        except GpuError as error:
+            outcome = f"The node could not be given back. {error}"
+    run.note(
+        "failure",
+        f'{host} stopped at the task "{reason.partition(": ")[0]}": {reason.partition(": ")[2]} {outcome}',
+        host,
+    )
+    if (schedule := run.schedule) and host in schedule["rolling"]:
+        run.note("stopped", host)
+    return {"changed": outcome == STAYS_OUT}
+
+
+def cordon(context: Context, host: Host, turn: Turn) -> Result:
+    run, schedule = context.run, context.run.schedule
+    with run.alone():  # two hosts at once could both take the last place that gpu_roll_batch leaves
+        state = NodeState(context.control.read(turn.node))
+        # The node that the plan chose to go first may have been put off.
+        if run.names_with("in-hand") and not run.recall("tried") and not state.is_out_already:
+            raise NodeBusy(turn.node, f"{turn.node} is left for a later run: no node has come through this change yet.")
+        context.take_in_hand(turn.node)
+        context.roll().cordon(turn)
+    if turn.ending != "leave":
+        remember_cards(context.control, run.survey(host.host_name), turn.node)
+    if schedule:
+        rolling = schedule["rolling"]
+        context.say(f"{host.host_name}: node {rolling.index(host.host_name) + 1} of {len(rolling)} is out of service")
+    return CHANGED
+
+
+def free(context: Context, host: Host, turn: Turn) -> Result:
+    return {"changed": True, "evicted": context.roll(host).free([turn])}
+
+
+def require_unused(context: Context, host: Host, turn: Turn) -> Result:
+    context.roll(host).require_unused(turn)
+    return {}
+
+
+def prepare_reboot(context: Context, host: Host, turn: Turn) -> Result:
+    # On a cluster, only a node that the plan rolls may be rebooted.
+    if not turn.has_consent or (turn.node and not turn.rolls):
+        raise GpuError(
+            "The change needs a reboot. Run again with gpu_allow_disruption=true, or reboot the node yourself and "
+            "run again."
+        )
+    if context.run.survey(host.host_name)["is_controller"]:
+        raise GpuError(
+            "The change needs a reboot, and this is the machine that runs Ansible. Reboot it yourself, then run again."
+        )
+    evicted = context.roll(host).empty(turn) if turn.rolls else []
+    return {"changed": bool(evicted), "evicted": evicted}
+
+
+def wait_after_reboot(context: Context, host: Host, turn: Turn) -> Result:
+    if turn.rolls:
+        context.control.wait_for_api_server(turn.node, context.run.survey(host.host_name)["reboot_timeout"])
+    return {}
+
+
+def have_manager_partition(context: Context, host: Host, turn: Turn) -> Result:
+    survey = context.run.survey(host.host_name)
+    make_changes(context.installation.configs_for(survey), check_mode=False)
+    partition(context.control, turn.node, survey, context.keep_claim)
+    return CHANGED
+
+
+def read_result(context: Context, host: Host, turn: Turn) -> Result:
+    host.survey_again()
+    return {}
+
+
+def note_tried(context: Context, host: Host, turn: Turn) -> Result:
+    given_up = None
+    if turn.remedy == "burn-in":
+        trials = {host.host_name: context.run.recall("trial", host.host_name)}
+        burn_in = judge_trials(trials, context.settings["gpu_burn_in_dcgm_level"])[host.host_name].burn_in
+        if burn_in["outcome"] == "not-measured":
+            raise GpuError(f"Its burn-in proved nothing, so it stays fenced: {burn_in['reason']}.")
+        if burn_in["outcome"] == "failed":
+            given_up = f"it failed its burn-in ({burn_in['reason']})"
+    if turn.remedy == "restart":  # the other remedies have stopped the plugin already
+        context.control.pause_plugin([context.control.read(turn.node)])
+    if turn.remedy:
+        note_remedy(context.control, turn.node, turn.remedy, given_up)
+    return CHANGED
+
+
+def resume(context: Context, host: Host, turn: Turn) -> Result:
+    control, survey = context.control, context.run.survey(host.host_name)
+    config = survey["config"]
+    if config is None or turn.ending != "validate":  # its config stays as it is
+        control.resume_plugin(control.read(turn.node))
+        return CHANGED
+    make_changes(context.installation.configs_for(survey), check_mode=False)
+    node = control.read(turn.node)
+    is_as_wanted = runs_plugin(node) and not needs_marks(survey, node, context.settings["nvidia_device_plugin_release"])
+    # A node that still runs its plugin was not drained, and MPS jobs would end with their daemon.
+    if not (is_as_wanted and is_mps(config_name(config))):
+        control.assign([(node, survey)])
+    return CHANGED
+
+
+def validate_node(context: Context, host: Host, turn: Turn) -> Result:
+    survey = context.run.survey(host.host_name)
+    if turn.has_plugin:
+        result = summarise(validate(context.kube, context.settings, [survey], is_rolling=True), {})
+        # An error is the task's message, which the roll leaves on the Node.
+        context.show(render(result["nodes"], [found for found in result["findings"] if found["severity"] != "error"]))
+        errors = list(result["errors"].values())
+    else:  # whatever offers its cards, the host must be as sound as it was
+        findings = list(lost_card_findings(survey, context.control.read(turn.node)))
+        if turn.had_driver or "driver" in survey["parts"]:
+            findings += host_findings(survey["facts"], survey["count"], HARDWARE_ONLY)
+        errors = [describe_finding(found.of(host.host_name)) for found in findings if found.severity == "error"]
+    if errors:
+        raise GpuError(errors[0])
+    return {}
+
+
+def uncordon(context: Context, host: Host, turn: Turn) -> Result:
+    if turn.ends_maintenance:
+        fence.lift(context.control, turn.node, forgets_cures=True)
+    context.roll().put_back(turn.node)
+    return _let_go(context, turn)
+
+
+def keep_out(context: Context, host: Host, turn: Turn) -> Result:
+    context.roll().keep_out(turn.node, turn.reason)
+    return _let_go(context, turn)
+
+
+def leave(context: Context, host: Host, turn: Turn) -> Result:
+    """A node that has left no longer counts as out of service. One that is in maintenance keeps its cordon."""
+    state = NodeState(context.control.read(turn.node))
+    remove_marks(context.control, state.node)
+    context.roll().put_back(turn.node, stays_cordoned=state.maintenance is not None)
+    return _let_go(context, turn)
+
+
+def diagnose(context: Context, host: Host, turn: Turn) -> Result:
+    is_first = context.run.progress(host.host_name)["taken"] == 1
+    return {"changed": Repair(context).diagnose(host, turn, is_first)}
+
+
+def _let_go(context: Context, turn: Turn) -> Result:
+    if turn.rolls:
+        context.run.note("tried", True)
+    context.let_go(turn.node)
+    return CHANGED
+
+
+TURN_STEPS: dict[str, Callable[[Context, Host, Turn], Result]] = {
+    "diagnose": diagnose,
+    "cordon": cordon,
+    "free": free,
+    "unused": require_unused,
+    "rebooting": prepare_reboot,
+    "rebooted": wait_after_reboot,
+    "partition": have_manager_partition,
+    "test": test_cards,
+    "tried": note_tried,
+    "read": read_result,
+    "resume": resume,
+    "validate": validate_node,
+    "uncordon": uncordon,
+    "keep": keep_out,
+    "leave": leave,
+    "end": lambda context, _host, turn: {"changed": context.is_preview and turn.rolls},
+}

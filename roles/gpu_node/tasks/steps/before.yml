@@ -1,0 +1,3 @@
+---
+- name: Run gpu_roll_before
+  ansible.builtin.include_tasks: "{{ __gpu_node_host.hooks.before }}"

@@ -1,0 +1,4 @@
+---
+- name: Reset the card
+  gpufleet.cluster.gpu_reset:
+    cards: "{{ __gpu_node_host.bus_ids }}"

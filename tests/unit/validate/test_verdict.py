@@ -1,0 +1,191 @@
+"""One fault at a time on a sound node of the collection, and the one finding that each must give."""
+
+import json
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._mig_boot import LAYOUT_FILE
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.sharing import config_name
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.health import UNREAD
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
+from support.api import over_ssh, without_ssh
+from support.cases import CASES
+from support.recorded_cluster import CRASHING, GPU, NOW, SHARED_T4, Cluster
+
+RELEASE, CONFIG = "gpufleet.cluster/release", "nvidia.com/device-plugin.config"
+FENCE = {"format": 1, "fault": "x", "reason": "it is sick", "evidence": [], "tried": [], "given_up": None}
+ROLL = {"format": 1, "cordoned": True, "reason": "why"}
+MPS = next(
+    case for name, case in CASES.items() if name.startswith("v0.20.0/1xt4/off/none/mps") and case.get("capacity")
+)
+
+
+def managed(case=SHARED_T4):
+    name = config_name(case["config"])
+    selector = {RELEASE: f"nvdp-{name}" if name.startswith("mps") else "nvdp"}
+    cluster = Cluster(case, nodeSelector=selector)
+    cluster.gfd["spec"]["template"]["spec"]["nodeSelector"] = selector
+    cluster.objects["configmaps"][0]["data"] = {name: json.dumps(case["config"])}
+    cluster.labels |= {**selector, CONFIG: name}
+    cluster.node.setdefault("spec", {})
+    return cluster, {**over_ssh(case), "config": case["config"], "capacity": case["capacity"]}
+
+
+def noted(name, value):
+    text = value if isinstance(value, str) else json.dumps(value)
+    return lambda cluster, _survey: cluster.node["metadata"].update(annotations={f"gpufleet.cluster/{name}": text})
+
+
+def planned(part, **work):
+    return lambda _cluster, survey: survey["work"][part].update(work)
+
+
+def refused(part):
+    return lambda _cluster, survey: survey["refusals"].update({part: "it does not fit"})
+
+
+def crashing(container):
+    def crash(cluster, _survey):
+        cluster.pod(cluster.daemonset(container), **CRASHING)
+        cluster.offers(0)
+
+    return crash
+
+
+def gfd_is(**status):
+    def change(cluster, _survey):
+        cluster.objects["pods"].pop()
+        cluster.pod(cluster.gfd, **status)
+        del cluster.labels[f"{GPU}.product"]
+
+    return change
+
+
+def bound_to_vfio(_cluster, survey):
+    survey["facts"]["pci"][0]["driver"] = "vfio-pci"
+
+
+def another_machine(cluster, survey):
+    survey["host"] = survey["facts"]["system"]["hostname"] = "elsewhere"
+
+
+PULLING = {"ready": False, "state": {"waiting": {"reason": "ImagePullBackOff"}}}
+FAULTS = [
+    ("burn-in.failed-earlier", noted("burn-in-failed", "1:closed:a wrong word")),
+    ("repair.fenced", noted("fence", FENCE)),
+    ("roll.unfinished", noted("roll", ROLL)),
+    ("roll.maintenance", noted("roll", ROLL | {"maintenance": "a swap"})),
+    ("bus.count", noted("cards", {"format": 1, "count": 2, "models": 1})),
+    ("bus.vfio", bound_to_vfio),
+    ("driver.inventory-refused", refused("driver")),
+    ("toolkit.inventory-refused", refused("toolkit")),
+    ("mig.inventory-refused", refused("mig")),
+    ("sharing.inventory-refused", refused("plugin")),
+    ("driver.not-as-asked", planned("driver", disrupts=["change the driver"])),
+    ("driver.settings-differ", planned("driver", steps={"settings": "set a power limit"})),
+    ("toolkit.isolation-differs", planned("toolkit", steps={"isolation": "isolate"})),
+    ("mig.layout-differs", planned("mig", steps={"layout": "partition"})),
+    ("mig.lost-at-boot", planned("mig", steps={"enable": "enable the unit"})),
+    ("mig.lost-at-boot", planned("mig", steps={"forget": "forget the layout"})),
+    ("mig.lost-at-boot", planned("mig", files={LAYOUT_FILE: "{}"})),
+    ("runtime.broken", lambda _cluster, survey: survey["facts"]["runtime"].update(live=None)),
+    (
+        "runtime.handler-not-saved",
+        lambda _cluster, survey: survey["facts"]["runtime"]["configured"].update(handlers=[]),
+    ),
+    ("runtime.class-missing", lambda cluster, _survey: cluster.objects["runtimeclasses"].clear()),
+    ("kubelet.not-a-node", another_machine),
+    ("plugin.label", lambda cluster, _survey: cluster.labels.update({RELEASE: "paused"})),
+    ("plugin.stack-differs", lambda _cluster, survey: survey.update(stack="dra", parts=["plugin"])),
+    ("plugin.image", lambda cluster, _survey: cluster.plugin_is(**PULLING)),
+    ("gfd.pod-down", gfd_is(**CRASHING)),
+    ("gfd.nfd-missing", gfd_is()),
+]
+
+
+def test_the_node_is_sound_without_a_fault():
+    cluster, survey = managed()
+    assert cluster.ids(survey) == []
+
+
+@pytest.mark.parametrize(("finding", "fault"), FAULTS)
+def test_a_fault_is_one_error(finding, fault):
+    cluster, survey = managed()
+    fault(cluster, survey)
+    assert cluster.error(survey).id == finding
+
+
+@pytest.mark.parametrize("fault", [noted("burn-in-failed", "1:closed:a wrong word"), noted("roll", ROLL)])
+def test_in_its_own_turn_a_node_is_not_failed_for_the_marks_that_keep_it_closed(fault):
+    cluster, survey = managed()
+    fault(cluster, survey)
+    assert validate(cluster, NOW, [survey], is_rolling=True)[0].verdict.findings == []
+
+
+@pytest.mark.parametrize(
+    ("finding", "container"),
+    [("driver.pod-down", "nvidia-driver-ctr"), ("toolkit.pod-down", "nvidia-container-toolkit-ctr")],
+)
+def test_a_pod_that_the_plugin_needs_is_named(finding, container):
+    cluster = Cluster()
+    crashing(container)(cluster, None)
+    assert cluster.error(without_ssh()).id == finding
+
+
+def test_a_dead_mps_daemon_is_named():
+    cluster, survey = managed(MPS)
+    daemon = cluster.daemonset("mps-control-daemon-ctr", nodeSelector={RELEASE: cluster.labels[RELEASE]})
+    cluster.pod(daemon, **CRASHING)
+    assert cluster.error(survey).id == "plugin.mps-daemon-down"
+
+
+def test_a_dead_exporter_is_named():
+    cluster, survey = managed()
+    daemonset = cluster.daemonset("exporter")
+    daemonset["metadata"]["labels"] = {"app.kubernetes.io/name": "dcgm-exporter"}
+    cluster.pod(daemonset, **CRASHING)
+    (judged,) = validate(cluster, {**NOW, "dcgm_exporter_enabled": True}, [survey], is_rolling=False)
+    assert [finding.id for finding in judged.verdict.findings] == ["exporter.pod-down"]
+
+
+def test_a_lost_card_is_an_error_until_gpu_count_accepts_it_and_without_ssh_too():
+    cluster, survey = managed()
+    noted("cards", {"format": 1, "count": 2, "models": 1})(cluster, survey)
+    assert "set gpu_count: 1" in cluster.error(survey).next
+    assert cluster.error(without_ssh()).id == "bus.count"
+    assert cluster.ids(survey | {"count": 1}) == []
+    noted("cards", {"format": 1, "count": 2, "models": 2})(cluster, survey)  # GFD counts only one of them
+    assert "bus.count" not in cluster.ids(without_ssh())
+
+
+def test_gfd_s_count_is_held_to_gpu_count():
+    assert Cluster().error(without_ssh(count=2)).id == "bus.labelled-count"
+
+
+def test_what_is_worth_only_a_warning():
+    cluster, survey = managed()
+    cluster.node["spec"]["unschedulable"] = True
+    survey["facts"]["gpus"][0]["health"] = UNREAD | {"pending_modes": ["ECC"]}
+    sharing = {"replicas": {"*": 2}, "method": "time-slicing"}
+    findings = cluster.judged(survey).verdict.findings + Cluster().judged(without_ssh(sharing=sharing)).verdict.findings
+    assert {finding.id for finding in findings} >= {
+        "kubelet.cordoned",
+        "health.mode-pending",
+        "sharing.inventory-ignored",
+    }
+    assert {finding.severity for finding in findings} == {"warning"}
+
+
+@pytest.mark.parametrize(
+    ("finding", "config"),
+    [
+        ("sharing.cannot-serve", {"sharing": {"mps": {"resources": [{"name": GPU, "replicas": 500}]}}}),
+        ("gfd.cannot-run", None),
+    ],
+)
+def test_a_config_that_the_cards_cannot_have(finding, config):
+    fails_in_gfd = (case for case in CASES.values() if case.get("capacity") and "labels" not in case)
+    cluster = Cluster(
+        {**SHARED_T4, "config": {"version": "v1", **config}} if config else {"labels": {}, **next(fails_in_gfd)}
+    )
+    cluster.pod(cluster.daemonset("mps-control-daemon-ctr"))
+    assert cluster.error().id == finding
