@@ -9,9 +9,10 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_
     ACCEPTS_MOUNTS,
     ACCEPTS_VARIABLE,
 )
+from support.burn_in import readings_for
 
 from benchmarks.cluster import GrowingFleet
-from benchmarks.hosts import KINDS, VARIABLES
+from benchmarks.hosts import KINDS, VARIABLES, survey_of
 from benchmarks.measure import Cost, measure
 from lab import layout
 
@@ -30,6 +31,20 @@ class Rolled(NamedTuple):
     bytes_read: float  # from the API server, in the node's turn
 
 
+def burn_in_of_idle_machines(size: int, folder: Path) -> Cost:
+    """They run no kubelet, so each is tested at once."""
+    facts = survey_of(0)["facts"]
+    facts["kubelet"]["is_running"] = False
+    for gpu in facts["gpus"]:
+        gpu["processes"] = []
+    (folder / "facts.json").write_text(json.dumps(facts))
+    (folder / "answers.json").write_text(json.dumps({"gpu_card_test": {"readings": readings_for(facts)}}))
+    group = {"hosts": {f"new-{n}": {} for n in range(size)}, "vars": {**CONNECTION, "light_host_folder": str(folder)}}
+    (folder / "idle.json").write_text(json.dumps({"gpu_nodes": group}))
+    command = [str(layout.VENV_BIN / "ansible-playbook"), "gpufleet.cluster.burn_in", "-i", "idle.json"]
+    return measure(command, ENVIRONMENT, folder)[0]
+
+
 class Inventory:
     """Playbooks run from its folder, and so with Ansible's default config."""
 
@@ -37,15 +52,23 @@ class Inventory:
         self.fleet, self.folder = fleet, folder
         self._changed: dict[str, dict[str, object]] = {}
 
-    def run(self, playbook: str, *options: str) -> tuple[Cost, str]:
+    def run(self, playbook: str, *options: str, status: int = 0) -> tuple[Cost, str]:
         self._write()
         command = [str(layout.VENV_BIN / "ansible-playbook"), playbook, "-i", "hosts.json", *options]
-        return measure(command, ENVIRONMENT, self.folder)
+        return measure(command, ENVIRONMENT, self.folder, status)
 
     def run_one_module(self, module: str) -> Cost:
         play = {"hosts": "gpu_nodes", "gather_facts": False, "tasks": [{module: None}]}
         (self.folder / "baseline.yml").write_text(json.dumps([play]))
         return self.run("baseline.yml")[0]
+
+    def run_with_one_odd_host(self, status: int, **variables: object) -> Cost:
+        """site.yml, where the first host has these variables for this run only."""
+        host = self.fleet.surveys[0]["host"]
+        self._changed[host] = variables
+        cost, _output = self.run("gpufleet.cluster.site", status=status)
+        del self._changed[host]
+        return cost
 
     def roll_one_node(self, number: int) -> Rolled:
         """By turning gpu_isolation on."""

@@ -28,9 +28,9 @@ class Cost(NamedTuple):
 
 
 def measure(
-    command: Sequence[str | Path], env: Mapping[str, str] | None = None, cwd: Path | None = None
+    command: Sequence[str | Path], env: Mapping[str, str] | None = None, cwd: Path | None = None, status: int = 0
 ) -> tuple[Cost, str]:
-    """The cost and the standard output. `env` adds to this process's. Raise if the command fails."""
+    """The cost and the standard output. `env` adds to this process's. Raise on any other exit status."""
     with tempfile.TemporaryDirectory() as folder:
         figures, output = Path(folder, "figures"), Path(folder, "output")
         with output.open("w") as file:
@@ -45,7 +45,7 @@ def measure(
                 check=False,
             )
         text = output.read_text()
-        if done.returncode:
+        if done.returncode != status:
             words = " ".join(map(str, command))
             raise ChildProcessError(f"`{words}` exited {done.returncode}:\n{text[-3000:]}{done.stderr[-3000:]}")
         return Cost(*map(float, figures.read_text().split())), text

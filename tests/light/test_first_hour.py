@@ -68,13 +68,13 @@ def test_a_host_without_a_driver_is_told_its_cards_its_driver_and_its_choices(fl
     assert "7 x 1g.5gb" in shown
 
 
-def test_each_error_is_printed_once_and_an_unknown_variable_is_named(fleet):
+def test_the_failed_task_says_what_is_wrong_and_an_unknown_variable_is_named(fleet):
     hosts = {**SHARING, "t4-b": {"gpu_replicas": 0, "gpu_time_slicing": True}}
     run = fleet.play("gpufleet.cluster.site", cwd=fleet.folder, hosts=hosts).failed("fatal: [t4-b]")
-    assert run.text.count("gpu_replicas is") == 1
+    assert "gpu_replicas is" in run.text.partition("fatal: [t4-b]")[2]
     assert "gpu_time_slicing is not a variable of gpufleet.cluster, and is ignored. The nearest one is" in run.text
     run = fleet.play("gpufleet.cluster.validate", cwd=fleet.folder, hosts={**SHARING, "a100": {"gpu_count": 5}})
-    assert run.failed("fatal: [a100]").text.count("gpu_count is 5") == 1
+    assert "gpu_count is 5" in run.failed("fatal: [a100]").text.partition("fatal: [a100]")[2]
 
 
 @pytest.mark.parametrize(

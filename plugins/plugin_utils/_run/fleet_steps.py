@@ -105,7 +105,7 @@ def _schedule(made: Plan, goal: Goal, missed: dict[str, str]) -> Schedule:
             host for host, turn in made.turns.items() if not turn.rolls and any(step.id for step in turn.steps)
         ],
         "rolling": made.rolling,
-        "batches": [*made.first_batches, made.batch],
+        "batches": [len(made.rolling) or 1] if goal.context.is_preview else [*made.first_batches, made.batch],
         "installs": goal.installs and made.has_work,
         "planned": list(made.turns),
         "undone": missed | made.held,
