@@ -76,7 +76,8 @@ def _stop_nfd_master(node: Node) -> None:
 
 FAULTS: dict[str, Fault | ClusterFault] = {
     "handler-missing": Fault(
-        f"cp {CONFIG} /root/config.toml && sed -i s/runtimes.nvidia/runtimes.gone/ {CONFIG} && {RESTART}",
+        f"cp {CONFIG} /root/config.toml && sed -i 's/runtimes.nvidia/runtimes.gone/; /default_runtime_name/d' {CONFIG}"
+        f" && {RESTART}",
         f"cp /root/config.toml {CONFIG} && {RESTART}",
     ),
     "containerd-rejects-handler": Fault(

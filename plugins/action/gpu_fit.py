@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import RUNS, GpuAction, TaskArgs, TaskResult
+from ..plugin_utils._ansible.action import GpuAction, TaskArgs, TaskResult, runs_for
 from ..plugin_utils._ansible.output import show
 from ..plugin_utils._fit.cluster_reader import (
     ClusterEvidence,
@@ -31,11 +31,11 @@ from ..plugin_utils._run.run import Run
 class ActionModule(GpuAction):
     @cached_property
     def kube(self) -> Kube:
-        return Context(Run.latest(RUNS), self.settings, show, self._display.warning).kube
+        return Context(Run.latest(runs_for(self.variables)), self.settings, show, self._display.warning).kube
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
         result = self._look()
-        Run.latest(RUNS).close({})
+        Run.latest(runs_for(self.variables)).close({})
         return result
 
     def _look(self) -> TaskResult:

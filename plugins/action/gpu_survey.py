@@ -8,6 +8,7 @@ from ..module_utils._base.errors import GpuError
 from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult
 from ..plugin_utils._ansible.surveying import SurveyAction
 from ..plugin_utils._intent.settings import near_misses
+from ..plugin_utils._run.run import NOT_OPENED
 
 
 class ActionModule(SurveyAction):
@@ -19,6 +20,8 @@ class ActionModule(SurveyAction):
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
         if not arguments["again"]:
+            if self.current_run.verdict is not None or self.current_run.recall("survey", self.host_name):
+                raise GpuError(NOT_OPENED)
             for warning in near_misses(self.variables):
                 self._display.warning(warning)
             self.current_run.note("survey", self.survey_first(), self.host_name)

@@ -10,7 +10,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ..module_utils._base.errors import GpuError
 from ..module_utils._runtime.runtimes import KUBECONFIGS
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import RUNS, ArgumentSpec, TaskArgs, TaskResult
+from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, runs_for
 from ..plugin_utils._ansible.discovering import discover
 from ..plugin_utils._ansible.lender import lender_of
 from ..plugin_utils._ansible.output import progress, show
@@ -46,7 +46,7 @@ class ActionModule(SurveyAction):
         },
         "goal": {"type": "str", "choices": list(GOALS)},
         "tags": {"type": "list", "elements": "str", "default": []},
-        "place": {"type": "int"},
+        "is_planned": {"type": "bool", "default": False},
         "reason": {"type": "str", "default": ""},
     }
 
@@ -69,7 +69,7 @@ class ActionModule(SurveyAction):
                 return {"changed": Repair(context).fence(self)}
             if step == "stop":
                 return stop(context, self.host_name, arguments["reason"])
-            return take_step(context, self, step, arguments["place"])
+            return take_step(context, self, step, arguments["is_planned"])
 
     def _settings_of_lead(self, step: str) -> ClusterSettings:
         """The plan names every host whose variables are bad, so this host's own must not stop it first."""
@@ -93,7 +93,8 @@ class ActionModule(SurveyAction):
         hosts = [str(host) for host in variables["ansible_play_hosts_all"] if host not in waiting]
         surveying = goal.surveying(settings, tags)
         run = Run.open(
-            RUNS, {"goal": name, "hosts": hosts, "is_preview": self.check_mode, "tags": tags, "surveying": surveying}
+            runs_for(variables),
+            {"goal": name, "hosts": hosts, "is_preview": self.check_mode, "tags": tags, "surveying": surveying},
         )
         self._note_dropped(run)
         may_borrow = (

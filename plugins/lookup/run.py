@@ -9,7 +9,7 @@ from ansible import context
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.action import COLLECTION, RUNS
+from ..plugin_utils._ansible.action import COLLECTION, runs_for
 from ..plugin_utils._ansible.lender import lender_of
 from ..plugin_utils._run.run import Run
 from ..plugin_utils._run.views import host_view, hosts_of, steps_of
@@ -19,7 +19,7 @@ ONLY_LISTS = ("listhosts", "listtasks", "listtags", "syntax")
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, playbook: str = "", **_others: object) -> list[Any]:
-        (question,), runs, host = terms, Run.all_in(RUNS), variables.get("inventory_hostname")
+        (question,), runs, host = terms, Run.all_in(runs_for(variables)), variables.get("inventory_hostname")
         run = runs[-1] if runs else None
         if question == "lender":
             templar: Any = self._templar
@@ -32,7 +32,7 @@ class LookupModule(LookupBase):
         if question == "batches":
             return list(schedule["batches"]) if run and (schedule := run.schedule) else [1]
         if question in ("host", "steps", "failure", "is_stopped"):
-            return _about_host(Run.latest(RUNS), question, host)
+            return _about_host(Run.latest(runs_for(variables)), question, host)
         return (hosts_of(run, question) if run else []) or ["!all"]
 
 

@@ -24,9 +24,10 @@ options:
     type: list
     elements: str
     default: []
-  place:
-    description: The step's place in the host's turn.
-    type: int
+  is_planned:
+    description: Whether the step is the next of the host's turn, and not one that the host's own tasks call.
+    type: bool
+    default: false
   reason:
     description: Why the host's turn has stopped.
     type: str

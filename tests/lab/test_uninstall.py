@@ -1,3 +1,5 @@
+import tomllib
+
 import pytest
 from support.cluster import (
     A100,
@@ -32,7 +34,9 @@ def uninstall(*options, **keywords):
 def test_one_node_can_leave_and_keeps_later_edits():
     on(GTX, f"echo '# added later' >> {CONFIG} && apt-mark hold sudo")
     uninstall("-l", GTX, gpu_allow_disruption=True).passed()
-    assert on(GTX, f"cat {CONFIG}").split() == [*ORIGINAL.split(), "#", "added", "later"]
+    left, expected = on(GTX, f"cat {CONFIG}"), tomllib.loads(ORIGINAL)
+    expected["plugins"]["io.containerd.grpc.v1.cri"]["containerd"]["default_runtime_name"] = "runc"
+    assert (tomllib.loads(left), "# added later" in left) == (expected, True)
     assert on(GTX, "apt-mark showhold") == "sudo"
     assert (offers(GTX), offers(T4)) == ({}, {"gpu": 8})
     validate("-l", f"{T4},{A100}").passed()

@@ -139,7 +139,8 @@ def test_without_ssh_the_inventory_still_rules():
 
 def test_a_plugin_installed_by_hand_is_held_to_its_own_config():
     with run_by("static", T4):
-        found = settled({}, partial(diagnose, "-l", T4))
+        # NVIDIA's manifest names the cards in a variable, which this node's toolkit does not take.
+        found = settled({T4: "toolkit.ignores-plugin"}, partial(diagnose, "-l", T4))
     assert found.row(T4)["expected"] == {"nvidia.com/gpu": 1}
     assert (T4, "sharing.inventory-ignored") in found.ids("warning")
 

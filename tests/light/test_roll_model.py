@@ -170,7 +170,7 @@ class World:
             was_out = host in self.nodes_out()
             if step["id"] == "uncordon" and context.run.turn(host).ends_maintenance:
                 self.in_maintenance.discard(host)
-            turn_steps.take_step(context, machine, step["id"], step["place"])
+            turn_steps.take_step(context, machine, step["id"], is_planned=True)
             if step["id"] == "keep":
                 self.in_maintenance.add(host)
             if step["id"] == "cordon" and host in self.nodes_out() and not was_out:

@@ -19,11 +19,16 @@ from .output import IS_FOR_A_PROGRAM, SHOWN
 
 COLLECTION = Path(__file__).resolve().parents[3]
 RUNS = Path(DEFAULT_LOCAL_TMP)  # only this user can read it, and Ansible removes it when it exits
+RUNS_OF_HOOKS = RUNS / "hooks"  # a role in a hook has a run of its own, beside the one that called it
 
 ArgumentSpec = dict[str, Any]
 TaskArgs = dict[str, Any]
 TaskVariables = dict[str, Any]
 TaskResult = dict[str, Any]
+
+
+def runs_for(variables: TaskVariables) -> Path:
+    return RUNS_OF_HOOKS if "__gpu_in_hook" in variables else RUNS
 
 
 def plain(value: object) -> Any:

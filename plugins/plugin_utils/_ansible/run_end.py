@@ -20,7 +20,7 @@ from ...module_utils._base.errors import GpuError
 from .._intent.settings import read_settings
 from .._run.context import Context
 from .._run.run import Run
-from .action import RUNS
+from .action import RUNS, RUNS_OF_HOOKS
 
 
 def end_with_parent() -> None:
@@ -42,7 +42,7 @@ def _interrupt(_number: int, _frame: FrameType | None) -> None:
 
 def _tidy_up() -> None:
     warnings = []
-    for run in Run.all_in(RUNS):
+    for run in Run.all_in(RUNS) + Run.all_in(RUNS_OF_HOOKS):
         if settings := run.recall("claim"):
             try:
                 warnings += Context(run, read_settings(settings.get), lambda _lines: None, lambda _line: None).tidy_up()

@@ -22,7 +22,7 @@ from .._intent.intent import Intent
 from .._intent.setting_types import Settings
 from .._intent.settings import read_intent, read_settings
 from .._run.run import Run, Surveying
-from .action import RUNS, HostAction, TaskResult, failure_of, plain
+from .action import HostAction, TaskResult, failure_of, plain, runs_for
 from .package_sources import ask_for_upgrade, install_packages
 
 
@@ -37,7 +37,7 @@ def uses_ssh(how: Surveying, settings: Settings) -> bool:
 class SurveyAction(HostAction):
     @cached_property
     def current_run(self) -> Run:
-        return Run.latest(RUNS)
+        return Run.latest(runs_for(self.variables))
 
     @property
     def host_name(self) -> str:
@@ -93,9 +93,9 @@ class SurveyAction(HostAction):
         return survey
 
     def _survey(self, facts: NodeRecord, intent: Intent, parts: list[Part], adds_needed_parts: bool) -> Surveyed:
-        survey = survey_node(
-            self.host_name, facts, intent, parts, boot_program() if intent.mig else {}, adds_needed_parts
-        )
+        program = boot_program() if intent.mig else {}
+        keeps_releases = self.current_run.opening["surveying"].get("keeps_releases", False)
+        survey = survey_node(self.host_name, facts, intent, parts, program, adds_needed_parts, keeps_releases)
         survey["is_controller"] = facts["system"]["boot_id"] == read_text("/proc/sys/kernel/random/boot_id")
         return survey
 

@@ -31,7 +31,7 @@ from .helm.client import Helm, Release
 from .helm.source import Chart, dra_chart, exporter_chart, helm_program, plugin_chart
 from .helm.update import ReleaseUpdate
 from .in_use import InUse, in_use_after
-from .node_marks import note_of_found, planned_config
+from .node_marks import RELEASE_LABEL, note_of_found, planned_config
 from .nvidia_workloads import NFD_WORKER, workload_of
 from .releases import DRIVER_ROOT, FORMAT, MARKER, configmap_name, nfd_choice, wanted_releases
 
@@ -74,6 +74,14 @@ class Installation:
     @property
     def serves_gpus(self) -> bool:
         return bool(self.own_releases) or self.owns(DRA_RELEASE)
+
+    @cached_property
+    def can_serve_cdi(self) -> bool:
+        """Whether the main release's plugin sees the driver's files. Helm's Secrets are not read."""
+        daemonsets = self.kube.items(f"/apis/apps/v1/namespaces/{self.namespace}/daemonsets")
+        specs = [daemonset["spec"]["template"]["spec"] for daemonset in daemonsets]
+        own = [spec for spec in specs if spec.get("nodeSelector", {}).get(RELEASE_LABEL) == self.main_release]
+        return any(volume["name"] == "driver-root" for spec in own for volume in spec.get("volumes", ()))
 
     @cached_property
     def policy(self) -> ClusterPolicy | None:

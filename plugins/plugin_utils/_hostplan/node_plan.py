@@ -32,6 +32,7 @@ def survey_node(
     parts: Sequence[Part],
     mig_program: Mapping[str, str],
     adds_needed_parts: bool = False,
+    keeps_releases: bool = False,
 ) -> Surveyed:
     """With `adds_needed_parts`, a part that is not asked for is planned if the work of another would undo it."""
     survey: Surveyed = {
@@ -52,6 +53,7 @@ def survey_node(
         "remove_packages": intent.remove_packages,
         "allowed_access": allowed_access(intent),
         "parts": list(parts),
+        "keeps_releases": keeps_releases,
         "refusals": {},
         "work": {"driver": no_work(), "toolkit": no_work(), "mig": no_work()},
         "steps": [],
@@ -76,8 +78,8 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
     """A part that is refused does not stop the planning of the next, so that one run names every refusal."""
     facts, work = survey["facts"], survey["work"]
     gpus: list[Gpu] | None = mig_plan.known_gpus(facts)  # as they will be; None where that is not known
-    # Only site.yml adds parts. It can drain a node, and so can any run that has both the toolkit and the plugin.
-    can_drain = adds_needed_parts or "plugin" in survey["parts"]
+    # To close a toolkit that is in use takes a drain, and a release that serves the new way.
+    can_drain = "plugin" in survey["parts"] and not survey["keeps_releases"]
 
     def debian_packages() -> Collection[str]:
         return debian_driver.packages_after(facts, work["driver"]) if intent.stack.runs_own_plugin else ()

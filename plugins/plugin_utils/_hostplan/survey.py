@@ -92,6 +92,7 @@ class Surveyed(TypedDict):
     allowed_access: Access
 
     parts: list[Part]  # those that were planned
+    keeps_releases: bool  # the run changes no Helm release, whatever its parts
     refusals: dict[Part, str]  # they stop a change, and are findings in a validation
     work: HostWork
     upgrade: NotRequired[Upgrade]  # what a patch would do

@@ -24,7 +24,7 @@ from .run import Run
 
 Result = dict[str, Any]
 BORROWED = "borrowed"
-CUT_SHORT = "its host stopped answering during the change, or the run was interrupted"
+CUT_SHORT = "its host stopped answering during the change, or a signal or a hook cut its turn short"
 # What it takes to give the nodes and the claim back. Other settings may hold credentials.
 FOR_TIDYING = ("nvidia_device_plugin_namespace", "nvidia_device_plugin_release", "gpu_claim_timeout")
 

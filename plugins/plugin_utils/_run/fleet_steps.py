@@ -32,6 +32,7 @@ GOALS: dict[str, type[Goal]] = {
     "exporter-role": Exporter,
 }
 OR_SKIP = "To do only the work that needs no consent, set gpu_skip_unconsented: true. "
+UNFINISHED = "its turn was not finished, as the roll lost another host or a hook ended the play. Run again."
 VANISHED = "it stopped answering in the middle of its change"
 
 
@@ -66,10 +67,12 @@ def conclude(context: Context) -> Result:
     failures = {
         host: " ".join(filter(None, (undone.get(host), errors.get(host)))) for host in (*undone, *errors)
     } | run.of_hosts("failure")
-    if (stopped := run.recall("stopped")) and schedule:
-        waiting = [host for host in schedule["rolling"] if run.next_steps(host)]
-        if waiting:
-            failures[stopped] += f" The roll stopped here, so these were not changed: {some(waiting)}."
+    stopped = run.recall("stopped")
+    waiting = [host for host in (schedule["rolling"] if schedule else ()) if run.next_steps(host)]
+    if not stopped:
+        failures |= {host: f"{host}: {UNFINISHED}" for host in waiting}
+    elif waiting:
+        failures[stopped] += f" The roll stopped here, so these were not changed: {some(waiting)}."
     alive = set(live_hosts(context))
     run.close({host: why for host, why in failures.items() if host in alive}, ends_playbook=bool(stopped))
     return result

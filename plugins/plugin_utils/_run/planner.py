@@ -145,7 +145,7 @@ class _Planner:
         refuse(operator_dangers(self.fleet, installation, set(changing)))
         refuse(self._refusals_of_turns())
         if not self.goal.installs:
-            refuse(needs_another_release(self.fleet, set(changing), installation.main_release))
+            refuse(needs_another_release(self.fleet, set(changing), installation))
             restarting = [host for host in changing if any(step.id == "resume" for step in plan.turns[host].steps)]
             if restarting and is_cut_short(self.fleet, installation):
                 reason = "a stopped run has left a change of the plugin on trial. Run site.yml, which ends it."

@@ -22,6 +22,11 @@ from .._hostplan.work import Part
 from .._text.printable import printable
 
 DROPPED = "a task failed on this host, as shown above"
+NOT_READ = "its tasks were skipped, or one failed, as shown above"
+NOT_OPENED = (
+    "The first task of the playbook or role has not run. Run it from its start. "
+    "Choose hosts with --limit: a `when` on an imported playbook must be the same for all hosts."
+)
 Fact = Literal["opening", "schedule", "verdict", "cluster", "no-cluster", "claim", "repair", "result"]
 Flag = Literal["stopped", "tried"]  # a turn of the roll has failed; one has ended well
 HostFact = Literal["survey", "turn", "progress", "failure", "trial", "remedy", "in-hand"]
@@ -32,6 +37,7 @@ class Surveying(TypedDict):
 
     parts: list[Part]
     adds_needed_parts: NotRequired[bool]
+    keeps_releases: NotRequired[bool]
     probes: NotRequired[Literal["change", "upgrade", "removal"]]  # what is tried out, so as to be refused early
     must_answer: NotRequired[bool]  # else a host that cannot be read stays in the play, to be reported
     without_ssh: NotRequired[Literal["where asked", "every GPU node"]]  # the first is by gpu_validate_ssh
@@ -86,7 +92,7 @@ class Run:
     @classmethod
     def latest(cls, root: Path) -> Run:
         if not (runs := cls.all_in(root)):
-            raise GpuError("This is a step of the collection's playbooks and roles. Run one of those from its start.")
+            raise GpuError(NOT_OPENED)
         return runs[-1]
 
     @cached_property
@@ -117,7 +123,7 @@ class Run:
         failures = self.of_hosts("failure")
         return [
             (host not in failures and self.recall("survey", host))
-            or Unreachable(kind="unreachable", host=host, cause="task", reason=failures.get(host, DROPPED))
+            or Unreachable(kind="unreachable", host=host, cause="task", reason=failures.get(host, NOT_READ))
             for host in self.opening["hosts"]
         ]
 
@@ -142,12 +148,12 @@ class Run:
         progress: Progress = self.recall("progress", host)
         return progress
 
-    def next_steps(self, host: str) -> list[tuple[int, str]]:
-        """With their places, as far as the first after which the turn may take another course."""
+    def next_steps(self, host: str) -> list[str]:
+        """As far as the first after which the turn may take another course."""
         steps, turn = [], self.turn(host)
         if turn and self.recall("failure", host) is None:
-            for place, step in list(enumerate(turn.steps))[self.progress(host)["taken"] :]:
-                steps.append((place, str(step.id)))
+            for step in turn.steps[self.progress(host)["taken"] :]:
+                steps.append(str(step.id))
                 if step.id in ("diagnose", "cordon", "free"):
                     break
         return steps

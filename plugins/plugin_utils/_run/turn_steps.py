@@ -33,16 +33,19 @@ STAYS_OUT = "The node stays cordoned. Fix the cause and run the playbook again, 
 UNCHANGED = "The node was not changed, and is no longer out of service for this roll."
 
 
-def take_step(context: Context, host: Host, name: str, place: int | None = None) -> Result:
-    """`place` is the step's in the turn. Those that a host's own tasks call have none."""
+def take_step(context: Context, host: Host, name: str, is_planned: bool = False) -> Result:
+    """The steps that a host's own tasks call are not in the plan."""
     run, turn = context.run, context.run.turn(host.host_name)
     if turn is None:
         raise GpuError("The plan has no work for this host.")
     # After a reboot the API server may not answer yet.
     if turn.node and not context.is_preview and name not in ("rebooted", "read", "end"):
         context.keep_claim()
-    if place is not None:
-        run.note("progress", {**run.progress(host.host_name), "taken": place + 1}, host.host_name)
+    if is_planned:
+        due, progress = run.next_steps(host.host_name), run.progress(host.host_name)
+        if name != next((step for step in due if step in TURN_STEPS), None):
+            raise GpuError(f"The step {name} is not the next of this host's turn. Run the playbook from its start.")
+        run.note("progress", {**progress, "taken": progress["taken"] + due.index(name) + 1}, host.host_name)
     try:
         return TURN_STEPS[name](context, host, turn)
     except NodeBusy as busy:
@@ -73,7 +76,8 @@ def stop(context: Context, host: str, reason: str) -> Result:
     )
     if (schedule := run.schedule) and host in schedule["rolling"]:
         run.note("stopped", host)
-    return {"changed": outcome == STAYS_OUT}
+    undoes_hook = bool(turn and outcome == UNCHANGED and turns.put_off(turn).steps)
+    return {"changed": outcome == STAYS_OUT, "undoes_hook": undoes_hook}
 
 
 def cordon(context: Context, host: Host, turn: Turn) -> Result:

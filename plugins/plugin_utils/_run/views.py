@@ -35,10 +35,14 @@ def hosts_of(run: Run, play: str) -> list[str]:
 
 
 def steps_of(run: Run, host: str) -> list[dict[str, object]]:
-    """Each with the task file of the role gpu_node that takes it."""
+    """Each with the task file of the role gpu_node that takes it.
+
+    Ansible runs an include that two hosts share once, where the first host has it. By `among`, they share all or none.
+    """
+    steps = run.next_steps(host)
     return [
-        {"id": step, "place": place, "title": TITLES.get(step), "file": "controller" if step in TITLES else step}
-        for place, step in run.next_steps(host)
+        {"id": step, "among": steps, "title": TITLES.get(step), "file": "controller" if step in TITLES else step}
+        for step in steps
     ]
 
 

@@ -1,4 +1,5 @@
 ---
+# Include this. Imported, its run_once tasks would follow the role's `when` on the play's first host.
 - name: Survey
   ansible.builtin.import_tasks: survey.yml
 

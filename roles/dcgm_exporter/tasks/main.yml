@@ -1,12 +1,4 @@
 ---
-- name: Survey
-  ansible.builtin.import_role:
-    name: gpufleet.cluster._common
-    tasks_from: survey
-  vars:
-    __gpu_goal: exporter-role
-
-- name: Install the exporter's release
-  gpufleet.cluster.run_step:
-    step: conclude
-  run_once: true
+# Imported, its run_once tasks would follow the role's `when` on the play's first host.
+- name: Install the exporter
+  ansible.builtin.include_tasks: run.yml

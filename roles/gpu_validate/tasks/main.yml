@@ -1,18 +1,4 @@
 ---
-- name: Survey
-  ansible.builtin.import_role:
-    name: gpufleet.cluster._common
-    tasks_from: survey
-  vars:
-    __gpu_goal: validate
-
-- name: Compare each node with what it must offer
-  gpufleet.cluster.run_step:
-    step: conclude
-  run_once: true
-  register: gpu_validate_result
-
-- name: Give the verdict
-  ansible.builtin.import_role:
-    name: gpufleet.cluster._common
-    tasks_from: verdict
+# Imported, its run_once tasks would follow the role's `when` on the play's first host.
+- name: Validate
+  ansible.builtin.include_tasks: run.yml

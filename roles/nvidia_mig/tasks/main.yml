@@ -1,6 +1,6 @@
 ---
 - name: Plan
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: gpufleet.cluster._common
     tasks_from: plan
   vars:

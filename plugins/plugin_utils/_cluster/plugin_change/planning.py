@@ -11,6 +11,7 @@ from ..._k8s.client import Kube
 from ..._k8s.daemon_placement import untolerated_taints
 from ..._k8s.objects import KubeObject, full_name, gpu_resources, labels_of, name_of
 from ..._k8s.scheduling import Constraints, Requirement, read_constraints
+from ..._nvidia.device_list import device_list_of, method_of
 from ..._nvidia.stacks import Stack
 from ..disruption import gpu_users, pods_by_node
 from ..dra_release import RELEASE as DRA_RELEASE
@@ -63,17 +64,28 @@ def plan_cluster(plan: Plan, whole_fleet: Fleet, installation: Installation) -> 
         plan.lines += ["cluster:", *(f"  - {title}" for title in plan.cluster)]
 
 
-def needs_another_release(fleet: Fleet, hosts: Collection[str], main_release: str) -> Iterator[tuple[str, str]]:
+def needs_another_release(
+    fleet: Fleet, hosts: Collection[str], installation: Installation
+) -> Iterator[tuple[str, str]]:
     """For a run that changes no release. Each stack and each MPS config has one of its own."""
+    main_release = installation.main_release
     for survey in fleet.members:
         if survey["host"] in hosts and changes_stack(survey, fleet.node(survey)):
-            yield survey["host"], "its gpu_stack has changed. Run site.yml with the tag plugin."
+            yield survey["host"], f"its gpu_stack has changed. {_way_to_a_release(fleet.node(survey))}"
     for survey in fleet.configured_for(Stack.PLUGIN):
-        running = labels_of(fleet.node(survey)).get(CONFIG_LABEL)
-        wanted = release_for(main_release, config_label(survey))
-        is_installed = running is None or wanted in (main_release, release_for(main_release, running))
-        if survey["host"] in hosts and not is_installed:
-            yield survey["host"], "its new MPS config needs a Helm release. Add the tag plugin."
+        running, config = labels_of(fleet.node(survey)).get(CONFIG_LABEL), config_label(survey)
+        if survey["host"] not in hosts or running in (None, config):
+            continue
+        if release_for(main_release, config) != main_release:
+            yield survey["host"], f"its new MPS config needs a Helm release. {_way_to_a_release(fleet.node(survey))}"
+        elif method_of(device_list_of(survey["config"] or {})) == "cdi" and not installation.can_serve_cdi:
+            yield survey["host"], "for CDI, the plugin's release must be upgraded first. Run site.yml --tags plugin."
+
+
+def _way_to_a_release(node: KubeObject) -> str:
+    if NodeState(node).holder in ("maintenance", "fence"):  # which site.yml leaves alone
+        return "Bring the node in with the settings that it had, and then change them and run site.yml."
+    return "Run site.yml with the tag plugin too."
 
 
 def is_cut_short(fleet: Fleet, installation: Installation) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ....module_utils._base.errors import GpuError
 from ....module_utils._base.values import choice
 from ..._cluster.fleet import Fleet
-from ..._cluster.node_marks import one_line, runs_plugin
+from ..._cluster.node_marks import noted_access, one_line, runs_plugin
 from ..._cluster.node_state import NodeState
 from ..._cluster.stack_refusals import stack_refusals
 from ..._cluster.turn import Step, Turn
@@ -36,7 +36,7 @@ class Maintain(Goal):
     def surveying(cls, settings: ClusterSettings, tags: Sequence[str]) -> Surveying:
         kind = kind_of_maintenance(settings)
         if kind == "in":  # a node that comes back may have new cards, so it is brought in line with the inventory
-            return {"parts": list(PARTS), "probes": "change"}
+            return {"parts": list(PARTS), "keeps_releases": True, "probes": "change"}
         return {"parts": [], "probes": "upgrade"} if kind == "patch" else {"parts": []}
 
     def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
@@ -82,11 +82,20 @@ class Maintain(Goal):
     def _in(self, survey: Surveyed, state: NodeState) -> Turn | None:
         if state.holder is None:
             return None
-        turn = inventory_turn(survey, state)
+        turn = inventory_turn(survey, state)._replace(refusal=_why_not_open(survey, state))
         if state.holder == "roll":
             return turn
         line = "end the node's maintenance"
         return turn._replace(steps=[*turn.steps, Step(None, [line])], reason=line, ends_maintenance=True)
+
+
+def _why_not_open(survey: Surveyed, state: NodeState) -> str | None:
+    """This run isolates no node unasked, and must not bring one back with less isolation than it had."""
+    had, has = noted_access(state.node), survey["access"]
+    stays_open = has and has["is_open"] and "isolation" not in survey["work"]["toolkit"]["steps"]
+    if had and not had["is_open"] and stays_open and not survey["allowed_access"]["is_open"]:
+        return "its toolkit no longer keeps pods from other pods' GPUs. Add -e gpu_isolation=true to close it again."
+    return None
 
 
 def kind_of_maintenance(settings: ClusterSettings) -> str:

@@ -57,7 +57,7 @@ class Site(Goal):
     def surveying(cls, settings: ClusterSettings, tags: Sequence[str]) -> Surveying:
         # With the tag validate alone, every part is read and none is changed.
         parts = [part for part in PARTS if part in tags] or list(PARTS)
-        return {"parts": parts, "adds_needed_parts": True, "probes": "change"}
+        return {"parts": parts, "adds_needed_parts": True, "keeps_releases": "plugin" not in parts, "probes": "change"}
 
     def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
         kube, installation = self.context.kube, self.context.installation
@@ -203,12 +203,12 @@ class HostRole(Goal):
                 yield survey["host"], f"the driver does not work: {facts['driver']['message']}. Read `dmesg` there."
 
     def work_without_node(self, survey: Surveyed) -> Turn | None:
-        turn = turn_for(survey, None, "")
-        return (
-            turn._replace(steps=[Step("parts", survey["steps"])], disrupts=survey["disrupts"])
-            if survey["steps"]
-            else None
-        )
+        if not survey["steps"]:
+            return None
+        disrupts = list(survey["disrupts"])
+        if survey["work"]["toolkit"]["needs_idle_gpus"] and any(card_use(survey["facts"])):
+            disrupts.append("change the toolkit under running jobs, which may lose their GPUs")
+        return turn_for(survey, None, "")._replace(steps=[Step("parts", survey["steps"])], disrupts=disrupts)
 
 
 def inventory_turn(survey: Surveyed, state: NodeState) -> Turn:

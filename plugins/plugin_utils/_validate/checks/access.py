@@ -68,14 +68,15 @@ def _why_no_pod_gets_a_card(facts: NodeRecord, method: Method) -> str | None:
 def _tolerated(survey: Surveyed | WithoutSsh, expected: Expectation) -> Access:
     """What is only a warning.
 
-    A run that does not plan the toolkit, such as a patch night, holds a node to what it last had. Otherwise a node of
+    A run that cannot isolate a node, such as a patch night, holds a node to what it last had. Otherwise a node of
     an earlier release would never come back from it.
     """
     if not expected.is_managed or isinstance(expected.offering, Operator):
         return ANYTHING
     noted = noted_access(expected.offering.node)
     if survey["kind"] == "surveyed":
-        return NOTHING if "toolkit" in survey["parts"] and "plugin" in survey["parts"] else noted or ANYTHING
+        could_isolate = {"toolkit", "plugin"} <= set(survey["parts"]) and not survey["keeps_releases"]
+        return NOTHING if could_isolate else noted or ANYTHING
     return (noted or NOTHING) if survey["every_gpu_node"] else NOTHING  # with no inventory, what it asks is not known
 
 

@@ -2,4 +2,4 @@
 - name: "{{ __gpu_node_step.title }}"
   gpufleet.cluster.run_step:
     step: "{{ __gpu_node_step.id }}"
-    place: "{{ __gpu_node_step.place }}"
+    is_planned: true
