@@ -20,7 +20,7 @@ DEPENDS = {
 
 BASE = "nvidia-container-toolkit-base"
 REAL_PROGRAMS = ("nvidia-ctk", "nvidia-container-runtime", "nvidia-container-runtime-hook", "nvidia-cdi-hook")
-# As the real package does when it is installed.
+# As the real package does when it is installed. It keeps a config that is there.
 WRITE_CONFIG = "nvidia-ctk --quiet config --config-file=/etc/nvidia-container-runtime/config.toml --in-place"
 
 
@@ -31,7 +31,7 @@ def _package(name: str, version: str) -> Package:
         "/": layout.STANDINS / "toolkit",
         "/usr/lib/nvidia-container-toolkit/version": f"{version.partition('-')[0]}\n",
     }
-    return Package(name, version, files)
+    return Package(name, version, files, after_install=WRITE_CONFIG)
 
 
 PACKAGES = [_package(name, version) for name in DEPENDS for version in VERSIONS]
@@ -42,9 +42,7 @@ def build(real: Path | None = None) -> Path:
     """`real` is a folder with NVIDIA's programs, which every version then holds."""
     programs = _real_programs(real) if real else {}
     packages = [
-        replace(package, files={**package.files, **programs}, after_install=WRITE_CONFIG)
-        if programs and package.name == BASE
-        else package
+        replace(package, files={**package.files, **programs}) if package.name == BASE else package
         for package in PACKAGES
     ]
 

@@ -98,9 +98,9 @@ def test_a_sharing_change_does_what_its_preview_said_and_touches_no_other_node()
 def test_a_limited_run_leaves_the_other_nodes_configs():
     # The limited run's inventory says 8, so only the cluster knows that this config is in use.
     site(hosts={T4: {"gpu_replicas": 4}}).passed()
-    before, others = configs(), [plugin_pods(T4), plugin_pods(A100)]
+    others = [plugin_pods(T4), plugin_pods(A100)]
     site("-l", GTX, "-e", "gpu_replicas=2").passed()
-    assert configs() > before
+    assert configs() >= {labels(node)["nvidia.com/device-plugin.config"] for node in (T4, GTX, A100)}
     assert (offers(GTX), offers(T4)) == ({"gpu": 8}, {"gpu": 4})
     assert [plugin_pods(T4), plugin_pods(A100)] == others
 

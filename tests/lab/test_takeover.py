@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from support.cluster import A100, NAMESPACE, T4, apply, cordoned, get, job_spec, offers, on, reboot, run_job
-from support.playbooks import Run, play, site, started, validate
+from support.playbooks import Run, kill_tree, play, site, started, validate
 
 from lab import layout
 from lab.cluster import helm, kubectl
@@ -69,6 +69,23 @@ def test_it_needs_no_consent_keeps_its_layout_over_a_reboot_and_uninstalls_clean
         assert on(node, "command -v nvidia-smi nvidia-container-runtime || true") == ""
         assert "gpufleet.cluster" not in str(get("node", node)["metadata"])
     assert helm("list", "-Aq") == ""
+
+
+@pytest.mark.parametrize("commit", [FIRST_RELEASE, LAST_WITHOUT_ISOLATION])
+def test_a_roll_that_it_left_half_done_is_finished(lab, tmp_path, commit):
+    earlier, node = checked_out(commit, tmp_path), ("-l", A100)
+    lab.start(only=["control", A100])
+    before = {"nvidia_container_toolkit_version": "1.20.1"}
+    after = {A100: {**before, "gpu_mig": "all-3g.20gb"}}
+    site(*node, cwd=earlier, hosts={A100: before}).passed()
+    with started("site.yml", *node, cwd=earlier, hosts=after, gpu_allow_disruption=True) as roll:
+        wait_until(lambda: cordoned() == [A100] and not offers(A100), "the roll to stop the plugin", 120)
+        kill_tree(roll.pid)
+    assert cordoned() == [A100]
+
+    site(*node, hosts=after, gpu_allow_disruption=True).passed()
+    assert (cordoned(), offers(A100)) == ([], {"mig-3g.20gb": 8})
+    assert "MIG 3g.20gb" in run_job("ordinary", A100, "mig-3g.20gb")
 
 
 def test_the_changelog_s_command_isolates_the_nodes_and_lets_their_jobs_end(lab, tmp_path):
