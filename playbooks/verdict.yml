@@ -1,7 +1,7 @@
 ---
 # The end of every playbook.
 - name: Give the verdict
-  hosts: "{{ query('gpufleet.cluster.run', 'failed', playbook=__gpu_playbook) }}"
+  hosts: "{{ query('gpufleet.cluster.run', 'failed', playbook=__gpu_playbook | default('')) }}"
   gather_facts: false
   strategy: linear
   tasks:
