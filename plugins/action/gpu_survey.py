@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
-
 from ..module_utils._base.errors import GpuError
-from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult
+from ..plugin_utils._ansible.action import TaskArgs, TaskResult
 from ..plugin_utils._ansible.surveying import SurveyAction
 from ..plugin_utils._intent.settings import near_misses
 from ..plugin_utils._run.run import NOT_OPENED
@@ -13,22 +11,11 @@ from ..plugin_utils._run.run import NOT_OPENED
 
 class ActionModule(SurveyAction):
     _requires_connection = True
-    ARGUMENTS: ClassVar[ArgumentSpec] = {
-        "again": {"type": "bool", "default": False},
-        "needs_driver": {"type": "bool", "default": False},
-    }
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
-        if not arguments["again"]:
-            if self.current_run.verdict is not None or self.current_run.recall("survey", self.host_name):
-                raise GpuError(NOT_OPENED)
-            for warning in near_misses(self.variables):
-                self._display.warning(warning)
-            self.current_run.note("survey", self.survey_first(), self.host_name)
-        elif not self.check_mode:
-            driver = self.survey_again()["facts"]["driver"]
-            if arguments["needs_driver"] and driver["state"] != "working":
-                raise GpuError(
-                    f"The driver does not work: {driver['message']} Read `dkms status` and `dmesg` on the node."
-                )
+        if self.current_run.verdict is not None or self.current_run.recall("survey", self.host_name):
+            raise GpuError(NOT_OPENED)
+        for warning in near_misses(self.variables):
+            self._display.warning(warning)
+        self.current_run.note("survey", self.survey_first(), self.host_name)
         return {}

@@ -12,15 +12,6 @@ extends_documentation_fragment: [gpufleet.cluster.role_step]
 description:
   - Runs M(gpufleet.cluster.gpu_facts) and changes nothing. The run keeps what it finds, with any bad input, so that
     the plan can report those of all hosts together.
-options:
-  again:
-    description: Read a node that the run has just changed, and fail if it does not fit the inventory.
-    type: bool
-    default: false
-  needs_driver:
-    description: With O(again), also fail if the driver does not work.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""

@@ -39,7 +39,7 @@ def take_step(context: Context, host: Host, name: str, is_planned: bool = False)
     if turn is None:
         raise GpuError("The plan has no work for this host.")
     # After a reboot the API server may not answer yet.
-    if turn.node and not context.is_preview and name not in ("rebooted", "read", "end"):
+    if turn.node and not context.is_preview and name not in ("rebooted", "read", "loaded", "end"):
         context.keep_claim()
     if is_planned:
         due, progress = run.next_steps(host.host_name), run.progress(host.host_name)
@@ -135,7 +135,14 @@ def have_manager_partition(context: Context, host: Host, turn: Turn) -> Result:
 
 
 def read_result(context: Context, host: Host, turn: Turn) -> Result:
-    host.survey_again()
+    if not context.is_preview:
+        host.survey_again()
+    return {}
+
+
+def require_driver(context: Context, host: Host, turn: Turn) -> Result:
+    if not context.is_preview and (driver := host.survey_again()["facts"]["driver"])["state"] != "working":
+        raise GpuError(f"The driver does not work: {driver['message']} Read `dkms status` and `dmesg` on the node.")
     return {}
 
 
@@ -230,6 +237,7 @@ TURN_STEPS: dict[str, Callable[[Context, Host, Turn], Result]] = {
     "test": test_cards,
     "tried": note_tried,
     "read": read_result,
+    "loaded": require_driver,
     "resume": resume,
     "validate": validate_node,
     "uncordon": uncordon,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...module_utils._base.record import RuntimeFacts, empty_gpus
 from ...module_utils._mig_boot import LAYOUT_FILE
 from .._cluster.nvidia_workloads import GFD, TOOLKIT
-from .._cluster.offerings import DevicePlugin, Dra, Offering, OfferingKind, ProviderPlugin
+from .._cluster.offerings import DevicePlugin, Dra, Offering, ProviderPlugin
 from .._hostplan.survey import FailureCause, Survey, Surveyed, Unreachable, facts_of
 from .._hostplan.work import Part
 from .._k8s.objects import KubeObject
@@ -64,11 +64,6 @@ class Verdict(NamedTuple):
     may_heal: bool = False  # the facts are fixed, but the cluster may only be late
 
 
-class ServedBy(NamedTuple):
-    kind: OfferingKind
-    title: str
-
-
 class Judged(NamedTuple):
     survey: Survey
     node: KubeObject | None
@@ -79,10 +74,6 @@ class Judged(NamedTuple):
     capacity: Mapping[str, int] | None
     offering: Offering | None = None  # None for a host that is no Node
     burn_in: BurnIn | None = None  # only from burn_in.yml, which judges no config and no capacity
-
-    @property
-    def served_by(self) -> ServedBy | None:
-        return ServedBy(self.offering.kind, self.offering.title) if self.offering else None
 
 
 def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling: bool = False) -> Judged:

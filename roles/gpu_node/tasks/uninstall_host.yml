@@ -36,5 +36,5 @@
         absent: "{{ __gpu_node_removal.files }}"
 
     - name: Read the result
-      gpufleet.cluster.gpu_survey:
-        again: true
+      gpufleet.cluster.run_step:
+        step: read

@@ -29,9 +29,8 @@
       ansible.builtin.import_tasks: activate.yml
 
 - name: Require a working driver
-  gpufleet.cluster.gpu_survey:
-    again: true
-    needs_driver: true
+  gpufleet.cluster.run_step:
+    step: loaded
 
 - name: Set compute modes and power limits
   ansible.builtin.include_tasks: settings.yml

@@ -12,5 +12,5 @@
     absent: "{{ __nvidia_driver_work.details.settings.absent }}"
 
 - name: Read the settings back
-  gpufleet.cluster.gpu_survey:
-    again: true
+  gpufleet.cluster.run_step:
+    step: read

@@ -1,4 +1,4 @@
-"""The goals that plan no turn: validate.yml, and the role dcgm_exporter."""
+"""The goals that plan no turn: validate.yml, discover.yml, and the role dcgm_exporter."""
 
 from __future__ import annotations
 
