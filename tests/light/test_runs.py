@@ -65,6 +65,9 @@ def test_a_busy_node_fails_every_run_that_had_work_for_it_and_sigterm_gives_it_b
     waiting = {**out, "gpu_drain": "wait", "env": {"ANSIBLE_LOCAL_TEMP": str(temporary)}}
     with fleet.started("gpufleet.cluster.maintain", "-l", "a", **waiting) as process:
         read_until(process, "cordoned, and waiting for")
+        # Ansible itself hangs if a signal ends a task in the middle of printing.
+        printed = fleet.cluster.call("GET", f"{LEASES}/gpufleet-cluster")
+        wait_until(lambda: fleet.cluster.call("GET", f"{LEASES}/gpufleet-cluster") != printed, "the wait to go on")
         process.send_signal(signal.SIGTERM)
         process.communicate()
     leases = [lease["metadata"]["name"] for lease in fleet.cluster.items(LEASES)]

@@ -6,6 +6,7 @@ from support.variables_page import PROJECT
 
 FOLDERS = {"docs", "examples", "meta", "playbooks", "plugins", "roles"}
 FILES = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "bindep.txt", "requirements.txt"}
+FILES |= {"requirements.yml"}
 
 
 def files_under(folder):

@@ -7,6 +7,7 @@ import json
 from urllib.parse import parse_qsl, urlsplit
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster import node_control
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import wanted_marks
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client
@@ -21,6 +22,11 @@ from support.runs import opened
 OPEN = {"gpu_isolation": False, "nvidia_container_toolkit_default_runtime": False}
 ROLL, RELEASE = "gpufleet.cluster/roll", "gpufleet.cluster/release"
 GPU = {"resources": {"limits": {"nvidia.com/gpu": "1"}}}
+CONSENT = {"gpu_allow_disruption": True}
+REBOOT = {"gpu_maintenance": "reboot", **CONSENT}
+OUT, IN = {"gpu_maintenance": "out", **CONSENT}, {"gpu_maintenance": "in"}
+CHANGE = {"gpu_isolation": True}
+FENCE = {"key": "gpufleet.cluster/sick", "effect": "NoSchedule"}
 
 
 def merge(into, patch):
@@ -49,6 +55,8 @@ class Cluster(Api):
         if "leases" in (parent, last):
             self.lease = {"GET": self.lease, "DELETE": None}.get(method, body)
             return (200, json.dumps({"metadata": {}, **self.lease})) if self.lease else (404, "{}")
+        if last == "events":
+            return 201, '{"metadata": {}}'
         if last == "eviction":
             if not body["deleteOptions"]["dryRun"]:
                 self.evicted.append(parent)
@@ -95,8 +103,9 @@ class Rehearsal:
     def __init__(self, monkeypatch, *names):
         self.cluster, self.facts, self.variables = Cluster(), {}, {name: {} for name in names}
         self.faults, self.before, self.trace, self.parts, self.surveying = {}, {}, [], ["plugin"], {}
-        self.of_run = {}
+        self.of_run, self.in_survey = {}, {}
         monkeypatch.setattr(client, "POLL_SECONDS", 0.001)
+        monkeypatch.setattr(node_control, "PAUSE_SECONDS", 0)
         for name in names:
             add_toolkit(facts := self.facts.setdefault(name, working_record(["1eb8"], "580.95.05", name)))
             marks = wanted_marks(self.survey(name), "nvdp")
@@ -105,19 +114,23 @@ class Rehearsal:
             node = {"metadata": {"name": name, "uid": name, "resourceVersion": "1"}, "spec": {}, "status": status}
             status["nodeInfo"] = {"bootID": facts["system"]["boot_id"]}
             merge(self.cluster.add("nodes", node), {"metadata": marks})
-        monkeypatch.setattr(turn_steps, "validate", lambda _kube, _settings, surveys, is_rolling: surveys[0]["host"])
+        monkeypatch.setattr(turn_steps, "validate", self._validate)
         monkeypatch.setattr(turn_steps, "summarise", self._summary)
         monkeypatch.setattr(turn_steps, "make_changes", lambda _changes, check_mode: None)
         monkeypatch.setattr(fleet_steps.Site, "conclude", lambda _goal: ({}, {}))
+
+    def _validate(self, kube, chosen, surveys, is_rolling):
+        assert (kube, chosen, is_rolling) == (self.cluster, self.context.settings, True)
+        return surveys[0]["host"]
 
     def _summary(self, host, _smoke):
         return {"nodes": [], "findings": [], "errors": {host: self.faults[host]} if host in self.faults else {}}
 
     def survey(self, name):
         needs, keeps = (self.surveying.get(key, False) for key in ("adds_needed_parts", "keeps_releases"))
-        return survey_node(
-            name, self.facts[name], intent(**OPEN | self.of_run | self.variables[name]), self.parts, {}, needs, keeps
-        )
+        wishes = intent(**OPEN | {"gpu_drain_timeout": 1} | self.of_run | self.variables[name])
+        survey = survey_node(name, self.facts[name], wishes, self.parts, {}, needs, keeps)
+        return survey | self.in_survey.get(name, {})
 
     def pod(self, name, node, container=GPU, **metadata):
         spec = {"nodeName": node, "containers": [{"name": "main", **container}]}
@@ -183,3 +196,29 @@ class Rehearsal:
         elif step["id"] == "parts" and not self.context.is_preview:
             self.facts[host]["toolkit"]["settings"] |= self.run.survey(host)["work"]["toolkit"]["details"]["settings"]
         self.trace.append(f"{host} {step['id']}: {self.state(host)}")
+
+
+def fail():
+    raise GpuError("it broke")
+
+
+def steps_taken(fleet, host):
+    return [line.split()[1].rstrip(":") for line in fleet.trace if line.startswith(host)]
+
+
+def leave_in_a_roll(fleet, name, **note):
+    note = {"format": 1, "cordoned": True, "changed": True, "reason": "a driver", **note}
+    fleet.patch(name, spec={"unschedulable": True}, metadata={"annotations": {ROLL: json.dumps(note)}})
+
+
+def fence(fleet, name):
+    note = {"format": 1, "fault": "health.ecc", "reason": "sick", "evidence": [], "tried": [], "given_up": None}
+    fleet.patch(name, spec={"taints": [FENCE]}, metadata={"annotations": {"gpufleet.cluster/fence": json.dumps(note)}})
+
+
+def without_plugin(fleet, name):
+    fleet.patch(name, metadata={"labels": {RELEASE: None}})
+
+
+def states(fleet):
+    return [fleet.state(node["metadata"]["name"]) for node in fleet.cluster.objects["nodes"]]

@@ -1,18 +1,34 @@
 """Who is cordoned, evicted, rebooted, given back and passed, step by step."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.disruption import CardUse
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.drain import NodeBusy
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fence import fence_of
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import needs_marks, wanted_marks
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run import DROPPED
-from support.rehearsal import RELEASE, ROLL, Rehearsal
+from support.burn_in import readings_for
+from support.rehearsal import (
+    CHANGE,
+    CONSENT,
+    FENCE,
+    IN,
+    OUT,
+    REBOOT,
+    RELEASE,
+    Rehearsal,
+    fail,
+    fence,
+    leave_in_a_roll,
+    states,
+    steps_taken,
+    without_plugin,
+)
 
-CONSENT = {"gpu_allow_disruption": True}
-REBOOT = {"gpu_maintenance": "reboot", **CONSENT}
-OUT, IN = {"gpu_maintenance": "out", **CONSENT}, {"gpu_maintenance": "in"}
-CHANGE = {"gpu_isolation": True}
-FENCE = {"key": "gpufleet.cluster/sick", "effect": "NoSchedule"}
 ACCESS, CARDS = "gpufleet.cluster/access", "gpufleet.cluster/cards"
 
 
@@ -25,28 +41,6 @@ def fleet(monkeypatch):
 def hooks(tmp_path):
     (tmp_path / "hook.yml").write_text("[]")
     return dict.fromkeys(("gpu_roll_before", "gpu_roll_after"), str(tmp_path / "hook.yml"))
-
-
-def fail():
-    raise GpuError("it broke")
-
-
-def states(fleet):
-    return [fleet.state(name) for name in fleet.facts]
-
-
-def steps_taken(fleet, host):
-    return [line.split()[1].rstrip(":") for line in fleet.trace if line.startswith(host)]
-
-
-def leave_in_a_roll(fleet, name, **note):
-    note = {"format": 1, "cordoned": True, "changed": True, "reason": "a driver", **note}
-    fleet.patch(name, spec={"unschedulable": True}, metadata={"annotations": {ROLL: json.dumps(note)}})
-
-
-def fence(fleet, name):
-    note = {"format": 1, "fault": "health.ecc", "reason": "sick", "evidence": [], "tried": [], "given_up": None}
-    fleet.patch(name, spec={"taints": [FENCE]}, metadata={"annotations": {"gpufleet.cluster/fence": json.dumps(note)}})
 
 
 def test_a_reboot_from_end_to_end(fleet, hooks):
@@ -311,10 +305,6 @@ def test_a_node_that_leaves_keeps_only_the_cordon_of_its_maintenance(fleet, hook
     }
 
 
-def without_plugin(fleet, name):
-    fleet.patch(name, metadata={"labels": {RELEASE: None}})
-
-
 @pytest.mark.parametrize("late", [None, "pod", "process", "plugin"])
 def test_a_node_that_offers_nothing_changes_with_no_cordon_if_it_is_still_unused(fleet, late):
     without_plugin(fleet, "a")
@@ -361,11 +351,7 @@ def test_what_is_not_done_is_not_success(fleet):
     assert ["not finished" in failures["a"], "not finished" in failures["b"], "not a Node" in failures["c"]] == [
         True
     ] * 3
-    assert (states_of_nodes(fleet), fleet.cluster.lease) == (["cordoned noted", "serving"], None)
-
-
-def states_of_nodes(fleet):
-    return [fleet.state(node["metadata"]["name"]) for node in fleet.cluster.objects["nodes"]]
+    assert (states(fleet), fleet.cluster.lease) == (["cordoned noted", "serving"], None)
 
 
 def test_a_host_that_ansible_has_failed_is_not_failed_again(fleet):
@@ -418,3 +404,139 @@ def test_a_node_does_not_come_in_with_less_isolation_than_it_had(fleet):
 def test_the_toolkit_s_role_needs_consent_to_close_it_under_a_job(fleet, is_busy):
     fleet.facts["a"]["gpus"][0]["processes"] = [{"pid": 7, "name": "python", "pod_uid": "job"}] * is_busy
     assert bool(fleet.plan("host-role", hosts=["a"], **CHANGE).verdict) == is_busy
+
+
+def test_a_late_process_in_any_pod_needs_consent_and_a_stranger_stops_a_reboot_under_idle_only(fleet):
+    fleet.pod("web", "a", {})
+    processes = fleet.facts["a"]["gpus"][0]["processes"]
+    fleet.before["a", "free"] = lambda: processes.append({"pid": 7, "name": "python", "pod_uid": "web"})
+    assert "team/web began to use" in fleet.play("site", **CHANGE)["a"]
+    processes.clear()
+    fleet.before["a", "reboot"] = lambda: processes.append({"pid": 7, "name": "python", "pod_uid": None})
+    assert "it runs python (pid 7)" in fleet.play("maintain", gpu_drain="idle-only", **REBOOT)["a"]
+
+
+def test_a_job_that_comes_between_the_wait_and_the_drain_puts_the_node_off(fleet):
+    fleet.plan("maintain", gpu_drain="wait", **REBOOT)
+    fleet.take_turn("a", until="free")
+    roll = fleet.context.roll()
+    roll.read_use = lambda: fleet.pod("late", "a") or CardUse()
+    with pytest.raises(NodeBusy, match="team/late did not end"):
+        roll.free([fleet.run.turn("a")])
+    assert fleet.cluster.evicted == []
+
+
+def test_taking_out_cordons_and_frees_each_node_and_pauses_no_operator_s_pods(fleet):
+    without_plugin(fleet, "b")
+    fleet.pod("job", "a")
+    fleet.plan("maintain", gpu_roll_batch=2, **REBOOT)
+    assert fleet.context.roll().take_out([fleet.run.turn(host) for host in "ab"]) == ["team/job"]
+    assert states(fleet) == ["cordoned paused noted", "cordoned noted", "serving"]
+    assert "paused-operands" not in str(fleet.cluster.objects["nodes"])
+
+
+def test_a_node_does_not_count_against_its_own_place_and_a_hold_needs_none(fleet):
+    leave_in_a_roll(fleet, "a")
+    fleet.patch("a", spec={"unschedulable": None})
+    fleet.plan("maintain", hosts=["a"], **REBOOT)
+    fleet.take_turn("a", until="reboot")
+    fleet.context.roll().cordon(fleet.run.turn("a")._replace(node="b", uid="b", is_hold=True))
+    assert (fleet.state("a"), fleet.note("b")["is_hold"]) == ("cordoned paused noted", True)
+
+
+def test_a_node_whose_note_was_removed_is_not_rebooted(fleet):
+    fleet.before["a", "reboot"] = lambda: fleet.patch("a", metadata={"annotations": {"gpufleet.cluster/roll": None}})
+    assert "someone has removed the annotation" in fleet.play("maintain", **REBOOT)["a"]
+
+
+@pytest.mark.parametrize("step", ["rebooted", "read", "loaded", "end"])
+def test_the_steps_after_a_reboot_that_change_nothing_need_no_lease(fleet, step):
+    fleet.plan("maintain", **REBOOT)
+    fleet.cluster.lease = None
+    assert not fleet.step("a", step).get("changed")
+
+
+def test_a_driver_that_does_not_work_after_its_change_fails_the_turn(fleet):
+    fleet.plan("maintain", **REBOOT)
+    fleet.facts["a"]["driver"].update(state="not-loaded", message="No module.")
+    with pytest.raises(GpuError, match="The driver does not work: No module"):
+        fleet.step("a", "loaded")
+
+
+def test_a_failure_before_the_cordon_gives_back_no_node(fleet, hooks):
+    leave_in_a_roll(fleet, "a", changed=False)
+    fleet.before["a", "before"] = fail
+    assert (list(fleet.play("maintain", **REBOOT, **hooks)), fleet.state("a")) == (["a"], "cordoned noted")
+
+
+@pytest.mark.parametrize("hook", [None, "gpu_roll_before", "gpu_roll_after"])
+@pytest.mark.parametrize("kind", ["reboot", "out"])
+def test_which_hook_follows_a_node_that_is_put_off(fleet, hooks, hook, kind):
+    fleet.before["a", "free"] = lambda: fleet.pod("late", "a")
+    chosen = {hook: hooks[hook]} if hook else {}
+    fleet.play("maintain", hosts=["a"], gpu_drain="idle-only", gpu_maintenance=kind, **CONSENT, **chosen)
+    undoes = (hook, kind) in (("gpu_roll_after", "reboot"), ("gpu_roll_before", "out"))
+    assert ("after" in steps_taken(fleet, "a"), fleet.run.turn("a").rolls) == (undoes, False)
+
+
+@pytest.mark.parametrize(("sharing", "is_changed"), [("mps", False), ("time-slicing", False), ("time-slicing", True)])
+def test_a_node_comes_back_on_its_config_and_a_running_mps_daemon_is_left_alone(fleet, sharing, is_changed):
+    fleet.variables["a"] = {"gpu_sharing": sharing, "gpu_replicas": 2}
+    fleet.patch("a", metadata=wanted_marks(fleet.survey("a"), "nvdp"))
+    leave_in_a_roll(fleet, "a", maintenance="a fan")
+    fleet.variables["a"]["gpu_replicas"] += is_changed
+    patches = []
+    fleet.cluster.on_patch = lambda _name, patch: patches.append(str(patch))
+    assert fleet.play("maintain", hosts=["a"], **IN) == {}
+    assert not needs_marks(fleet.survey("a"), fleet.cluster.node("a"), "nvdp")
+    assert any("paused" in patch for patch in patches) == (sharing != "mps")
+
+
+def test_an_mps_node_that_was_drained_gets_its_plugin_back(fleet):
+    fleet.variables["a"] = {"gpu_sharing": "mps", "gpu_replicas": 2}
+    fleet.patch("a", metadata=wanted_marks(fleet.survey("a"), "nvdp"))
+    assert fleet.play("maintain", hosts=["a"], **OUT) == fleet.play("maintain", hosts=["a"], **IN) == {}
+    assert fleet.state("a") == "serving"
+
+
+@pytest.mark.parametrize(
+    ("had_driver", "parts", "fails"), [(False, [], False), (False, ["driver"], True), (True, [], True)]
+)
+def test_a_node_with_no_plugin_needs_a_driver_if_it_had_one_or_was_to_get_one(fleet, had_driver, parts, fails):
+    without_plugin(fleet, "a")
+    run = fleet.plan("maintain", hosts=["a"], **REBOOT)
+    fleet.facts["a"]["driver"].update(state="not-loaded", message="no module")
+    run.note("survey", fleet.survey("a") | {"parts": parts}, "a")
+    run.give_turn("a", run.turn("a")._replace(had_driver=had_driver))
+    with pytest.raises(GpuError, match="driver") if fails else nullcontext():
+        fleet.step("a", "validate")
+
+
+def test_a_node_with_no_plugin_is_held_to_gpu_count_and_needs_no_toolkit(fleet):
+    without_plugin(fleet, "a")
+    fleet.facts["a"]["toolkit"]["runtime"] = None
+    assert fleet.play("maintain", hosts=["a"], **REBOOT) == {}
+    assert "bus.count" in fleet.play("maintain", hosts=["a"], gpu_count=2, **REBOOT)["a"]
+
+
+@pytest.mark.parametrize(
+    ("remedy", "wrong_words", "tried", "has_given_up"),
+    [
+        ("restart", 0, ["restart"], False),
+        ("reset", 0, ["reset"], False),
+        ("burn-in", 0, ["burn-in"], False),
+        ("burn-in", 3, ["burn-in"], True),
+        ("burn-in", None, [], False),
+    ],
+)
+def test_a_remedy_counts_as_tried_only_once_it_has_proved_something(fleet, remedy, wrong_words, tried, has_given_up):
+    run, facts = fleet.plan("maintain", **REBOOT), fleet.facts["a"]
+    fence(fleet, "a")
+    run.give_turn("a", run.turn("a")._replace(remedy=remedy))
+    readings = None if wrong_words is None else readings_for(facts, wrong_words=wrong_words)
+    run.note("trial", {"skip": None, "before": facts, "readings": readings, "after": facts}, "a")
+    with nullcontext() if tried else pytest.raises(GpuError, match="stays fenced"):
+        fleet.step("a", "tried")
+    note = fence_of(fleet.cluster.node("a"))
+    assert (note["tried"], bool(note["given_up"])) == (tried, has_given_up)
+    assert fleet.state("a") == ("paused" if remedy == "restart" else "serving")

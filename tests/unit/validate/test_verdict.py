@@ -87,6 +87,8 @@ FAULTS = [
     ("mig.lost-at-boot", planned("mig", steps={"enable": "enable the unit"})),
     ("mig.lost-at-boot", planned("mig", steps={"forget": "forget the layout"})),
     ("mig.lost-at-boot", planned("mig", files={LAYOUT_FILE: "{}"})),
+    ("mig.no-instances", lambda _cluster, survey: survey["facts"]["gpus"][0].update(mig_enabled=True)),
+    ("kubelet.stopped", lambda _cluster, survey: survey["facts"]["kubelet"].update(is_running=False)),
     ("runtime.broken", lambda _cluster, survey: survey["facts"]["runtime"].update(live=None)),
     (
         "runtime.handler-not-saved",
@@ -155,6 +157,19 @@ def test_a_lost_card_is_an_error_until_gpu_count_accepts_it_and_without_ssh_too(
     assert cluster.ids(survey | {"count": 1}) == []
     noted("cards", {"format": 1, "count": 2, "models": 2})(cluster, survey)  # GFD counts only one of them
     assert "bus.count" not in cluster.ids(without_ssh())
+
+
+def test_a_host_that_is_no_node_is_still_held_to_gpu_count():
+    cluster, survey = managed()
+    another_machine(cluster, survey)
+    assert cluster.error(survey | {"count": 2}).id == "bus.count"
+
+
+@pytest.mark.parametrize(("cause", "finding"), [({}, "host.unreachable"), ({"cause": "task"}, "host.task-failed")])
+@pytest.mark.parametrize("host", ["node1", "elsewhere"])
+def test_a_host_that_was_not_read_is_an_error(host, cause, finding):
+    error = managed()[0].error({"kind": "unreachable", "host": host, "reason": "why", **cause})
+    assert (error.id, error.message) == (finding, "why")
 
 
 def test_gfd_s_count_is_held_to_gpu_count():

@@ -1,0 +1,194 @@
+"""Which nodes a plan takes, in what order, and what it refuses."""
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import wanted_marks
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.goals import site
+from support.rehearsal import (
+    CHANGE,
+    CONSENT,
+    IN,
+    OUT,
+    REBOOT,
+    RELEASE,
+    Rehearsal,
+    fence,
+    leave_in_a_roll,
+    states,
+    steps_taken,
+    without_plugin,
+)
+
+PATCH = {"gpu_maintenance": "patch", **CONSENT}
+UPGRADE = {"upgrade": {"packages": {"bash": "2"}, "kernel": "6.2", "obstacle": None}}
+
+
+@pytest.fixture
+def fleet(monkeypatch):
+    monkeypatch.setattr(site, "plan_cluster", lambda *_: None)  # Helm's part, which tests/light has
+    return Rehearsal(monkeypatch, *"abcde")
+
+
+def refusal(run):
+    return "\n".join(run.verdict["failures"].values())
+
+
+def test_the_plan_says_what_each_turn_does(fleet, tmp_path):
+    (hook := tmp_path / "hook.yml").write_text("[]")
+    fleet.pod("job", "a")
+    fleet.patch("b", spec={"unschedulable": True})
+    fleet.facts["b"]["gpus"][0]["processes"] = [{"pid": 7, "name": "python", "pod_uid": None}]
+    fleet.variables["a"] = dict.fromkeys(("gpu_roll_before", "gpu_roll_after"), str(hook))
+    fleet.plan("maintain", hosts=["a", "b"], **REBOOT)
+    assert fleet.context.said == [
+        "PLAN",
+        "a:",
+        f"  - run {hook}",
+        "  - cordon, and evict team/job",
+        "  - reboot",
+        f"  - validate, run {hook}, and uncordon",
+        "  warning: team/job has no controller, so it will not come back",
+        "  resources: gpu=1 -> gpu=1",
+        "b:",
+        "  - cordon, and evict no pod",
+        "  - reboot",
+        "  - validate, and leave cordoned as it was",
+        "  warning: python (pid 7) uses a card from outside any pod.",
+        "  resources: gpu=1 -> gpu=1",
+    ]
+
+
+@pytest.mark.parametrize("work", ["reboot", "patch", "driver"])
+def test_a_new_kernel_or_driver_is_tried_on_each_kind_of_machine_and_on_an_idle_one(fleet, work):
+    fleet.pod("job", "a")
+    fleet.facts["d"]["pci"][0]["pci_device"] = "20b0"
+    fleet.facts["e"]["machine"] = "aarch64"
+    for name in fleet.facts:
+        parts = fleet.survey(name)["work"]
+        parts["driver"]["disrupts"] = ["reload"] * (work == "driver")
+        fleet.in_survey[name] = UPGRADE | {"work": parts}
+    schedule = fleet.plan("maintain", gpu_roll_batch=3, **(PATCH if work == "patch" else REBOOT)).schedule
+    expected = (list("bcdea"), [1, 3]) if work == "reboot" else (list("bdeca"), [1, 2, 3])
+    assert (schedule["rolling"], schedule["batches"]) == expected
+
+
+def test_a_kernel_is_proved_while_the_node_still_serves(fleet):
+    fleet.in_survey["a"] = UPGRADE
+    assert fleet.play("maintain", hosts=["a"], **PATCH) == {}
+    assert steps_taken(fleet, "a") == ["kernel", "cordon", "free", "patch", "read", "resume", "validate", "uncordon"]
+
+
+def test_the_nodes_that_are_out_go_in_batches_of_their_own(fleet):
+    for name in "abc":
+        leave_in_a_roll(fleet, name)
+    assert fleet.plan("maintain", gpu_roll_batch=2, **REBOOT).schedule["batches"] == [2, 1, 1, 2]
+
+
+def test_a_pod_that_uses_a_card_unasked_makes_its_node_busy_even_in_a_daemonset(fleet):
+    fleet.pod("unasked", "a", {})
+    fleet.pod("daemon", "b", {}, ownerReferences=[{"kind": "DaemonSet", "controller": True}])
+    for host, uid in (("a", "unasked"), ("b", "daemon")):
+        fleet.facts[host]["gpus"][0]["processes"] = [{"pid": 7, "name": "python", "pod_uid": uid}]
+    assert list(fleet.plan("site", **CHANGE).verdict["failures"]) == ["a", "b"]
+    assert fleet.plan("site", **CHANGE, **CONSENT).schedule["rolling"][-1] == "a"
+    assert fleet.run.turn("a").lines[0].startswith("cordon, and evict team/unasked")
+
+
+def test_only_a_run_with_work_takes_the_lease_and_only_one_with_the_plugin_installs(fleet):
+    def seen(**keywords):
+        schedule = fleet.plan("site", hosts=["a"], **keywords).schedule
+        return schedule["has_work"], schedule["installs"], schedule["planned"], bool(fleet.cluster.lease)
+
+    assert seen(tags=["plugin"]) == (False, False, [], False)
+    assert seen(tags=["plugin"], gpu_replicas=2) == (True, True, ["a"], True)
+    assert (fleet.run.schedule["rolling"], fleet.run.schedule["in_service"]) == ([], [])
+    assert "restart the" in str(fleet.context.said)
+    assert seen(**CHANGE) == (True, False, ["a"], True)
+
+
+def test_a_held_node_fails_every_run_that_installs_and_else_only_one_that_has_work_for_it(fleet):
+    fence(fleet, "a")
+    assert (fleet.play("site"), list(fleet.play("site", tags=["plugin"]))) == ({}, ["a"])
+    assert ("it is fenced" in fleet.play("site", **CHANGE)["a"], steps_taken(fleet, "a")) == (True, [])
+
+
+def test_a_node_with_no_plugin_gets_one_only_from_a_run_that_installs(fleet):
+    without_plugin(fleet, "a")
+    assert fleet.plan("site", hosts=["a"], tags=["plugin"]).turn("a").has_plugin
+    assert not fleet.plan("site", hosts=["a"], **CHANGE).turn("a").has_plugin
+
+
+def test_a_paused_plugin_takes_a_place_unless_the_run_starts_it_again_first(fleet):
+    fleet.patch("b", metadata={"labels": {RELEASE: "paused"}})
+    fleet.variables["a"] = CHANGE
+    assert "b (its plugin is paused)" in refusal(fleet.plan("site", hosts=["a"]))
+    assert fleet.plan("site", hosts=["a", "b"], tags=["toolkit", "plugin"]).schedule["rolling"] == ["a"]
+    fleet.cluster.node("b")["status"]["conditions"][0]["status"] = "False"
+    assert "b (not Ready)" in refusal(fleet.plan("site", hosts=["a", "b"], tags=["toolkit", "plugin"]))
+
+
+def test_a_stopped_hold_takes_no_place(fleet):
+    leave_in_a_roll(fleet, "b", is_hold=True, changed=False)
+    fleet.variables["a"] = CHANGE
+    assert (fleet.play("site"), "parts" in steps_taken(fleet, "a"), states(fleet)) == ({}, True, ["serving"] * 5)
+
+
+def test_maintenance_counts_the_nodes_that_are_out_once(fleet):
+    assert fleet.play("maintain", hosts=["a"], **OUT) == {}
+    assert "3 nodes would be out" in refusal(fleet.plan("maintain", hosts=["b", "c"], gpu_roll_batch=2, **OUT))
+    assert fleet.play("maintain", hosts=["a", "b"], gpu_roll_batch=2, gpu_maintenance_reason="new", **OUT) == {}
+
+
+@pytest.mark.parametrize("batch", [0, 1001])
+def test_a_batch_has_limits(fleet, batch):
+    with pytest.raises(GpuError, match="gpu_roll_batch"):
+        fleet.plan("maintain", gpu_roll_batch=batch, **REBOOT)
+
+
+def test_what_cannot_work_is_refused(fleet):
+    fleet.in_survey["a"] = {"is_controller": True}
+    assert list(fleet.plan("maintain", **REBOOT).verdict["failures"]) == ["a"]
+    fleet.in_survey["a"] = {"refusals": {"mig": "no such layout"}}
+    assert "a: no such layout" in refusal(fleet.plan("site")) + refusal(fleet.plan("host-role"))
+    fleet.in_survey["a"] = {"kind": "bad-input", "reason": "gpu_count is no number"}
+    assert "gpu_count" in refusal(fleet.plan("site")) and "gpu_count" in refusal(fleet.plan("site", tags=["validate"]))
+    fleet.in_survey["a"] = {"needs_idle_gpus": True, "steps": ["change"]}
+    assert "a: it must go out of service" in refusal(fleet.plan("plugin-role", tags=["plugin"]))
+
+
+def test_a_new_mps_config_needs_a_run_that_installs_and_the_refusal_names_a_way(fleet):
+    fleet.variables["a"] = {"gpu_sharing": "mps", "gpu_replicas": 2}
+    assert "with the tag plugin too" in refusal(fleet.plan("site", **CHANGE))
+    assert fleet.plan("site", tags=["toolkit", "plugin"], **CHANGE).verdict is None
+    leave_in_a_roll(fleet, "a", maintenance="a fan")
+    assert "with the settings that it had" in refusal(fleet.plan("maintain", **IN))
+    fleet.patch("a", metadata=wanted_marks(fleet.survey("a"), "nvdp"))
+    assert fleet.play("maintain", **IN) == {}
+
+
+def test_no_plugin_is_restarted_while_a_change_of_it_is_on_trial(fleet):
+    fleet.patch("e", metadata={"annotations": {"gpufleet.cluster/plugin-change": "{}"}})
+    assert "on trial" in refusal(fleet.plan("maintain", hosts=["a"], **REBOOT))
+    assert fleet.plan("maintain", hosts=["a"], **OUT).verdict is None
+
+
+def test_a_host_that_is_left_out_fails_where_the_goal_needs_every_host(fleet):
+    fleet.in_survey["a"] = {"kind": "unreachable", "reason": "no route"}
+    fleet.facts["b"]["pci"][0]["driver"] = "vfio-pci"
+    fleet.facts["c"]["pci"].clear()
+    fleet.cluster.objects["nodes"].remove(fleet.cluster.node("d"))
+    assert fleet.play("site") == {
+        "a": "left out: no route.",
+        "b": "left out: every GPU is bound to vfio-pci.",
+        "c": "left out: no NVIDIA GPU on the bus.",
+        "d": "left out: not a Node of this cluster.",
+    }
+    assert fleet.plan("host-role", **CHANGE).schedule["undone"] == {}
+    assert (fleet.run.schedule["in_service"], fleet.cluster.lease) == (["d", "e"], None)
+
+
+def test_a_run_with_no_plan_has_a_verdict_too(fleet):
+    assert fleet.plan("site", tags=["validate"]).schedule is None
+    fleet_steps.conclude(fleet.context)
+    assert fleet.run.verdict == {"failures": {}, "ends_playbook": False}
