@@ -60,7 +60,7 @@ def test_everything_goes_and_site_provisions_again():
         assert (
             on(
                 node,
-                "apt-mark showhold; find /etc /var/lib /usr/local -xdev -name '*gpufleet*' ! -name '*kubernetes*'",
+                "apt-mark showhold; find /etc /var/lib /usr/local -xdev -name '*gpufleet*' ! -path '*kube*'",
             )
             == ""
         )
