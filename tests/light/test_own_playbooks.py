@@ -81,11 +81,11 @@ def test_a_condition_that_is_false_for_the_first_host_does_not_skip_the_others(f
 def test_each_node_of_a_batch_keeps_the_order_of_its_own_steps(fleet):
     """Ansible merges the includes that two hosts share, and runs them where the first host has them."""
     hook = written(fleet, "hook.yml", {"name": "Hook", "debug": {"msg": "here"}})
-    fleet.play(MAINTAIN, gpu_roll_batch=3, **OUT).passed()
-    hosts = {"b": {"gpu_roll_after": hook}, "c": {"gpu_isolation": True}}
-    facts = fleet.hosts["c"].facts
-    facts["toolkit"]["settings"] = {ACCEPTS_VARIABLE: "false", ACCEPTS_MOUNTS: "true"}
-    fleet.hosts["c"].after_a_change(facts)
-    run = fleet.play(MAINTAIN, gpu_maintenance="in", gpu_roll_batch=3, hosts=hosts).passed()
-    assert tasks_of(run, "b")[-4:] == ["Start the plugin", "Validate the node", "Hook", "Uncordon the node"]
-    assert tasks_of(run, "c")[-4:] == ["Read the result", "Start the plugin", "Validate the node", "Uncordon the node"]
+    for host in fleet.hosts.values():
+        facts = host.facts
+        facts["toolkit"]["settings"] = {ACCEPTS_VARIABLE: "false", ACCEPTS_MOUNTS: "true"}
+        host.after_a_change(facts)
+    hosts = {"b": {"gpu_roll_before": hook}, "c": {"gpu_roll_after": hook}}
+    run = fleet.site(gpu_isolation=True, gpu_roll_batch=2, hosts=hosts).passed()
+    assert tasks_of(run, "b")[-3:] == ["Start the plugin", "Validate the node", "Uncordon the node"]
+    assert tasks_of(run, "c")[-4:] == ["Start the plugin", "Validate the node", "Hook", "Uncordon the node"]
