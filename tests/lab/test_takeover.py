@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from support.cluster import A100, NAMESPACE, T4, apply, cordoned, get, job_spec, offers, on, reboot, run_job
-from support.playbooks import Run, kill_tree, play, site, started, validate
+from support.playbooks import Run, kill_tree, play, read_until, site, started, validate
 
 from lab import layout
 from lab.cluster import helm, kubectl
@@ -79,7 +79,7 @@ def test_a_roll_that_it_left_half_done_is_finished(lab, tmp_path, commit):
     after = {A100: {**before, "gpu_mig": "all-3g.20gb"}}
     site(*node, cwd=earlier, hosts={A100: before}).passed()
     with started("site.yml", *node, cwd=earlier, hosts=after, gpu_allow_disruption=True) as roll:
-        wait_until(lambda: cordoned() == [A100] and not offers(A100), "the roll to stop the plugin", 120)
+        read_until(roll, "Set the layouts")
         kill_tree(roll.pid)
     assert cordoned() == [A100]
 

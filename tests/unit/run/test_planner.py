@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.eviction_risks import EvictionRisks
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import wanted_marks
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.goals import site
@@ -192,3 +193,16 @@ def test_a_run_with_no_plan_has_a_verdict_too(fleet):
     assert fleet.plan("site", tags=["validate"]).schedule is None
     fleet_steps.conclude(fleet.context)
     assert fleet.run.verdict == {"failures": {}, "ends_playbook": False}
+
+
+def test_an_obstacle_of_one_node_outlasts_the_planning_of_the_next(fleet, monkeypatch):
+    monkeypatch.setattr(EvictionRisks, "obstacles", lambda _risks, pods: ["its budget forbids it"] * len(pods))
+    fleet.pod("job", "a")
+    leave_in_a_roll(fleet, "e")
+    fleet.patch("d", metadata={"annotations": {"gpufleet.cluster/plugin-change": "{}"}})
+    told = refusal(fleet.plan("maintain", hosts=["a", "b"], **REBOOT))
+    assert all(words in told for words in ("its budget forbids it", "on trial", "no more nodes may go out"))
+
+
+def test_by_default_one_node_is_out_at_a_time(fleet):
+    assert set(fleet.plan("maintain", **REBOOT).schedule["batches"]) == {1}

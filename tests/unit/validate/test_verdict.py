@@ -75,6 +75,8 @@ FAULTS = [
     ("roll.unfinished", noted("roll", ROLL)),
     ("roll.maintenance", noted("roll", ROLL | {"maintenance": "a swap"})),
     ("bus.count", noted("cards", {"format": 1, "count": 2, "models": 1})),
+    ("bus.count", lambda _cluster, survey: survey.update(count=2)),
+    ("toolkit.missing", lambda _cluster, survey: survey["facts"]["toolkit"].update(runtime=None)),
     ("bus.vfio", bound_to_vfio),
     ("driver.inventory-refused", refused("driver")),
     ("toolkit.inventory-refused", refused("toolkit")),

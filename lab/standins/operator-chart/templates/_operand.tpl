@@ -37,6 +37,7 @@ volumeMounts:
   - {name: host, mountPath: /host, mountPropagation: HostToContainer}
   - {name: sockets, mountPath: /var/lib/kubelet/device-plugins}
   - {name: cdi, mountPath: /var/run/cdi}
+  - {name: host, mountPath: /driver-root, readOnly: true}
   - {name: config, mountPath: /config}
   - {name: configs, mountPath: {{ .configsAt | default "/available-configs" }}}
 {{- end }}
