@@ -10,7 +10,8 @@ OTHER_IGNORES = "".join(
 
 
 def sanity_ignores():
-    modules = sorted(path.relative_to(PROJECT) for path in PROJECT.glob("plugins/modules/*.py"))
+    paths = [*PROJECT.glob("plugins/modules/*.py"), *PROJECT.glob("plugins/lookup/run.*")]
+    modules = sorted(path.relative_to(PROJECT) for path in paths)
     lines = [f"{module} validate-modules:missing-gplv3-license # the licence is Apache-2.0\n" for module in modules]
     return "".join(lines) + OTHER_IGNORES
 

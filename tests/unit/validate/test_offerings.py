@@ -74,7 +74,7 @@ def test_a_healthy_node_passes_says_what_was_not_checked_and_gets_no_second_allo
     (warning,) = stack.findings(*surveys).values()
     assert (warning.severity, warning.id.partition(".")[2]) == ("warning", "not-checked")
     assert not SECOND_ALLOCATOR.search(warning.next)
-    assert stack.verdicts(*surveys)["node1"].served_by.kind == WAYS[way]
+    assert stack.verdicts(*surveys)["node1"].offering.kind == WAYS[way]
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -180,7 +180,7 @@ def test_nvidia_s_plugin_is_known_by_its_image_under_any_name():
     stack.node(offers=1)
     stack.place(stack.workload("gpus", container("nvidia-gpu-device-plugin", PLUGIN_IMAGE)))
     stack.place(stack.workload("amd", container("amdgpu-dp", "rocm/k8s-device-plugin:1")))
-    assert stack.verdicts()["node1"].served_by.kind == "plugin"
+    assert stack.verdicts()["node1"].offering.kind == "plugin"
     assert stack.error() is None
 
 

@@ -19,7 +19,7 @@ def test_a_healthy_operator_passes():
     stack, _pods = serving(parts=WITH_DRIVER)
     stack.operator_test("nvidia-cuda-validator", "cuda-validation", WORKING)["status"]["phase"] = "Succeeded"
     assert stack.findings() == {}
-    assert stack.verdicts()["node1"].served_by.kind == "operator"
+    assert stack.verdicts()["node1"].offering.kind == "operator"
 
 
 @pytest.mark.parametrize("surveys", [(), [over_ssh(SHARED_T4, gpus=[], driver={"state": "absent", "message": ""})]])
