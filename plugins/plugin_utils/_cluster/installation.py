@@ -76,10 +76,14 @@ class Installation:
         return bool(self.own_releases) or self.owns(DRA_RELEASE)
 
     @cached_property
+    def daemonsets(self) -> list[KubeObject]:
+        """Those of the namespace, as they were at the plan."""
+        return list(self.kube.items(f"/apis/apps/v1/namespaces/{self.namespace}/daemonsets"))
+
+    @cached_property
     def can_serve_cdi(self) -> bool:
         """Whether the main release's plugin sees the driver's files. Helm's Secrets are not read."""
-        daemonsets = self.kube.items(f"/apis/apps/v1/namespaces/{self.namespace}/daemonsets")
-        specs = [daemonset["spec"]["template"]["spec"] for daemonset in daemonsets]
+        specs = [daemonset["spec"]["template"]["spec"] for daemonset in self.daemonsets]
         own = [spec for spec in specs if spec.get("nodeSelector", {}).get(RELEASE_LABEL) == self.main_release]
         return any(volume["name"] == "driver-root" for spec in own for volume in spec.get("volumes", ()))
 
@@ -136,9 +140,8 @@ class Installation:
 
     def exporter_changes(self, surveys: Iterable[Surveyed], is_wanted: bool | None) -> list[Change]:
         """None leaves it as it is."""
-        own = [
-            survey for survey in surveys if not wanted_stack(survey).is_operated
-        ]  # the GPU Operator has its own exporter
+        # The GPU Operator has its own exporter.
+        own = [survey for survey in surveys if not wanted_stack(survey).is_operated]
         if is_wanted and (own or self.serves_gpus):
             roots = _kubelet_roots(own)
             chart = exporter_chart(self.settings)

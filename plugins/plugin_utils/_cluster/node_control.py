@@ -94,7 +94,7 @@ class NodeControl:
                 self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": {RELEASE_LABEL: PAUSED}}})
         # A kubelet that is down cannot end its pods; validation reports that node.
         for node in filter(is_node_ready, nodes):
-            if node in provisioned or stack_of(node).is_operated:
+            if RELEASE_LABEL in labels_of(node) or stack_of(node).is_operated:
                 self._wait_for_pods_to_stop(node, operands)
             if stack_of(node).uses_claims:
                 delete_gpu_slices(self.kube, name_of(node))  # kubelet would, but only half a minute later

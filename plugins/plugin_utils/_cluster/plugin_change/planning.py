@@ -96,11 +96,10 @@ def is_cut_short(fleet: Fleet, installation: Installation) -> bool:
     own_values = (settings["nvidia_device_plugin_values"], settings["nvidia_dra_driver_values"])
     if HOLD["updateStrategy"]["type"] in str(own_values):
         return False
-    daemonsets = installation.kube.items(f"/apis/apps/v1/namespaces/{installation.namespace}/daemonsets")
     return any(
         RELEASE_LABEL in daemonset["spec"]["template"]["spec"].get("nodeSelector", {})
         and daemonset["spec"]["updateStrategy"]["type"] == HOLD["updateStrategy"]["type"]
-        for daemonset in daemonsets
+        for daemonset in installation.daemonsets
     )
 
 
