@@ -206,3 +206,23 @@ def test_an_obstacle_of_one_node_outlasts_the_planning_of_the_next(fleet, monkey
 
 def test_by_default_one_node_is_out_at_a_time(fleet):
     assert set(fleet.plan("maintain", **REBOOT).schedule["batches"]) == {1}
+
+
+def test_a_host_that_is_left_for_lack_of_consent_brings_no_obstacle(fleet, monkeypatch):
+    fleet.pod("job", "a")
+    monkeypatch.setattr(EvictionRisks, "obstacles", lambda _risks, pods: ["a budget forbids it"] * len(pods))
+    assert list(fleet.play("site", gpu_skip_unconsented=True, **CHANGE)) == ["a"]
+    assert "parts" in steps_taken(fleet, "b")
+
+
+def test_a_busy_host_that_idle_only_leaves_fails_the_run(fleet):
+    fleet.pod("job", "a")
+    assert "it runs team/job" in fleet.play("maintain", gpu_drain="idle-only", **REBOOT)["a"]
+
+
+def test_an_obstacle_outlasts_a_full_batch(fleet, monkeypatch):
+    fleet.pod("job", "a")
+    for name in "ab":
+        leave_in_a_roll(fleet, name)
+    monkeypatch.setattr(EvictionRisks, "obstacles", lambda _risks, pods: ["a budget forbids it"] * len(pods))
+    assert "a budget forbids it" in fleet.play("maintain", hosts=["a"], **REBOOT)["a"]

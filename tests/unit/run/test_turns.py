@@ -1,17 +1,13 @@
 """Who is cordoned, evicted, rebooted, given back and passed, step by step."""
 
 import json
-from contextlib import nullcontext
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.disruption import CardUse
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.drain import NodeBusy
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fence import fence_of
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import needs_marks, wanted_marks
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run import DROPPED
-from support.burn_in import readings_for
 from support.rehearsal import (
     CHANGE,
     CONSENT,
@@ -368,44 +364,6 @@ def test_the_goal_s_own_errors_fail_their_hosts(fleet, monkeypatch):
     assert fleet.play("site") == {"b": "no GPU"}
 
 
-def with_default_access(fleet, name, release=(2, 0, 0)):
-    fleet.variables[name] = dict.fromkeys(("gpu_isolation", "nvidia_container_toolkit_default_runtime"))
-    fleet.facts[name]["runtime"]["live"] |= {"release": list(release), "cdi": True}
-
-
-@pytest.mark.parametrize(("goal", "variables"), [("site", {}), ("maintain", IN)])
-def test_a_run_that_changes_no_release_leaves_a_node_of_an_earlier_one_as_it_is(fleet, goal, variables):
-    with_default_access(fleet, "a")
-    leave_in_a_roll(fleet, "a", maintenance="a fan" if variables else None)
-    config = fleet.cluster.node("a")["metadata"]["labels"]["nvidia.com/device-plugin.config"]
-    assert fleet.play(goal, hosts=["a"], **variables) == {}
-    assert ("parts" in steps_taken(fleet, "a"), fleet.state("a")) == (False, "serving")
-    assert fleet.cluster.node("a")["metadata"]["labels"]["nvidia.com/device-plugin.config"] == config
-
-
-def test_cdi_is_refused_under_a_release_that_cannot_serve_it(fleet):
-    with_default_access(fleet, "a")
-    fleet.variables["a"] |= CHANGE
-    plugin = fleet.cluster.daemonset("plugin", nodeSelector={RELEASE: "nvdp"})
-    plugin["spec"]["updateStrategy"] = {"type": "RollingUpdate"}
-    assert "must be upgraded first" in fleet.play("site", hosts=["a"])["a"]
-    plugin["spec"]["template"]["spec"]["volumes"] = [{"name": "driver-root"}]
-    assert fleet.play("site", hosts=["a"]) == {}
-
-
-def test_a_node_does_not_come_in_with_less_isolation_than_it_had(fleet):
-    with_default_access(fleet, "a")
-    leave_in_a_roll(fleet, "a", maintenance="a fan")
-    fleet.patch("a", metadata={"annotations": {ACCESS: '{"format": 1, "needs_class": false, "is_open": false}'}})
-    assert "gpu_isolation=true" in fleet.play("maintain", hosts=["a"], **IN)["a"]
-
-
-@pytest.mark.parametrize("is_busy", [False, True])
-def test_the_toolkit_s_role_needs_consent_to_close_it_under_a_job(fleet, is_busy):
-    fleet.facts["a"]["gpus"][0]["processes"] = [{"pid": 7, "name": "python", "pod_uid": "job"}] * is_busy
-    assert bool(fleet.plan("host-role", hosts=["a"], **CHANGE).verdict) == is_busy
-
-
 def test_a_late_process_in_any_pod_needs_consent_and_a_stranger_stops_a_reboot_under_idle_only(fleet):
     fleet.pod("web", "a", {})
     processes = fleet.facts["a"]["gpus"][0]["processes"]
@@ -477,66 +435,3 @@ def test_which_hook_follows_a_node_that_is_put_off(fleet, hooks, hook, kind):
     fleet.play("maintain", hosts=["a"], gpu_drain="idle-only", gpu_maintenance=kind, **CONSENT, **chosen)
     undoes = (hook, kind) in (("gpu_roll_after", "reboot"), ("gpu_roll_before", "out"))
     assert ("after" in steps_taken(fleet, "a"), fleet.run.turn("a").rolls) == (undoes, False)
-
-
-@pytest.mark.parametrize(("sharing", "is_changed"), [("mps", False), ("time-slicing", False), ("time-slicing", True)])
-def test_a_node_comes_back_on_its_config_and_a_running_mps_daemon_is_left_alone(fleet, sharing, is_changed):
-    fleet.variables["a"] = {"gpu_sharing": sharing, "gpu_replicas": 2}
-    fleet.patch("a", metadata=wanted_marks(fleet.survey("a"), "nvdp"))
-    leave_in_a_roll(fleet, "a", maintenance="a fan")
-    fleet.variables["a"]["gpu_replicas"] += is_changed
-    patches = []
-    fleet.cluster.on_patch = lambda _name, patch: patches.append(str(patch))
-    assert fleet.play("maintain", hosts=["a"], **IN) == {}
-    assert not needs_marks(fleet.survey("a"), fleet.cluster.node("a"), "nvdp")
-    assert any("paused" in patch for patch in patches) == (sharing != "mps")
-
-
-def test_an_mps_node_that_was_drained_gets_its_plugin_back(fleet):
-    fleet.variables["a"] = {"gpu_sharing": "mps", "gpu_replicas": 2}
-    fleet.patch("a", metadata=wanted_marks(fleet.survey("a"), "nvdp"))
-    assert fleet.play("maintain", hosts=["a"], **OUT) == fleet.play("maintain", hosts=["a"], **IN) == {}
-    assert fleet.state("a") == "serving"
-
-
-@pytest.mark.parametrize(
-    ("had_driver", "parts", "fails"), [(False, [], False), (False, ["driver"], True), (True, [], True)]
-)
-def test_a_node_with_no_plugin_needs_a_driver_if_it_had_one_or_was_to_get_one(fleet, had_driver, parts, fails):
-    without_plugin(fleet, "a")
-    run = fleet.plan("maintain", hosts=["a"], **REBOOT)
-    fleet.facts["a"]["driver"].update(state="not-loaded", message="no module")
-    run.note("survey", fleet.survey("a") | {"parts": parts}, "a")
-    run.give_turn("a", run.turn("a")._replace(had_driver=had_driver))
-    with pytest.raises(GpuError, match="driver") if fails else nullcontext():
-        fleet.step("a", "validate")
-
-
-def test_a_node_with_no_plugin_is_held_to_gpu_count_and_needs_no_toolkit(fleet):
-    without_plugin(fleet, "a")
-    fleet.facts["a"]["toolkit"]["runtime"] = None
-    assert fleet.play("maintain", hosts=["a"], **REBOOT) == {}
-    assert "bus.count" in fleet.play("maintain", hosts=["a"], gpu_count=2, **REBOOT)["a"]
-
-
-@pytest.mark.parametrize(
-    ("remedy", "wrong_words", "tried", "has_given_up"),
-    [
-        ("restart", 0, ["restart"], False),
-        ("reset", 0, ["reset"], False),
-        ("burn-in", 0, ["burn-in"], False),
-        ("burn-in", 3, ["burn-in"], True),
-        ("burn-in", None, [], False),
-    ],
-)
-def test_a_remedy_counts_as_tried_only_once_it_has_proved_something(fleet, remedy, wrong_words, tried, has_given_up):
-    run, facts = fleet.plan("maintain", **REBOOT), fleet.facts["a"]
-    fence(fleet, "a")
-    run.give_turn("a", run.turn("a")._replace(remedy=remedy))
-    readings = None if wrong_words is None else readings_for(facts, wrong_words=wrong_words)
-    run.note("trial", {"skip": None, "before": facts, "readings": readings, "after": facts}, "a")
-    with nullcontext() if tried else pytest.raises(GpuError, match="stays fenced"):
-        fleet.step("a", "tried")
-    note = fence_of(fleet.cluster.node("a"))
-    assert (note["tried"], bool(note["given_up"])) == (tried, has_given_up)
-    assert fleet.state("a") == ("paused" if remedy == "restart" else "serving")

@@ -206,3 +206,36 @@ def test_a_config_that_the_cards_cannot_have(finding, config):
     )
     cluster.pod(cluster.daemonset("mps-control-daemon-ctr"))
     assert cluster.error().id == finding
+
+
+def unmanaged():
+    return Cluster(), over_ssh(SHARED_T4)
+
+
+@pytest.mark.parametrize("install", [managed, unmanaged])
+@pytest.mark.parametrize("is_in_a_pod", [False, True])
+def test_a_host_needs_the_toolkit_unless_a_pod_brings_it(install, is_in_a_pod):
+    cluster, survey = install()
+    survey["facts"]["toolkit"]["runtime"] = None
+    if is_in_a_pod:
+        survey["facts"]["runtime"]["configured"]["handlers"] = []
+        cluster.pod(cluster.daemonset("nvidia-container-toolkit-ctr"))
+    assert cluster.ids(survey) == ([] if is_in_a_pod else ["toolkit.missing"])
+
+
+def test_another_s_install_needs_no_handler_and_is_held_to_gpu_count():
+    cluster, survey = unmanaged()
+    survey["facts"]["runtime"]["configured"]["handlers"] = []
+    assert (cluster.ids(survey), cluster.error(survey | {"count": 2}).id) == ([], "bus.count")
+
+
+def test_beside_its_fault_a_fence_is_a_warning():
+    cluster, survey = managed()
+    noted("fence", FENCE)(cluster, survey)
+    findings = cluster.judged(survey | {"count": 2}).verdict.findings
+    assert [(found.id, found.severity) for found in findings] == [("bus.count", "error"), ("repair.fenced", "warning")]
+
+
+def test_what_was_not_checked_without_ssh_is_a_warning():
+    (finding,) = Cluster().judged(without_ssh()).verdict.findings
+    assert (finding.id, finding.severity) == ("host.not-checked", "warning")
