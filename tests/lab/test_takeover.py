@@ -76,7 +76,7 @@ def test_a_roll_that_it_left_half_done_is_finished(lab, tmp_path, commit):
     earlier, node = checked_out(commit, tmp_path), ("-l", A100)
     lab.start(only=["control", A100])
     before = {"nvidia_container_toolkit_version": "1.20.1"}
-    after = {A100: {**before, "gpu_mig": "all-3g.20gb"}}
+    after = {A100: {**before, "gpu_mig": "all-3g.20gb", "gpu_replicas": {"3g.20gb": 2}}}
     site(*node, cwd=earlier, hosts={A100: before}).passed()
     with started("site.yml", *node, cwd=earlier, hosts=after, gpu_allow_disruption=True) as roll:
         read_until(roll, "Set the layouts")
