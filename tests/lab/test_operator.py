@@ -21,6 +21,7 @@ CHART = shlex.split(os.environ.get("LAB_OPERATOR", "")) or [layout.STANDINS / "o
 FLEET = {"gpu_stack": "operator", "nvidia_driver_source": "nvidia", "nvidia_driver_version": "580.95.05"}
 UPGRADED = {**FLEET, "nvidia_driver_version": "580.105.08", "gpu_allow_disruption": True}
 SHARED = {T4: {"gpu_replicas": 3}, A100: {"gpu_mig": "all-3g.20gb", "gpu_replicas": 1}}
+WITHOUT_CDI = {"runtimeClassName": "nvidia"}
 THEIRS = {"default": "version: v1\n", "theirs": "version: v1\nflags: {migStrategy: none}\n"}
 
 
@@ -60,14 +61,14 @@ def most_out():
 def test_a_part_that_the_operator_owns_is_refused_and_the_rest_is_provisioned(operator):
     site("-l", NODES, **FLEET).failed("Set toolkit.enabled=false").changed_nothing()
     install_operator()
-    site("-l", NODES, **FLEET).passed()
+    assert "runtime.class-needed" in site("-l", NODES, **FLEET).passed().output
     assert (offers(T4), offers(A100)) == ({"gpu": 8}, {"mig-1g.5gb": 8, "mig-2g.10gb": 2, "mig-3g.20gb": 2})
     assert labels(A100)["nvidia.com/mig.config.state"] == "success"
     site("-l", NODES, **FLEET).passed().changed_nothing()
 
 
 def test_a_sharing_change_keeps_the_job_and_the_keys_of_others(operator):
-    run_job("bystander", T4)
+    run_job("bystander", T4, **WITHOUT_CDI)
     site("-l", NODES, hosts={T4: SHARED[T4]}, **FLEET).passed()
     assert (offers(T4), running_jobs(), cordoned()) == ({"gpu": 3}, ["bystander"], [])
     sharing = configmap("gpu-sharing")
@@ -76,7 +77,7 @@ def test_a_sharing_change_keeps_the_job_and_the_keys_of_others(operator):
 
 
 def test_a_mig_change_needs_consent_and_goes_through_the_manager(operator):
-    run_job("small", A100, "mig-1g.5gb")
+    run_job("small", A100, "mig-1g.5gb", **WITHOUT_CDI)
     site("-l", NODES, hosts=SHARED, **FLEET).failed("destroy the MIG instances").changed_nothing()
     changed = site("-l", NODES, hosts=SHARED, gpu_allow_disruption=True, **FLEET).passed()
     assert "Have the GPU Operator's MIG manager set the layouts" in changed.output
@@ -93,7 +94,7 @@ def test_a_driver_change_rolls_one_node_at_a_time(operator, most_out):
 
 def test_a_reboot_and_a_burn_in_bring_the_node_back(operator):
     play("gpufleet.cluster.maintain", "-l", A100, hosts=SHARED, gpu_maintenance="reboot", **UPGRADED).passed()
-    run_job("in-the-way", A100, "mig-3g.20gb")
+    run_job("in-the-way", A100, "mig-3g.20gb", **WITHOUT_CDI)
     play("gpufleet.cluster.burn_in", "-l", A100, hosts=SHARED, **UPGRADED).passed()
     assert (offers(A100), running_jobs(), cordoned()) == ({"mig-3g.20gb": 4}, [], [])
 

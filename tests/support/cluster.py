@@ -73,14 +73,14 @@ def job_spec(node=None, resource="gpu", count=1):
     }
 
 
-def submit(name, node, resource="gpu", count=1):
+def submit(name, node, resource="gpu", count=1, **spec):
     metadata = {"name": name, "labels": {"job": name}}
-    apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": job_spec(node, resource, count)})
+    apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": job_spec(node, resource, count) | spec})
 
 
-def run_job(name, node, resource="gpu", count=1):
+def run_job(name, node, resource="gpu", count=1, **spec):
     """Return what nvidia-smi lists inside the pod."""
-    submit(name, node, resource, count)
+    submit(name, node, resource, count, **spec)
     wait_until(lambda: "GPU 0" in kubectl("logs", name), f"the pod {name} to see its GPU", 60)
     return kubectl("logs", name)
 
