@@ -8,6 +8,9 @@ from typing import Any
 
 from .errors import GpuError
 
+SEPARATORS = re.compile(r"[-_ ]")
+WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,9})(\.0+)?")
+
 # A mapping in another program's format, such as Helm's values or the plugin's config.
 Document = Mapping[str, Any]  # in a format that another program owns, such as chart values
 
@@ -23,7 +26,7 @@ def is_unset(value: object) -> bool:
 
 
 def whole_number(value: object, name: str, least: int, most: int) -> int:
-    match = re.fullmatch(r"\+?([0-9]{1,9})(\.0+)?", word(value))
+    match = WHOLE_NUMBER.fullmatch(word(value))
     if not match or not least <= int(match[1]) <= most:
         raise GpuError(f"{name} is {value!r:.60}. Set it to a whole number from {least} to {most}.")
     return int(match[1])
@@ -38,7 +41,7 @@ def switch(value: object, name: str) -> bool:
 def choice(value: object, name: str, choices: Sequence[str]) -> str:
     """Hyphens, underscores and spaces do not count, so timeSlicing is time-slicing."""
     for candidate in choices:
-        if re.sub(r"[-_ ]", "", word(value)) == candidate.replace("-", ""):
+        if SEPARATORS.sub("", word(value)) == candidate.replace("-", ""):
             return candidate
     raise GpuError(f"{name} is {value!r:.60}. Set it to one of {', '.join(choices)}.")
 

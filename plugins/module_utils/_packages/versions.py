@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from .._base.errors import GpuError
 
 Offered = Mapping[str, Sequence[str]]  # full versions by package
+REVISION_MARK = re.compile(r"[-+~]")
 
 
 def upstream_version(version: str) -> str:
     """Without the epoch and the packager's revision."""
-    return re.split(r"[-+~]", version.rpartition(":")[2])[0]
+    return REVISION_MARK.split(version.rpartition(":")[2])[0]
 
 
 def version_order(version: str) -> list[int]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+COMMENT = re.compile(r"[ \t][#;]")
 GROUPS = ("gpu_nodes", "control_plane")
 NVIDIA_ROLES = ("driver", "container_toolkit", "mig", "device_plugin", "dra_driver")
 PREFIXES = ("gpu_", "dcgm_exporter_", "kubeadm_cluster_", *(f"nvidia_{role}_" for role in NVIDIA_ROLES))
@@ -41,7 +42,7 @@ def misread_values(variables: Mapping[str, Any], known: Iterable[str]) -> Iterat
         value = variables.get(name, "")
         if value is None and name == "gpu_mig_strategy":
             yield f"{name} is null, as INI reads None, and so unset. For the choice, write none; for unset, ''."
-        elif isinstance(value, str) and re.search(r"[ \t][#;]", value) and not re.search(r"[\n{[]", value):
+        elif isinstance(value, str) and COMMENT.search(value) and not re.search(r"[\n{[]", value):
             yield f"{name} seems to end in a comment, which [group:vars] keeps in the value. Give it a line of its own."
 
 

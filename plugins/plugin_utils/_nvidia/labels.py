@@ -12,6 +12,8 @@ from ...module_utils._mig.solver import dotted
 from .devices import FIRST_TO_ALLOW_NO_MEMORY, compute_gpus, has_card_without_memory_size, mig_devices
 from .plugin_config import FIRST_WITH_MPS, PREFIX, PluginConfig, Version
 
+NOT_IN_A_LABEL = re.compile(r"[^A-Za-z0-9_. -]")
+
 Labels = dict[str, object]  # keys without their prefix; None where unknown
 
 INVALID = "MIG-INVALID"
@@ -183,4 +185,4 @@ class _Gfd:
             return None
         if self.version < FIRST_TO_CLEAN_NAMES:
             return text.strip().replace(" ", "-")
-        return "-".join(re.sub(r"[^A-Za-z0-9_. -]", "", text).split())
+        return "-".join(NOT_IN_A_LABEL.sub("", text).split())

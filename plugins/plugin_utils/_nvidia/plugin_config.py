@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import Document
 
+VERSION = re.compile(r"v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})([-+].*)?")
 PREFIX = "nvidia.com/"
 GPU = f"{PREFIX}gpu"
 STRATEGIES = ("none", "single", "mixed")
@@ -37,7 +38,7 @@ class PluginConfig(NamedTuple):
 
 
 def parse_version(version: object) -> Version:
-    match = re.fullmatch(r"v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})([-+].*)?", str(version).strip().lower())
+    match = VERSION.fullmatch(str(version).strip().lower())
     if not match:
         raise GpuError(f"{version!r} is not a plugin version. Write all three parts, like 0.20.0.")
     parsed = tuple(map(int, match.groups()[:3]))

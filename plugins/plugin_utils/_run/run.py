@@ -19,6 +19,7 @@ from ...module_utils._base.errors import GpuError
 from .._cluster.turn import Step, Turn
 from .._hostplan.survey import Survey, Surveyed, Unreachable
 from .._hostplan.work import Part
+from .._k8s.gc_pause import uncollected
 from .._text.printable import printable
 
 DROPPED = "a task failed on this host, as shown above"
@@ -87,7 +88,8 @@ class Run:
 
     @classmethod
     def all_in(cls, root: Path) -> list[Run]:
-        return [cls(folder) for folder in sorted(root.glob("gpufleet-run-*"))]
+        folders = root.iterdir() if root.is_dir() else ()  # a glob would be compiled anew in each host's process
+        return [cls(folder) for folder in sorted(folders) if folder.name.startswith("gpufleet-run-")]
 
     @classmethod
     def latest(cls, root: Path) -> Run:
@@ -118,6 +120,7 @@ class Run:
         )
         shutil.rmtree(self.secrets)
 
+    @uncollected()
     def surveys(self) -> list[Survey]:
         """A host on which a task has failed counts as unreachable: its facts are stale."""
         failures = self.of_hosts("failure")

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 from pathlib import Path
 
 from ansible.errors import AnsibleConnectionFailure
@@ -51,7 +50,8 @@ class Connection(ConnectionBase):
 
 
 def _wrapper_argument(wrapper, name):
-    return ast.literal_eval(re.findall(rf"(?m)^\s*{name}=(.*),$", wrapper.decode())[-1])
+    line = wrapper.rpartition(f"{name}=".encode())[2].partition(b",\n")[0]
+    return ast.literal_eval(line.decode())
 
 
 def _answer(folder, module, arguments):
