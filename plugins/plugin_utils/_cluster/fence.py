@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal, TypedDict, get_args
 
+from ...module_utils._base.values import Document
 from .._k8s.client import ApiError
 from .._k8s.objects import KubeObject, annotations_of
 from .node_control import NodeControl
-from .node_marks import FENCE_TAINT, FORMAT, MAX_REASON, one_line, unreadable
+from .node_marks import FENCE_TAINT, FORMAT, MAX_REASON, one_line, read_note
 from .turn import Remedy
 
 FENCE_ANNOTATION = "gpufleet.cluster/fence"
@@ -32,19 +32,17 @@ def is_fenced(node: KubeObject) -> bool:
 
 
 def fence_of(node: KubeObject) -> Fence | None:
-    if not is_fenced(node):
-        return None
-    with suppress(ValueError, KeyError, TypeError):
-        note = json.loads(annotations_of(node)[FENCE_ANNOTATION])
-        if note["format"] == FORMAT and set(note["tried"]) <= set(get_args(Remedy)):
-            return Fence(
-                fault=str(note["fault"]),
-                reason=one_line(note["reason"]),
-                evidence=[one_line(line) for line in note["evidence"]],
-                tried=list(note["tried"]),
-                given_up=one_line(note["given_up"]) if note["given_up"] else None,
-            )
-    raise unreadable(node, FENCE_ANNOTATION)
+    def parse(note: Document) -> Fence | None:
+        fence = Fence(
+            fault=str(note["fault"]),
+            reason=one_line(note["reason"]),
+            evidence=[one_line(line) for line in note["evidence"]],
+            tried=list(note["tried"]),
+            given_up=one_line(note["given_up"]) if note["given_up"] else None,
+        )
+        return fence if set(fence["tried"]) <= set(get_args(Remedy)) else None
+
+    return read_note(node, FENCE_ANNOTATION, parse)
 
 
 def has_fence_taint(node: KubeObject) -> bool:
@@ -53,14 +51,11 @@ def has_fence_taint(node: KubeObject) -> bool:
 
 def cures_of(node: KubeObject) -> dict[str, datetime]:
     """When each fault was last cured by a remedy."""
-    text = annotations_of(node).get(CURES_ANNOTATION)
-    if text is None:
-        return {}
-    with suppress(ValueError, KeyError, TypeError, AttributeError):
-        note = json.loads(text)
-        if note["format"] == FORMAT:
-            return {fault: datetime.fromisoformat(time).astimezone(UTC) for fault, time in note["faults"].items()}
-    raise unreadable(node, CURES_ANNOTATION)
+
+    def parse(note: Document) -> dict[str, datetime]:
+        return {fault: datetime.fromisoformat(time).astimezone(UTC) for fault, time in note["faults"].items()}
+
+    return read_note(node, CURES_ANNOTATION, parse) or {}
 
 
 def put_up(control: NodeControl, name: str, fence: Fence) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import usable_cards
+from ...module_utils._base.values import Document
 from .._hostplan.handover import Access
 from .._hostplan.sharing import config_name, is_mps
 from .._hostplan.survey import Surveyed, wanted_stack
@@ -34,6 +35,7 @@ PAUSE_ANNOTATION = "gpufleet.cluster/paused-operands"
 FOUND_ANNOTATION = "gpufleet.cluster/found"  # labels that were there before, for uninstall.yml
 GATE_TAINT = "gpufleet.cluster/unvalidated"
 FENCE_TAINT = "gpufleet.cluster/sick"
+Note = TypeVar("Note")
 FORMAT = 1
 MAX_REASON = 1000
 HOLD_REASON = "burn_in.yml is testing its idle cards"  # by which a note with no `is_hold` is known for one
@@ -142,14 +144,7 @@ class Cards(TypedDict):
 
 
 def noted_cards(node: KubeObject) -> Cards | None:
-    text = annotations_of(node).get(CARDS_ANNOTATION)
-    if text is None:
-        return None
-    with suppress(ValueError, KeyError, TypeError):
-        note = json.loads(text)
-        if note["format"] == FORMAT:
-            return Cards(count=int(note["count"]), models=int(note["models"]))
-    raise unreadable(node, CARDS_ANNOTATION)
+    return read_note(node, CARDS_ANNOTATION, lambda note: Cards(count=int(note["count"]), models=int(note["models"])))
 
 
 def cards_annotation(survey: Surveyed, node: KubeObject) -> dict[str, str]:
@@ -171,20 +166,16 @@ class RollNote(TypedDict):
 
 
 def roll_of(node: KubeObject) -> RollNote | None:
-    text = annotations_of(node).get(ROLL_ANNOTATION)
-    if text is None:
-        return None
-    with suppress(ValueError, KeyError, TypeError):
-        note = json.loads(text)
-        if note["format"] == FORMAT:
-            return RollNote(
-                cordoned=bool(note["cordoned"]),
-                changed=bool(note.get("changed", True)),
-                reason=one_line(note["reason"]),
-                is_hold=bool(note.get("is_hold", note["reason"] == HOLD_REASON)),
-                maintenance=one_line(note["maintenance"]) if note.get("maintenance") else None,
-            )
-    raise unreadable(node, ROLL_ANNOTATION)
+    def parse(note: Document) -> RollNote:
+        return RollNote(
+            cordoned=bool(note["cordoned"]),
+            changed=bool(note.get("changed", True)),
+            reason=one_line(note["reason"]),
+            is_hold=bool(note.get("is_hold", note["reason"] == HOLD_REASON)),
+            maintenance=one_line(note["maintenance"]) if note.get("maintenance") else None,
+        )
+
+    return read_note(node, ROLL_ANNOTATION, parse)
 
 
 def one_line(text: object) -> str:
@@ -202,18 +193,20 @@ def note_of_found(item: KubeObject, labels: Iterable[str]) -> dict[str, str]:
 
 
 def labels_as_found(item: KubeObject, annotation: str = FOUND_ANNOTATION) -> dict[str, str | None]:
-    text = annotations_of(item).get(annotation)
-    if text is None:
-        return {}
+    def parse(note: Document) -> dict[str, str | None] | None:
+        return dict(note["labels"]) if all(isinstance(value, str | None) for value in note["labels"].values()) else None
+
+    return read_note(item, annotation, parse) or {}
+
+
+def read_note(item: KubeObject, annotation: str, parse: Callable[[Document], Note | None]) -> Note | None:
+    """None without that annotation. `parse` gives None for one that it cannot read."""
+    if (text := annotations_of(item).get(annotation)) is None:
+        return None
     with suppress(ValueError, KeyError, TypeError, AttributeError):
-        note = json.loads(text)
-        if note["format"] == FORMAT and all(isinstance(value, str | None) for value in note["labels"].values()):
-            return dict(note["labels"])
-    raise unreadable(item, annotation)
-
-
-def unreadable(item: KubeObject, annotation: str) -> GpuError:
-    return GpuError(
+        if (note := json.loads(text))["format"] == FORMAT and (parsed := parse(note)) is not None:
+            return parsed
+    raise GpuError(
         f"{name_of(item)}: this release cannot read the annotation {annotation}. "
         "Upgrade the collection, or remove the annotation."
     )
