@@ -1,5 +1,6 @@
 """The lab's nodes, as a fleet file describes them."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,12 @@ class Node:
     @property
     def pod_network(self) -> str:
         return f"10.78.{self.number}.0/24"
+
+    @property
+    def cni_config(self) -> str:
+        addresses = {"type": "host-local", "subnet": self.pod_network, "dataDir": "/run/cni"}
+        bridge = {"type": "bridge", "bridge": "cni0", "isDefaultGateway": True, "ipam": addresses}
+        return json.dumps({"cniVersion": "0.4.0", "name": "lab", "plugins": [bridge]})
 
     @property
     def namespace(self) -> str:

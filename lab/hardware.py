@@ -40,8 +40,7 @@ def bus_id(index: int) -> str:
     return f"0000:{0x1A + index:02x}:00.0"
 
 
-def install_cards(node: Node) -> None:
-    root = node.directory / "gpu-sim"
+def install_cards(node: Node, root: Path) -> None:
     (root / "pci").mkdir(parents=True)
     traits = {"nouveau": node.nouveau, "secure-boot": node.secure_boot, "board": node.board, "dcgm": node.dcgm}
     for name, value in traits.items():
@@ -94,6 +93,7 @@ def _write_pci_entry(directory: Path, card: dict[str, Any]) -> None:
         "subsystem_device": "0x0000",
         "irq": "0",
         "numa_node": "0",
+        "local_cpulist": "0-1023",
         "resource": "0x0 0x0 0x0",
     }.items():
         write(directory / name, f"{value}\n")

@@ -24,7 +24,7 @@ def up(
     layout.STATE.mkdir(0o700, parents=True)
     layout.STATE_LINK.symlink_to(layout.STATE)
     shutil.copy(fleet_file, fleet.RUNNING_FLEET)
-    publish(built.web, charts)
+    publish(built.web, charts, layout.WEB_ROOT)
     control = next((node for node in nodes if node.control_plane and not node.bare), None)
     saved = snapshot.location(nodes, built)
     with step(f"booting {', '.join(node.name for node in nodes)}"):

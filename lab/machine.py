@@ -1,6 +1,5 @@
 """Prepare and boot one node."""
 
-import json
 import shutil
 import uuid
 from pathlib import Path
@@ -27,7 +26,7 @@ def prepare(node: Node, built: Built) -> None:
     if store := built.image_stores.get(node.name):
         run("cp", "--archive", f"{store}/.", node.directory / "containerd")
     _personalise(node, node.directory / "upper")
-    hardware.install_cards(node)
+    hardware.install_cards(node, node.directory / "gpu-sim")
 
 
 def start(node: Node, built: Built) -> None:
@@ -49,12 +48,6 @@ def wait_for_ssh(node: Node) -> None:
 
 def _personalise(node: Node, root: Path) -> None:
     hosts = f"127.0.0.1 localhost\n{node.address} {node.name}\n{layout.HUB_ADDRESS} {layout.MIRROR_HOST}\n"
-    bridge = {
-        "type": "bridge",
-        "bridge": "cni0",
-        "isDefaultGateway": True,
-        "ipam": {"type": "host-local", "subnet": node.pod_network, "dataDir": "/run/cni"},
-    }
     root.mkdir()
     poses.lay_out(root, node.system, node.runtime)
     run("chmod", "-R", "u=rwX,go=rX", root)  # a checkout's modes follow its owner's umask
@@ -62,8 +55,7 @@ def _personalise(node: Node, root: Path) -> None:
     write(root / "etc/hosts", hosts)
     write(root / "etc/machine-id", f"{uuid.uuid4().hex}\n")
     (root / "etc/cni/net.d").mkdir(parents=True)
-    network = json.dumps({"cniVersion": "0.4.0", "name": "lab", "plugins": [bridge]})
-    write(root / "etc/cni" / ("lab.conflist" if node.bare else "net.d/10-lab.conflist"), network)
+    write(root / "etc/cni" / ("lab.conflist" if node.bare else "net.d/10-lab.conflist"), node.cni_config)
     if node.bare:
         write(root / "etc/fstab", "/swapfile none swap sw 0 0\n")
     write(root / "root/.ssh/authorized_keys", layout.SSH_KEY.with_suffix(".pub").read_text())

@@ -42,7 +42,7 @@ def unpacked(system: Path, packages: str) -> Path:
         for name in ("bin", "sbin", "lib"):
             (layer / "usr" / name).mkdir(parents=True)
             (layer / name).symlink_to(f"usr/{name}")
-        for archive in _mirror_packages(system, packages):
+        for archive in mirror_packages(system, packages):
             run("sh", "-ec", UNPACK, "sh", archive, layer)
 
     return cached(packages.split(maxsplit=1)[0], f"unpacking {packages}", [str(system), packages], build_layer)
@@ -60,7 +60,7 @@ def _build(folder: Path, suite: str) -> None:
     for index in (root / "var/lib/apt/lists").glob("*_dists_*"):
         shutil.move(index, folder / "lists")
     for packages in (*MIRRORED_SETS, *OTHER_DRIVERS.get(suite, ())):
-        _mirror_packages(folder, packages)
+        mirror_packages(folder, packages)
     indexes = {component: _mirrored_entries(folder, component) for component in COMPONENTS.split(",")}
     repositories.apt_indexes(folder / "mirror", "Debian", suite, indexes)
     for host_key in (root / "etc/ssh").glob("ssh_host_*"):
@@ -74,7 +74,7 @@ def _mirrored_entries(system: Path, component: str) -> str:
     return "".join(f"{entry}\n\n" for entry in entries if held.intersection(re.findall(r"\nFilename: (.+)", entry)))
 
 
-def _mirror_packages(system: Path, packages: str) -> list[Path]:
+def mirror_packages(system: Path, packages: str) -> list[Path]:
     # The host's apt does the fetching, so that the host's proxy settings and certificates apply.
     root, downloads = system / "root", system / "downloads"
     (downloads / "archives/partial").mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,9 @@ Files = Mapping[str, str | Path]
 SOURCE = layout.STANDINS / "driver"
 UNITS = "/usr/lib/systemd/system"
 BUILD_MODULES = "/usr/local/lib/lab/build-modules"
+# As Ubuntu's packages do. In a change of branch, apt purges the old one after it has set the new one up.
+MAKE_ACCOUNT = "id nvidia-persistenced > /dev/null 2>&1 || useradd --system nvidia-persistenced"
+DELETE_ACCOUNT = "case $1 in remove | purge) userdel nvidia-persistenced || true ;; esac"
 MODULES = {"-open": "open", "": "proprietary"}
 # NVIDIA's own. Fabric Manager lags behind the newest 580, as it can in a real repository.
 VERSIONS, WITHOUT_FABRIC = ("580.95.05", "580.105.08", "595.91.07"), "580.105.08"
@@ -80,7 +83,15 @@ def _ubuntu_server_driver(version: str, smi: Files) -> Iterator[Package]:
     yield replace(base, name=f"libnvidia-gl-{server}", role="libnvidia-gl", requires=this_common)
     yield replace(base, name=f"nvidia-utils-{server}", files=smi, role="nvidia-utils", requires=this_common)
     daemon = _daemon("persistenced-ubuntu.service")
-    yield replace(base, name=utilities, files=daemon, role="nvidia-compute-utils", requires=[compute])
+    yield replace(
+        base,
+        name=utilities,
+        files=daemon,
+        role="nvidia-compute-utils",
+        requires=[compute],
+        after_install=MAKE_ACCOUNT,
+        after_removal=DELETE_ACCOUNT,
+    )
     yield _fabric_manager(f"nvidia-fabricmanager-{branch}", version, UBUNTU_REVISION)
     yield replace(base, name=f"libnvidia-nscq-{branch}")
     for suffix, modules in MODULES.items():

@@ -13,13 +13,13 @@ from lab.process import run, write
 OWN_CHARTS = [layout.STANDINS / name for name in ("chart", "exporter-chart", "dra-chart")]
 
 
-def publish(folders: dict[Path, str], real_charts: Sequence[Path]) -> None:
+def publish(folders: dict[Path, str], real_charts: Sequence[Path], root: Path) -> None:
     for folder, place in folders.items():
-        (layout.WEB_ROOT / place).mkdir(parents=True, exist_ok=True)
-        run("cp", "--recursive", "--symbolic-link", "--force", f"{folder}/.", layout.WEB_ROOT / place)
-    (layout.WEB_ROOT / "helm").symlink_to(cached("helm", "packing helm", [layout.HELM_VERSION], _pack_helm))
-    shutil.copy(layout.STANDINS / "network.yml", layout.WEB_ROOT)
-    charts, helm = layout.WEB_ROOT / "charts", layout.CONDA / "bin/helm"
+        (root / place).mkdir(parents=True, exist_ok=True)
+        run("cp", "--recursive", "--symbolic-link", "--force", f"{folder}/.", root / place)
+    (root / "helm").symlink_to(cached("helm", "packing helm", [layout.HELM_VERSION], _pack_helm))
+    shutil.copy(layout.STANDINS / "network.yml", root)
+    charts, helm = root / "charts", layout.CONDA / "bin/helm"
     charts.mkdir()
     run(helm, "package", *OWN_CHARTS, "--destination", charts)
     # One of the same name and version replaces the lab's.
