@@ -44,9 +44,12 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import GpuError
 from ..module_utils._burn_in.dcgm import run_diagnostic
+from ..module_utils._burn_in.placement import read_placement
 from ..module_utils._burn_in.quick_test import parse_devices, run_quick_test
 from ..module_utils._burn_in.readings import Readings
+from ..module_utils._facts.virtualization import is_virtual_machine
 from ..module_utils._smi.command import Smi, driver_root
+from ..module_utils._smi.query import query_numbers
 
 
 def main() -> None:
@@ -62,9 +65,11 @@ def main() -> None:
         if root is None:
             raise GpuError("nvidia-smi is not installed")
         devices = parse_devices(Smi(seconds).ask("-L").text)
+        indexes, is_virtual = query_numbers(Smi(seconds), "index"), is_virtual_machine()
     except GpuError as error:
         module.fail_json(msg=str(error))
-    tested = run_quick_test(devices, root, module.params["memory_share"], seconds)
+    placements = {int(index): read_placement(bus_id, is_virtual) for bus_id, index in indexes.items()}
+    tested = run_quick_test(devices, root, module.params["memory_share"], seconds, placements)
     # DCGM would only hang on the same card, and for far longer.
     has_hung = any(reading["stop"] and reading["stop"]["kind"] == "hung" for reading in tested)
     readings: Readings = {"devices": tested, "dcgm": run_diagnostic(level) if level and not has_hung else None}

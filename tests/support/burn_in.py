@@ -2,7 +2,15 @@
 
 from typing import Any
 
-HEALTHY = {"tested_mib": 14000, "wrong_words": 0, "rated": 320.0, "on_card": 240.0, "to_card": 12.0, "from_card": 13.0}
+HEALTHY = {
+    "tested_mib": 14000,
+    "wrong_words": 0,
+    "rated": 320.0,
+    "on_card": 240.0,
+    "to_card": 12.0,
+    "from_card": 13.0,
+    "is_near": True,
+}
 
 
 def readings_for(facts: Any, dcgm: Any = None, stop: Any = None, **first_card: Any) -> dict[str, Any]:

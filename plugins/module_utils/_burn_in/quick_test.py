@@ -8,12 +8,13 @@ import re
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby, zip_longest
 
 from .card_tests import check_memory, copy_to_peers, time_copies
 from .cuda import DEVICE_UNAVAILABLE, OUT_OF_MEMORY, Cuda, CudaError
+from .placement import Placement
 from .readings import Device, DeviceReading, Figures, Stop
 
 Step = Callable[[Cuda], Iterator[Figures]]
@@ -37,12 +38,14 @@ def parse_devices(listing: str) -> list[Device]:
     return devices
 
 
-def run_quick_test(devices: Sequence[Device], driver_root: str, share: float, seconds: float) -> list[DeviceReading]:
+def run_quick_test(
+    devices: Sequence[Device], driver_root: str, share: float, seconds: float, placements: Mapping[int, Placement]
+) -> list[DeviceReading]:
     """`share` of each device's free memory is tested. A child that says nothing for `seconds` has hung."""
     readings: list[DeviceReading] = [{**device, "figures": {}, "stop": None} for device in devices]
 
     def start(step: Step, *seen: DeviceReading) -> _Child:
-        return _Child(step, seen, driver_root, seconds)
+        return _Child(step, seen, driver_root, seconds, placements.get(seen[0]["index"], Placement()).cpus)
 
     # Memory is tested on all cards at once, which takes longest. Copies are timed alone, as cards share their buses.
     by_card = [list(group) for _index, group in groupby(readings, key=lambda reading: reading["index"])]
@@ -53,6 +56,10 @@ def run_quick_test(devices: Sequence[Device], driver_root: str, share: float, se
     for reading in readings:
         if not reading["stop"]:
             start(time_copies, reading).finish()
+            cpus, link = placements.get(reading["index"], Placement())
+            reading["figures"]["is_near"] = bool(cpus)
+            if link:
+                reading["figures"]["link"] = link
     for reading in readings:
         peers = [other for other in readings if other is not reading and _is_sound_card(other)]
         if peers and _is_sound_card(reading):
@@ -68,7 +75,9 @@ def _is_sound_card(reading: DeviceReading) -> bool:
 class _Child:
     """It writes a line of JSON for each sign of life. What it found goes into the first of the readings."""
 
-    def __init__(self, step: Step, seen: Sequence[DeviceReading], driver_root: str, seconds: float) -> None:
+    def __init__(
+        self, step: Step, seen: Sequence[DeviceReading], driver_root: str, seconds: float, cpus: frozenset[int]
+    ) -> None:
         self._reading, self._seconds = seen[0], seconds
         # A call that is stuck in the kernel outlives SIGKILL, so nothing may wait on the child or on a pipe of its.
         self._lines = tempfile.TemporaryFile()  # noqa: SIM115
@@ -76,6 +85,8 @@ class _Child:
         if self._pid == 0:
             try:
                 _set_up_child([reading["uuid"] for reading in seen])
+                if cpus:  # before CUDA starts, so that the host's memory is on the card's own socket
+                    os.sched_setaffinity(0, cpus)
                 for message in _messages(step, driver_root):
                     os.write(self._lines.fileno(), json.dumps(message).encode() + b"\n")
             finally:

@@ -33,6 +33,8 @@ class Figures(TypedDict, total=False):
     on_card: float
     to_card: float
     from_card: float
+    is_near: bool  # those two were timed from the CPUs beside the card
+    link: float  # the most that its way to them carries
     to_peer: float  # to the quickest of them
     garbled_peers: list[int]
 

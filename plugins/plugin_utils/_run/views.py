@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .._hostplan.removal_plan import plan_removal
+from .._nvidia.dcgm import dcgm_packages
 from .run import Run
 
 TITLES = {
@@ -59,8 +60,7 @@ def host_view(run: Run, host: str) -> dict[str, object]:
         "loaded_modules": driver["loaded_modules"],
         "runs_fabric_manager": facts["fabric"]["is_running"],
         "package_manager": facts["system"]["package_manager"],
-        # DCGM 4 has a build for each major version of CUDA.
-        "dcgm_package": f"datacenter-gpu-manager-4-cuda{(facts['cuda_version'] or '12').partition('.')[0]}",
+        "dcgm_packages": dcgm_packages(facts),
         "uses_mig_manager": bool(turn and turn.uses_mig_manager),
         "bus_ids": turn.bus_ids if turn else [],
         "removal": plan_removal(facts, survey["remove_packages"]),

@@ -4,6 +4,7 @@ import copy
 import json
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._nvidia.dcgm import dcgm_packages
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.burn_in.judging import judge_trials
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.burn_in.trial import memory_share, route_of
 from support.burn_in import readings_for
@@ -169,3 +170,45 @@ def test_a_busy_node_is_tested_only_through_the_roll(its_node, pods, consent, pr
 
 def test_a_card_that_shares_the_machine_s_memory_leaves_most_of_it_alone():
     assert memory_share({"gpus": [{"memory_mib": None}]}) < 0.5 < memory_share(FACTS)
+
+
+def test_a_slow_copy_from_the_host_only_warns_where_the_card_s_socket_is_unknown():
+    slow = trial(to_card=4.0, is_near=False)
+    burn_in, (finding,) = judge_trials({"host": slow}, None)["host"]
+    assert (burn_in["outcome"], finding.id, finding.severity) == ("passed", "burn-in.slow", "warning")
+    assert judged(trial(on_card=90.0, is_near=False))[0] == FIRST_FAILED
+
+
+@pytest.mark.parametrize(("rate", "outcome"), [(52.0, "passed"), (26.0, "failed")])
+def test_a_lone_card_is_held_to_its_pcie_link(rate, outcome):
+    alone = {**FACTS, "gpus": FACTS["gpus"][:1]}
+    assert judged(trial(alone, alone, to_card=rate, from_card=rate, link=63.0))[0] == [outcome] * 2
+
+
+@pytest.mark.parametrize(
+    ("pci_device", "fabric", "rate", "outcome"),
+    [
+        ("2324", "nvswitch", 370.0, "passed"),
+        ("2324", "nvswitch", 200.0, "failed"),
+        ("2941", "imex", 200.0, "failed"),
+        ("2330", None, 125.0, "passed"),  # four on a board with no switch: each peer has a third of the links
+        ("2330", None, 45.0, "failed"),
+        ("2331", None, 45.0, "passed"),  # a PCIe card, whose bridge may lead to a card that is not tested
+    ],
+)
+def test_a_board_whose_links_are_all_slow_is_held_to_their_rate(pci_device, fabric, rate, outcome):
+    links = {"up": [{"link": link, "gb_per_second": 26.562} for link in range(18)], "down": []}
+    gpus = [{**FACTS["gpus"][0], "index": index, "pci_device": pci_device, "nvlinks": links} for index in range(4)]
+    board = {**FACTS, "gpus": gpus, "fabric": {"kind": fabric}}
+    tried = trial(board, board)
+    for reading in tried["readings"]["devices"]:
+        reading["figures"]["to_peer"] = rate
+    assert judged(tried)[0][0] == outcome
+
+
+@pytest.mark.parametrize(
+    ("capabilities", "builds"), [(["8.9"], ["13"]), (["7.0"], ["12"]), (["6.0", "7.5"], ["12", "13"])]
+)
+def test_dcgm_tests_cards_before_turing_with_cuda_12(capabilities, builds):
+    facts = {"cuda_version": "13.0", "gpus": [{"compute_capability": capability} for capability in capabilities]}
+    assert dcgm_packages(facts) == [f"datacenter-gpu-manager-4-cuda{build}" for build in builds]

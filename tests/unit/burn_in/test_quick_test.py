@@ -83,7 +83,7 @@ def run(monkeypatch):
             {"index": index, "uuid": fault, "model": "card", "profile": None, "instance": None}
             for index, fault in enumerate(faults)
         ]
-        return quick_test.run_quick_test(devices, "/", 0.9, seconds)
+        return quick_test.run_quick_test(devices, "/", 0.9, seconds, {})
 
     return tested
 
@@ -97,7 +97,7 @@ def test_sound_cards_give_every_figure(run):
     for reading in run("sound", "sound"):
         assert reading["stop"] is None
         rates = {"rated": 5.0, "on_card": 4.2, "to_card": 2.1, "from_card": 2.1, "to_peer": 2.1}  # 2 MiB in 1 ms
-        assert reading["figures"] == {"tested_mib": 7, "wrong_words": 0, "garbled_peers": [], **rates}
+        assert reading["figures"] == {"tested_mib": 7, "wrong_words": 0, "garbled_peers": [], "is_near": False, **rates}
 
 
 @pytest.mark.parametrize("fault", ["stuck-0", "stuck-1"])

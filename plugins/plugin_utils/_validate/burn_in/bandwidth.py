@@ -8,12 +8,13 @@ from statistics import median_high
 
 from ....module_utils._base.record import Gpu, NodeRecord
 from ....module_utils._burn_in.readings import DeviceReading
-from ..checks.health import ON_BOARD
+from ..checks.health import is_on_board
 from .results import CopyName, Measurement
 
 # DCGM's own floors are 50 to 70% of a card's rated bandwidth (nvvs/diag-skus.yaml.in).
+# Azure's for an H100 are 76% of its PCIe link and 70% of its NVLinks, so a link at half speed falls below this.
 SHARE_OF_RATED = 0.5
-# Our own choice. Copies that leave the card vary with the CPU socket that the test happens to run on.
+# Our own choice. Copies that leave the card also vary with the server's memory and switches.
 SHARE_OF_MEDIAN: dict[CopyName, float] = {"on-card": 0.75, "to-card": 0.6, "from-card": 0.6, "to-peer": 0.6}
 WORDS: dict[CopyName, str] = {
     "on-card": "within its own memory",
@@ -43,10 +44,10 @@ class Peers:
             median = median_high(rates) if len(rates) > 1 else None  # of two cards, the quicker sets the standard
             floors = []
             # Off a board, only some cards may be bridged. A vGPU's rate depends on the other machines on its card.
-            is_comparable = name != "to-peer" or ON_BOARD.search(reading["model"])
+            is_comparable = name != "to-peer" or is_on_board(gpu)
             if median and is_comparable and gpu.get("virtualization") != "VGPU":
                 floors.append(SHARE_OF_MEDIAN[name] * median)
-            if name == "on-card" and _has_all_its_memory(gpu, reading) and (rated := reading["figures"].get("rated")):
+            if rated := rating(name, facts, reading):
                 floors.append(SHARE_OF_RATED * rated)
             floor = round(max(floors), 1) if floors else None
             yield {
@@ -56,6 +57,23 @@ class Peers:
                 "floor": floor,
                 "passed": rate >= (floor or 0),
             }
+
+
+def rating(name: CopyName, facts: NodeRecord, reading: DeviceReading) -> float | None:
+    """What the hardware should give this copy, where that is known."""
+    gpu, figures = gpu_of(facts, reading), reading["figures"]
+    if name == "on-card":
+        return figures.get("rated") if _has_all_its_memory(gpu, reading) else None
+    if reading["profile"] or gpu.get("virtualization") == "VGPU":
+        return None
+    if name != "to-peer":
+        return figures.get("link") if figures.get("is_near") else None
+    links = gpu.get("nvlinks")
+    if not links or not is_on_board(gpu):
+        return None
+    # Through a switch all links reach any peer. Without one, the quickest peer has at least an even share.
+    peers = 1 if facts["fabric"]["kind"] else max(1, len(facts["gpus"]) - 1)
+    return round(sum(link["gb_per_second"] for link in links["up"]) / peers, 1)
 
 
 def _rates(reading: DeviceReading) -> Iterator[tuple[CopyName, float]]:

@@ -11,7 +11,7 @@ from ....module_utils._burn_in.readings import DcgmRun, DeviceReading
 from ..._nvidia.xids import describe_xids
 from ..checks.health import SLOWDOWN_CAUSES, UNREAD
 from ..finding import Finding
-from .bandwidth import WORDS, Peers, gpu_of
+from .bandwidth import WORDS, Peers, gpu_of, rating
 from .dcgm_report import read_report
 from .results import BurnIn, CardResult, Measurement, Outcome
 from .trial import Skip, Trial
@@ -55,7 +55,7 @@ def _judge(trial: Trial, peers: Peers, asked_level: int | None) -> Tried:
     findings = [finding for index, finding in of_dcgm if index is None]
     for reading in readings["devices"]:
         measurements = list(peers.measurements(before, reading))
-        own = [*_memory_findings(reading), *_stop_findings(reading), *_slow_findings(reading, measurements)]
+        own = [*_memory_findings(reading), *_stop_findings(reading), *_slow_findings(before, reading, measurements)]
         own += _health_findings(reading, before, after) if after else ()
         own += [finding for index, finding in of_dcgm if index == reading["index"]]
         cards.append(_card(reading, measurements, own))
@@ -135,17 +135,21 @@ def _stop_findings(reading: DeviceReading) -> Iterator[Finding]:
         yield Finding("burn-in.cuda-error", f"{name} failed under the test: {stop['message']}")
 
 
-def _slow_findings(reading: DeviceReading, measurements: Sequence[Measurement]) -> Iterator[Finding]:
+def _slow_findings(facts: NodeRecord, reading: DeviceReading, measurements: Sequence[Measurement]) -> Iterator[Finding]:
     for measured in measurements:
         if measured["passed"]:
             continue
         rate, standards = measured["gb_per_second"], []
         if measured["median"]:
             standards.append(f"the median of its kind is {measured['median']:g}")
-        if measured["name"] == "on-card" and not reading["profile"] and (rated := reading["figures"].get("rated")):
+        if rated := rating(measured["name"], facts, reading):
             standards.append(f"it is rated for {rated:g}")
         message = f"{_name(reading)} is slow: it copies {WORDS[measured['name']]} at {rate:g} GB/s"
-        yield Finding("burn-in.slow", f"{message}, and {' and '.join(standards)}", None, measured["floor"], rate)
+        finding = Finding("burn-in.slow", f"{message}, and {' and '.join(standards)}", None, measured["floor"], rate)
+        if measured["name"] in ("to-card", "from-card") and not reading["figures"].get("is_near"):
+            doubt = "; the copy may have come from another socket, as the node does not say which is the card's"
+            finding = finding._replace(message=finding.message + doubt, severity="warning")
+        yield finding
 
 
 def _health_findings(reading: DeviceReading, before: NodeRecord, after: NodeRecord) -> Iterator[Finding]:

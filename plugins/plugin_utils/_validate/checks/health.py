@@ -19,6 +19,7 @@ SLOWDOWN_CAUSES = {
 WORKING_STATES = ("P0", "P1", "P2")
 SUPERCHIP = re.compile(r"\bG[HB]\d+\b")  # joined to its CPU by NVLink-C2C
 ON_BOARD = re.compile(r"SXM|HBM3|\b[HB][23]00\b(?! NVL)")
+BOARD_IDS = ("2324", "2329", "232c", "2330", "2335", "2901", "2941", "3182", "31c2", "31c3")  # from H800 to GB300
 # For a card whose record has no counters. The kernel's log may still speak of it.
 UNREAD: Health = {
     "uncorrectable_ecc": {"volatile": 0, "aggregate": 0},
@@ -111,9 +112,13 @@ def _is_link_made_up(gpu: Gpu, lanes: int) -> bool:
 def _link_advice(gpu: Gpu) -> str | None:
     if is_in_vm(gpu):
         return "Check the card's link on the virtual machine's host, or ask the provider for another machine."
-    if _is_superchip(gpu) or ON_BOARD.search(gpu.get("name") or ""):
+    if _is_superchip(gpu) or is_on_board(gpu):
         return "This GPU sits in no slot. Drain the node and power it off and on; if that fails, call the vendor."
     return None
+
+
+def is_on_board(gpu: Gpu) -> bool:
+    return gpu.get("pci_device") in BOARD_IDS or ON_BOARD.search(gpu.get("name") or "") is not None
 
 
 def _is_superchip(gpu: Gpu) -> bool:

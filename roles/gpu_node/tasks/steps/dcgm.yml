@@ -5,7 +5,7 @@
 # From the repositories that the node has. Adding NVIDIA's could replace a driver that came from the distribution.
 - name: Install DCGM
   ansible.builtin.package:
-    name: "{{ __gpu_node_host.dcgm_package }}"
+    name: "{{ __gpu_node_host.dcgm_packages }}"
     use: "{{ __gpu_node_host.package_manager }}"
     update_cache: true
   environment: "{{ __gpu_node_proxies | combine({'NEEDRESTART_SUSPEND': '1'}) }}"
