@@ -1,11 +1,12 @@
-"""The processes that have a GPU open."""
+"""The processes, and the one kernel module, that have a GPU open."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection
-from contextlib import suppress
+import subprocess
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # The driver's own daemons let go when a GPU is reconfigured. Names are cut as the kernel cuts them.
@@ -15,6 +16,7 @@ RESIDENTS = (
     *("Xorg", "X", "Xwayland", "gnome-shell", "kwin_wayland", "kwin_x11", "cosmic-comp", "sway"),
     *("nv-hostengine", "dcgm-exporter", "nvidia-imex", "nvidia-gridd", "nvidia-powerd"),
 )
+MODESET = Path("/sys/module/nvidia_drm/parameters/modeset")
 # A static pod has the hash of its manifest in place of a UID, with no dashes.
 POD_IN_CGROUP = re.compile(r"pod([0-9a-f]{8}(?:[-_][0-9a-f]{4,12}){4}|[0-9a-f]{32})")
 
@@ -42,6 +44,20 @@ def find_resident_holders(processes: Path = Path("/proc")) -> list[str]:
             if name in RESIDENTS and _open_minors(process) and not pod_uid_of(process):
                 names.add(name)
     return sorted(names)
+
+
+@contextmanager
+def without_modesetting() -> Iterator[None]:
+    """With it on, nvidia_drm holds every card, and none can be reset. Under a desktop that module stays loaded."""
+    is_unloaded = False
+    with suppress(OSError):
+        if MODESET.read_text().strip() == "Y":
+            is_unloaded = subprocess.run(["rmmod", "nvidia_drm"], capture_output=True, check=False).returncode == 0
+    try:
+        yield
+    finally:
+        if is_unloaded:
+            subprocess.run(["modprobe", "nvidia-drm"], capture_output=True, check=False)
 
 
 def name_of_process(process: Path) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from .._base.errors import GpuError
-from .._base.holders import find_holders
+from .._base.holders import find_holders, without_modesetting
 from .._smi.command import Smi
 from .._smi.xml_report import parse_report, sysfs_bus_id
 from .change import MigChange, MigState, change_for
@@ -64,7 +64,8 @@ class Card:
             self._order("mig", "-dgi")
             self._require(not self.read().instances, "kept its instances")
         if change.switch_mode:
-            self._order("-mig", str(int(enable)))
+            with without_modesetting():
+                self._order("-mig", str(int(enable)))
         state = self.read()
         if state.enabled != enable and state.pending == enable:
             return False

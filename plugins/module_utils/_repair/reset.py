@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._base.errors import GpuError
-from .._base.holders import find_holders
+from .._base.holders import find_holders, without_modesetting
 from .._base.record import Gpu
 from .._facts.kernel_log import note_reset
 from .._smi.command import Smi, SmiTimeout, run_within
@@ -49,7 +49,8 @@ def _reset(gpu: Gpu, smi: Smi, restores_persistence: bool) -> str | None:
     card = ("-i", gpu["uuid"])
     try:
         smi.ask(*card, "--persistence-mode=0")
-        answer = smi.ask(*card, "--gpu-reset")
+        with without_modesetting():
+            answer = smi.ask(*card, "--gpu-reset")
         if restores_persistence and gpu["persistence_mode"]:
             smi.ask(*card, "--persistence-mode=1")
     except SmiTimeout as error:
