@@ -10,6 +10,7 @@ from ..module_utils._facts.kubeadm import Membership
 from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain
 from ..plugin_utils._ansible.kubeadm_action import FACTS, HEAD, MEMBER, KubeadmAction, is_url
 from ..plugin_utils._ansible.output import show
+from ..plugin_utils._ansible.package_sources import install_packages
 from ..plugin_utils._cluster.fleet import refuse
 from ..plugin_utils._intent.settings import read_intent
 from ..plugin_utils._k8s.kubeconfig import is_saved
@@ -53,6 +54,8 @@ class ActionModule(KubeadmAction):
         work = plan_member(facts, head, self._role(), self.settings)
         if "runtime" in work["steps"] and facts["programs"]["containerd"]:
             self.containerd_config("pause")  # a config that cannot be edited is refused before anything changes
+        if job := work["details"].get("packages"):
+            install_packages(self, "kubernetes", job, probe=True)
         if "network" in work["steps"]:
             self._find_manifest()
         name = self.settings["gpu_node_name"] or facts["system"]["hostname"].lower()

@@ -12,6 +12,7 @@ description:
   - Adds the plan's repositories, has apt or dnf simulate the installation, carries it out and holds the result.
   - Refuses a transaction that would bring in a kernel, or remove a package that is not the part's own.
   - Waits for the package lock, keeps needrestart from restarting services, and puts the holds back after a failure.
+  - Proves that a driver's module is there for the kernels that will load it, and else puts the old driver back.
   - Check mode simulates with scratch copies of the node's sources, and so shows whether the installation would work.
 options:
   part:
@@ -54,6 +55,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
 from ..module_utils._base.errors import GpuError
+from ..module_utils._packages.driver_change import change_driver
 from ..module_utils._packages.holds import hold
 from ..module_utils._packages.manager import Address
 from ..module_utils._packages.managers import require_manager
@@ -82,7 +84,8 @@ def main() -> None:
         if module.check_mode or module.params["probe"]:
             resolution = rehearse(manager, part, job, keys)
             module.exit_json(changed=bool(resolution.outcome.added), notes=resolution.warnings)
-        module.exit_json(changed=install(manager, part, job, keys), notes=[])
+        has_changed = change_driver(manager, job, keys) if part == "driver" else install(manager, part, job, keys)
+        module.exit_json(changed=has_changed, notes=[])
     except GpuError as error:
         module.fail_json(msg=str(error))
 

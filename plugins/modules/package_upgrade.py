@@ -44,9 +44,11 @@ upgrade:
 import os
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.urls import open_url
 
 from ..module_utils._base.errors import GpuError
 from ..module_utils._packages.managers import require_manager
+from ..module_utils._packages.repositories import renewed_keys
 from ..module_utils._packages.upgrade import Upgrader
 
 
@@ -62,7 +64,8 @@ def main() -> None:
     os.environ.update(module.params["proxies"] or {})
     state = module.params["state"]
     try:
-        upgrader = Upgrader(require_manager(), module.params["job"])
+        manager = require_manager()
+        upgrader = Upgrader(manager, module.params["job"], renewed_keys(manager, open_url))
         if module.check_mode or state == "previewed":
             module.exit_json(changed=False, upgrade=upgrader.preview())
         module.exit_json(changed=upgrader.prepare_kernel() if state == "prepared" else upgrader.upgrade())

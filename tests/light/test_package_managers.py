@@ -22,7 +22,7 @@ def files_of(node):
 
 def test_a_current_kernel_gets_signed_modules_and_so_will_later_ones(ubuntu):
     node = ubuntu(50)
-    assert node.rehearse().warnings == ()
+    assert node.rehearse().warnings == []
     node.install()
     assert node.versions(SIGNED).keys() == {f"{SIGNED}-6.8.0-50-generic", f"{SIGNED}-generic"}
     assert UTILS in node.held()

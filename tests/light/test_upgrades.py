@@ -48,7 +48,7 @@ def behind_the_archive(node):
 
 
 def upgrader(node):
-    return Upgrader(node.manager, upgrade_job(node.facts))
+    return Upgrader(node.manager, upgrade_job(node.facts), {})
 
 
 @pytest.mark.parametrize("is_held", [True, False])

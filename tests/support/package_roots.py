@@ -88,12 +88,12 @@ class Root:
         return result["work"]["driver"]
 
     def rehearse(self, **variables):
-        return rehearse(self.manager, "driver", *self._job_and_keys(variables))
+        return rehearse(self.manager, "driver", *self.job_and_keys(variables))
 
     def install(self, **variables):
-        return install(self.manager, "driver", *self._job_and_keys(variables))
+        return install(self.manager, "driver", *self.job_and_keys(variables))
 
-    def _job_and_keys(self, variables):
+    def job_and_keys(self, variables):
         job = self.work(**variables)["details"]["packages"]
         mirrors = {
             "nvidia_driver_repository": f"file:{self.web}/cuda",
@@ -138,8 +138,12 @@ class RockyRoot(Root):
         super().__init__(path, _build_for_dnf)
         self.manager = Dnf(path)
         self.add_repository("rocky")
-        write(path / "etc/dnf/dnf.conf", "[main]\nbest=True\nmodule_platform_id=platform:el9\n")
-        write(path / "etc/dnf/plugins/versionlock.list", "")
+        plugins = path / "etc/dnf/plugins"  # by itself, dnf would keep the locks in this machine's own list
+        write(
+            path / "etc/dnf/dnf.conf", f"[main]\nbest=True\nmodule_platform_id=platform:el9\npluginconfpath={plugins}\n"
+        )
+        write(plugins / "versionlock.conf", f"[main]\nenabled=1\nlocklist={plugins}/versionlock.list\n")
+        write(plugins / "versionlock.list", "")
         rpms = [file for file in self.web.glob(f"*/kernel-*{version}.rpm") if "devel" not in file.name]
         run("rpm", "--root", path, "--install", "--nosignature", *rpms)
         self.facts["system"].update(distribution="rocky", release="9.6", package_manager="dnf")

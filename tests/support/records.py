@@ -43,6 +43,7 @@ def bare_record(pci_devices: Sequence[str], host: str = "node1") -> NodeRecord:
             "release": "12",
             "kernel": KERNEL,
             "next_kernel": KERNEL,
+            "is_kernel_pinned": False,
             "kernel_series": ["amd64"],
             "architecture": "x86_64",
             "package_manager": "apt",
@@ -53,6 +54,9 @@ def bare_record(pci_devices: Sequence[str], host: str = "node1") -> NodeRecord:
         },
         "platform": {
             "secure_boot": "off",
+            "enrolled_keys": [],
+            "signing_key": None,
+            "rejects_next_module": False,
             "apt_faults": [],
             "has_cuda_repository": False,
             "initramfs_command": None,

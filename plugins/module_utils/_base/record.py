@@ -289,6 +289,7 @@ class Identity(TypedDict):
 
 class Kernels(TypedDict):
     next_kernel: str
+    is_kernel_pinned: bool  # the boot loader names it, and so would pass over a new one
     kernel_series: list[str]
 
 
@@ -298,6 +299,9 @@ class SystemFacts(Identity, Kernels):
 
 class PlatformFacts(TypedDict):
     secure_boot: SecureBoot
+    enrolled_keys: list[str]  # under Secure Boot, the digests of the certificates that it trusts
+    signing_key: str | None  # that of the one that DKMS signs with
+    rejects_next_module: bool  # Secure Boot would not load the module that the next kernel has
     apt_faults: list[str]
     has_cuda_repository: bool
     initramfs_command: list[str] | None

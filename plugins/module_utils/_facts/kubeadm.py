@@ -18,6 +18,7 @@ from .._runtime.containerd_files import Surroundings, installed_release
 from .._runtime.detection import containerd_as_started, detect
 from .._runtime.programs import find_program, output_of, release_in
 from .._runtime.runtimes import DISTRIBUTIONS, KUBEADM_KUBECONFIG, Distribution
+from .._smi.command import run_within
 
 CONFIG = "/etc/kubernetes/gpufleet-kubeadm.yml"
 NETWORK_MARK = "/etc/kubernetes/gpufleet-network"  # there once the pod network is applied, which is done only once
@@ -49,6 +50,9 @@ class Membership(TypedDict):
     unknown_names: list[str]  # of those asked about, the ones that it cannot resolve
     cgroup_driver: str | None  # of its kubelet
     has_swap: bool
+    has_bridge_filter: bool  # the running kernel has br_netfilter
+    firewall: str | None  # the name of one that is on
+    enforces_selinux: bool
     is_kubelet_running: bool
     image_archives: dict[str, list[str]]  # the paths that each pattern matches
     files: dict[str, str]  # digests, by path
@@ -80,6 +84,9 @@ def read_membership(image_archives: Iterable[str], names: Iterable[str]) -> Memb
         "unknown_names": [name for name in names if not _resolves(name)],
         "cgroup_driver": cgroup_driver[1] if cgroup_driver else None,
         "has_swap": len(read_text("/proc/swaps").splitlines()) > 1,
+        "has_bridge_filter": is_member or _has_module("br_netfilter"),
+        "firewall": _firewall(),
+        "enforces_selinux": read_text("/sys/fs/selinux/enforce") == "1",
         "is_kubelet_running": bool(command_lines("kubelet")),
         "image_archives": {pattern: sorted(glob.glob(pattern)) for pattern in image_archives},
         "files": read_digests((CONFIG, NETWORK_MARK, ADMIN, SYSCTL_FILE, SWAP_DROP_IN)),
@@ -91,6 +98,19 @@ def read_containerd_config() -> ContainerdConfig:
     containerd = containerd_as_started()
     path = containerd.file_to_edit()
     return {"path": path, "text": read_file(path) or "", "surroundings": containerd.surroundings_of(path)}
+
+
+def _has_module(name: str) -> bool:
+    if Path("/sys/module", name).exists() or not (program := find_program("modprobe")):
+        return True
+    answer = run_within(30, [program, "--dry-run", name])
+    return answer is None or answer.status == 0
+
+
+def _firewall() -> str | None:
+    if command_lines("firewalld"):
+        return "firewalld"
+    return "ufw" if re.search(r"(?m)^ENABLED=yes", read_text("/etc/ufw/ufw.conf")) and find_program("ufw") else None
 
 
 def _resolves(name: str) -> bool:

@@ -141,6 +141,11 @@ class Apt(PackageManager):
         policy = self.read("apt-cache", *self.options, "-oAPT::Cmd::Pattern-Only=true", "policy", *names)
         return parse_policy(policy, url)
 
+    def fetchable(self, names: Sequence[str]) -> dict[str, list[str]]:
+        table = self.read("apt-cache", *self.options, "-oAPT::Cmd::Pattern-Only=true", "madison", *names)
+        rows = re.findall(r"(?m)^ *([^\s:]+)\S* \| +(\S+) \|.* Packages$", table)
+        return {name: [version for package, version in rows if package == name] for name in names}
+
     def simulate(self, request: Request, released: Sequence[str]) -> Outcome:
         status = read_text(self.path(STATUS))
         for name in released:

@@ -89,12 +89,17 @@ class Dnf(PackageManager):
 
     def offered(self, names: Sequence[str], url: str = "") -> dict[str, list[str]]:
         """No other repository uses the names of NVIDIA's packages at the same versions, so `url` does not matter."""
-        installed = self.installed()
-        offered = {name: [installed[name]["version"]] if name in installed else [] for name in names}
+        installed, offered = self.installed(), self.fetchable(names)
+        for name in installed.keys() & offered:
+            offered[name].insert(0, installed[name]["version"])
+        return offered
+
+    def fetchable(self, names: Sequence[str]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {name: [] for name in names}
         query = ("-qy", "--disableplugin=versionlock", "repoquery", "--qf", "%{name}\t%{version}-%{release}\n")
         for name, version in re.findall(r"(?m)^(\S+)\t(\S+)$", self.read(*self._dnf(), *query, *names)):
-            offered.setdefault(name, []).append(version)
-        return offered
+            found.setdefault(name, []).append(version)
+        return found
 
     def simulate(self, request: Request, released: Sequence[str]) -> Outcome:
         with tempfile.TemporaryDirectory() as plugins:

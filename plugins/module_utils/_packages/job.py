@@ -37,7 +37,6 @@ class UpgradeJob(TypedDict):
     driver_package: str | None  # one that has the driver's version, where the collection knows the set
     module_prefix: str | None  # with a kernel's release after it, the package of its headers or signed modules
     is_signed: bool
-    has_secure_boot: bool
     running_kernel: str
 
 

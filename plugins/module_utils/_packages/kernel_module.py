@@ -1,4 +1,4 @@
-"""Proving that a kernel which is not running has a module of the installed driver."""
+"""Proving that a kernel has a module of the installed driver, and would load it."""
 
 from __future__ import annotations
 
@@ -7,12 +7,15 @@ import shutil
 from pathlib import Path
 
 from .._base.system_facts import read_text
-from .job import UpgradeJob
+from .._smi.command import run_within
 from .manager import PackageManager
+from .secure_boot import Firmware
 from .versions import version_order
 
 # Debian names its modules nvidia-current and nvidia-current-uvm.
 UVM_MODULE = re.compile(r"(?m)^(\S*/nvidia[\w-]*?)[-_]uvm(\.ko[.\w]*):")
+DKMS_MODULE = re.compile(r"(?m)^(nvidia[\w-]*)[/,] ?([\d.]+),")  # in `dkms status`
+SECURE_BOOT = "Secure Boot is on, and its NVIDIA module is"
 
 
 def installed_kernels(root: Path = Path("/")) -> list[str]:
@@ -28,38 +31,57 @@ def module_path(release: str, root: Path = Path("/")) -> Path | None:
     return _folder(root, release) / f"{found[1]}{found[2]}" if found else None
 
 
+def module_field(path: Path, name: str) -> str:
+    answer = run_within(30, ["modinfo", "-F", name, str(path)]) if shutil.which("modinfo") else None
+    return answer.text.strip() if answer and not answer.status else ""
+
+
+def signature_fault(release: str, root: Path = Path("/")) -> str | None:
+    """Why Secure Boot would reject the module that this kernel has."""
+    firmware, path = Firmware(root), module_path(release, root)
+    if path is None or firmware.state() == "off":
+        return None
+    if not module_field(path, "signer"):
+        return f"{SECURE_BOOT} not signed."
+    # A distribution's modules are signed with a key that is built into its kernel.
+    is_built_here = bool({"dkms", "extra"}.intersection(path.relative_to(root).parts))
+    if is_built_here and not firmware.trusts(serial := module_field(path, "sig_key")):
+        return f"{SECURE_BOOT} signed with the key {serial}, which is not enrolled."
+    return None
+
+
 def _folder(root: Path, release: str) -> Path:
     return root / "lib/modules" / release
 
 
 class KernelModules:
-    def __init__(self, manager: PackageManager, job: UpgradeJob) -> None:
-        self._manager, self._job = manager, job
+    def __init__(self, manager: PackageManager, driver_version: str | None) -> None:
+        """There is no version where the host has no driver of its own."""
+        self._manager, self._version = manager, driver_version
 
-    def build(self, release: str) -> None:
-        """On Enterprise Linux, DKMS would otherwise build only while that kernel boots."""
-        if self._job["driver_version"] and not module_path(release, self._manager.root) and shutil.which("dkms"):
-            self._manager.read("dkms", "autoinstall", "--kernelver", release)
+    def build(self, release: str) -> bool:
+        """Return whether DKMS ran. On Enterprise Linux, it would otherwise build only while that kernel boots."""
+        manager = self._manager
+        if not self.fault(release) or not shutil.which("dkms"):
+            return False
+        if signature_fault(release, manager.root):
+            if Firmware(manager.root).state() != "enrolled":
+                return False
+            # DKMS signs only what it builds.
+            for name, version in DKMS_MODULE.findall(manager.read("dkms", "status", "-k", release)):
+                manager.read("dkms", "remove", f"{name}/{version}", "-k", release)
+                manager.read("dkms", "install", f"{name}/{version}", "-k", release)
+        else:
+            manager.read("dkms", "autoinstall", "--kernelver", release)
+        return True
 
     def fault(self, release: str) -> str | None:
         """Why the node would have no GPUs under that kernel."""
-        wanted, path = self._job["driver_version"], module_path(release, self._manager.root)
-        if wanted is None:
+        path = module_path(release, self._manager.root)
+        if self._version is None:
             return None
         if path is None:
             return "it has no NVIDIA module."
-        if (version := self._field(path, "version")) != wanted:
+        if (version := module_field(path, "version")) != self._version:
             return f"its NVIDIA module is of the driver {version or 'unknown'}."
-        if not self._job["has_secure_boot"]:
-            return None
-        if not (signer := self._field(path, "signer")):
-            return "Secure Boot is on, and its NVIDIA module is not signed."
-        # DKMS makes itself a new key if the enrolled one is gone, and the firmware would not trust that.
-        loaded = module_path(self._job["running_kernel"], self._manager.root)
-        is_built_here = bool({"dkms", "extra"}.intersection(path.parts))
-        if is_built_here and loaded and signer != self._field(loaded, "signer"):
-            return f"Secure Boot is on, and its NVIDIA module is signed by {signer}, unlike the one that is loaded."
-        return None
-
-    def _field(self, path: Path, name: str) -> str:
-        return self._manager.ask("modinfo", "-F", name, path).stdout.strip()
+        return signature_fault(release, self._manager.root)

@@ -103,6 +103,10 @@ class PackageManager(ABC):
         """Full versions by name, the installed one among them. With `url`, no other repository counts."""
 
     @abstractmethod
+    def fetchable(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """Full versions by name, of those that a repository has."""
+
+    @abstractmethod
     def simulate(self, request: Request, released: Sequence[str]) -> Outcome:
         """As if the packages in `released` were not held. Raises Unresolvable."""
 

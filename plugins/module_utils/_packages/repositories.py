@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import http.client
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import IO, NamedTuple
 
 from .._base.errors import GpuError
@@ -12,6 +14,7 @@ from .manager import Address, PackageManager, without_passwords
 from .managers import MANAGERS
 
 MAX_KEY_BYTES = 1 << 20
+KUBERNETES_KEYS = {"apt": "Release.key", "dnf": "repodata/repomd.xml.key"}  # within the repository
 
 
 class Repository(NamedTuple):
@@ -45,6 +48,16 @@ def fetch_keys(
 ) -> dict[Address, str]:
     """A repository that the node has under a key of its own needs none."""
     return {address: _fetch_key(address, open_url) if manager.definition(address, "") else "" for address in addresses}
+
+
+def renewed_keys(manager: PackageManager, open_url: Callable[..., IO[bytes]]) -> dict[Address, str]:
+    """Kubernetes's key expires every two years or so. One that cannot be fetched stays as it is."""
+    definition = read_file(str(manager.path(manager.repository_paths("kubernetes")[0]))) or ""
+    with suppress(GpuError):
+        if url := re.search(r"(?m)^(?:URIs: |baseurl=)(\S+)", definition):
+            key_url = f"{url[1].rstrip('/')}/{KUBERNETES_KEYS[manager.name]}"
+            return fetch_keys(manager, [Address("kubernetes", url[1], key_url, "kubeadm_cluster_repository")], open_url)
+    return {}
 
 
 def write_repositories(manager: PackageManager, keys: Mapping[Address, str], dry_run: bool = False) -> list[str]:

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from .._base.errors import GpuError
 from .holds import hold, own_holds, release
-from .installed import companions_of
+from .installed import companions_of, packages_of
 from .job import PackageJob
-from .manager import Address, PackageManager, Request, Unresolvable
+from .manager import Address, Outcome, PackageManager, Request, Unresolvable
 from .ownership import forget, own_packages, recorded, write_record
 from .repositories import write_repositories
 from .resolve import Resolution, Resolver
@@ -16,7 +16,9 @@ from .resolve import Resolution, Resolver
 
 def rehearse(manager: PackageManager, part: str, job: PackageJob, keys: Mapping[Address, str]) -> Resolution:
     with manager.rehearsal(keys):
-        return _resolve(manager, part, job, keys)
+        resolution = _resolve(manager, part, job, keys)
+        risks = _no_way_back(manager, resolution.outcome) if part == "driver" else []
+        return resolution._replace(warnings=[*resolution.warnings, *risks])
 
 
 def install(manager: PackageManager, part: str, job: PackageJob, keys: Mapping[Address, str]) -> bool:
@@ -67,6 +69,19 @@ def remove(manager: PackageManager, parts: Sequence[str], dry_run: bool) -> list
         for part in parts:
             forget(manager, part)
     return names
+
+
+def _no_way_back(manager: PackageManager, outcome: Outcome) -> list[str]:
+    """Ubuntu's archive drops a driver when its successor comes out."""
+    installed = manager.installed()
+    going = [name for name in packages_of("driver", installed) if name in outcome.added or name in outcome.removed]
+    fetchable = manager.fetchable(going) if going else {}
+    return [
+        f"If the new driver gets no module, the old one cannot be put back: no repository has {name} "
+        f"{installed[name]['version']} any more. For a way back, add a snapshot of the archive that has it."
+        for name in going
+        if installed[name]["version"] not in fetchable.get(name, ())
+    ][:1]
 
 
 def _resolve(manager: PackageManager, part: str, job: PackageJob, keys: Mapping[Address, str]) -> Resolution:

@@ -7,17 +7,20 @@ again if it gets no module, and the node then boots what it booted before.
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TypedDict
 
 from .._base.errors import GpuError
 from .._base.files import read_record, replace_file
 from .._base.stored import REBOOT_FLAG, RECORDS
+from .boot_loader import boot_kernel
 from .holds import own_holds
 from .installed import packages_of
 from .job import Upgrade, UpgradeJob
-from .kernel_module import KernelModules, installed_kernels
-from .manager import Kernel, Outcome, PackageManager, Request, Unresolvable
+from .kernel_module import SECURE_BOOT, KernelModules, installed_kernels
+from .manager import Address, Kernel, Outcome, PackageManager, Request, Unresolvable
+from .repositories import write_repositories
 from .versions import upstream_version, version_order
 
 TRIAL, FORMAT = f"{RECORDS}/kernel-trial.json", 1  # there while a kernel is installed and not proven
@@ -32,15 +35,17 @@ class Trial(TypedDict):
 
 
 class Upgrader:
-    def __init__(self, manager: PackageManager, job: UpgradeJob) -> None:
-        self._manager, self._job, self._modules = manager, job, KernelModules(manager, job)
+    def __init__(self, manager: PackageManager, job: UpgradeJob, keys: Mapping[Address, str]) -> None:
+        """`keys` are today's, of the repositories whose keys expire."""
+        self._manager, self._job, self._keys = manager, job, keys
+        self._modules = KernelModules(manager, job["driver_version"])
         installed = manager.installed()
         self._kept = [name for part in KEPT_PARTS for name in packages_of(part, installed)]
         self._kept += [name for name in KEPT_TOO if name in installed]
 
     def preview(self) -> Upgrade:
         """It changes nothing, not even the node's indexes."""
-        with self._manager.rehearsal({}):
+        with self._manager.rehearsal(self._keys):
             self._manager.refresh(())
             outcome = self._simulate()
             kernel, obstacle = self._new_kernel(outcome), None
@@ -53,8 +58,9 @@ class Upgrader:
 
     def prepare_kernel(self) -> bool:
         """Leave the node with a module for the kernel that it would boot. It is safe while jobs run."""
+        renewed = write_repositories(self._manager, self._keys)
         self._manager.refresh(())
-        return self._prepare_kernel()
+        return self._prepare_kernel() or bool(renewed)
 
     def upgrade(self) -> bool:
         # The indexes may have moved on while the node's jobs were waited for.
@@ -74,9 +80,9 @@ class Upgrader:
         has_changed = self._end_earlier_trial()
         if kernel := self._new_kernel(self._simulate()):
             self._try(kernel)
-            return True
-        release = self._next_kernel()
-        if release == self._job["running_kernel"] or not self._modules.fault(release):
+            has_changed = True
+        release = self._next_kernel()  # the boot loader may pass over the new one
+        if not self._modules.fault(release):
             return has_changed
         try:
             self._install(Kernel(release, {}))
@@ -156,7 +162,7 @@ class Upgrader:
         return kernel if kernel and kernel.release not in has else None
 
     def _next_kernel(self) -> str:
-        return max([self._job["running_kernel"], *installed_kernels(self._manager.root)], key=version_order)
+        return boot_kernel(self._job["running_kernel"], self._manager.root).release
 
     def _module_packages(self, release: str) -> list[str]:
         prefix = self._job["module_prefix"]
@@ -164,7 +170,9 @@ class Upgrader:
 
     def _explain(self, release: str, cause: str) -> str:
         driver = self._job["driver_version"]
-        return f"The kernel {release} cannot be given the driver {driver}: {cause} {self._advice(release)}"
+        is_for_signing = cause.startswith(SECURE_BOOT) and self._job["driver_package"]
+        advice = "Run site.yml, which sees to the signing key." if is_for_signing else self._advice(release)
+        return f"The kernel {release} cannot be given the driver {driver}: {cause} {advice}"
 
     def _advice(self, release: str) -> str:
         held, package = self._job["driver_version"] or "", self._job["driver_package"]

@@ -13,10 +13,11 @@ CONFIG = "/etc/nvidia-container-runtime/config.toml"
 ACCEPTS_VARIABLE = "accept-nvidia-visible-devices-envvar-when-unprivileged"
 ACCEPTS_MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts"
 LOW_LEVEL = "runtimes"
+MODE = "mode"
 
 
 def read_toolkit(packages: Packages) -> ToolkitFacts:
-    pattern = rf"(?m)^\s*({ACCEPTS_VARIABLE}|{ACCEPTS_MOUNTS}|{LOW_LEVEL})\s*=\s*([^#\n]*[^#\s])"
+    pattern = rf"(?m)^\s*({ACCEPTS_VARIABLE}|{ACCEPTS_MOUNTS}|{LOW_LEVEL}|{MODE})\s*=\s*([^#\n]*[^#\s])"
     base = packages.get("nvidia-container-toolkit-base")
     return {
         "version": base["version"] if base else None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._base.record import FabricKind, NodeRecord
+from ...module_utils._base.stored import DRIVER_TRIAL
 from ...module_utils._packages.job import KernelJob
 from ...module_utils._packages.versions import upstream_version
 from .._intent.driver_intent import DriverIntent
@@ -14,9 +15,14 @@ from .package_plan import package_job
 from .work import DriverWork
 
 
-def next_kernel_lacks_module(facts: NodeRecord) -> bool:
-    system = facts["system"]
-    return system["next_kernel"] != system["kernel"] and not facts["platform"]["next_kernel_has_module"]
+def next_kernel_lacks_module(facts: NodeRecord) -> str | None:
+    """What it lacks, to follow the word `has`."""
+    system, platform = facts["system"], facts["platform"]
+    if platform.get("rejects_next_module"):
+        return "no NVIDIA module that Secure Boot would load"
+    if system["next_kernel"] != system["kernel"] and not platform["next_kernel_has_module"]:
+        return "no NVIDIA module"
+    return None
 
 
 def plan_packages(
@@ -38,6 +44,7 @@ def plan_packages(
     lacks_infiniband = fabric == "nvlink5" and not facts["fabric"]["has_umad"]
     # With all installed and nothing loaded, the running kernel may lack its headers, and so its module.
     is_changing = bool(old) or not is_at_version or not facts["driver"]["loaded_version"] or lacks_infiniband
+    is_changing |= DRIVER_TRIAL in facts["files"]  # a run was killed before its proof
     if not (is_changing or next_kernel_lacks_module(facts) or is_taken_over):
         return
     kernel = _kernel_job(work, facts, intent, wanted, is_changing)
@@ -55,8 +62,6 @@ def plan_packages(
         remove=_replaced(facts, wanted, old),
         kernel=kernel,
     )
-    if kernel["kernels"] and facts["system"]["next_kernel"] != facts["system"]["kernel"]:
-        work["details"]["build_command"] = catalogue.build_command(facts["system"]["next_kernel"])
 
 
 def fabric_of(facts: NodeRecord, intent: DriverIntent) -> FabricKind | None:
@@ -73,8 +78,12 @@ def _kernel_job(
         kernels.append(system["kernel"])
     if (is_changing or next_kernel_lacks_module(facts)) and system["next_kernel"] not in kernels:
         kernels.append(system["next_kernel"])
+    needs = [catalogue.kernel_needs(wanted, kernel, needs_infiniband) for kernel in kernels]
+    if is_changing and system["kernel"] not in kernels and wanted.source != "signed":
+        # For a boot loader that was misread, or that falls back.
+        needs[-1]["optional"] += catalogue.kernel_needs(wanted, system["kernel"], needs_infiniband)["required"]
     return {
-        "kernels": [catalogue.kernel_needs(wanted, kernel, needs_infiniband) for kernel in kernels],
+        "kernels": needs,
         "following": catalogue.following(wanted, needs_infiniband),
         "is_signed": wanted.source == "signed",
         "may_move": wanted.source == "signed" and not intent.version and not facts["driver"]["loaded_version"],

@@ -7,34 +7,19 @@ from typing import get_args
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import NodeRecord, usable_cards
-from ...module_utils._base.stored import HEADER
 from ...module_utils._facts.fabric import MANAGED
 from ...module_utils._packages.installed import packages_of
 from .._intent.driver_intent import DriverIntent
-from .._nvidia.driver_catalogue import SOURCES, PackageSet, catalogue_for
+from .._nvidia.driver_catalogue import SOURCES, PackageSet
 from .._nvidia.driver_vgpu import is_vgpu
+from .driver_files import BLACKLIST, OPTIONS, held_driver_files, options_file, own_files
 from .driver_packages import fabric_of, next_kernel_lacks_module, plan_packages
 from .driver_selection import choose, installed_sets, is_asked_for
 from .gpu_settings import plan_settings
+from .signing_plan import plan_signing
+from .toolkit_plan import reload_harms_jobs
 from .work import ACTIVATIONS, DriverStep, DriverWork, no_work, want_files
 
-# Written before anything is installed, so it also marks the driver as this collection's.
-BLACKLIST = "/etc/modprobe.d/gpufleet-nouveau.conf"
-AT_BOOT = "/etc/modules-load.d/gpufleet-nvidia.conf"
-OPTIONS = "/etc/modprobe.d/gpufleet-nvidia.conf"
-DAEMON_DROP_IN = "/etc/systemd/system/nvidia-persistenced.service.d/gpufleet.conf"
-FILES = (BLACKLIST, AT_BOOT, OPTIONS, DAEMON_DROP_IN)
-# Ubuntu's unit leaves persistence mode off, and cannot be enabled.
-DAEMON_SETTINGS = """[Unit]
-StopWhenUnneeded=false
-
-[Service]
-ExecStart=
-ExecStart={command}
-
-[Install]
-WantedBy=multi-user.target
-"""
 RIVAL_DRIVERS = ("nouveau", "nova_core", "NovaCore")
 VGA_CLASS = "0x0300"
 
@@ -55,19 +40,27 @@ def plan_driver(facts: NodeRecord, intent: DriverIntent) -> DriverWork:
     else:
         _refuse_foreign(facts, installed, is_own)
         _refuse_unsuited(facts, is_first_install=not installed and not is_own)
-        wanted = _plan_own(work, facts, intent, installed)
-        files = _own_files(facts, wanted, work["details"]["load"])
+        # A change that was cut short leaves two sets, and the one asked for counts.
+        installed = sorted(installed, key=lambda package_set: not is_asked_for(package_set, intent))
+        wanted = choose(facts, intent, installed, fabric_of(facts, intent))
+        plan_signing(work, facts, intent, wanted)
+        if "enrol" in work["steps"]:
+            return work
+        _plan_own(work, facts, intent, wanted, installed)
+        files = own_files(facts, intent, wanted, work["details"]["load"])
         kernel_module, is_signed = wanted.kernel_module, wanted.source == "signed"
     if intent.module_options or OPTIONS in facts["files"]:
-        files[OPTIONS] = _options_file(kernel_module, intent)
-    want_files(work, facts, files, "write the kernel modules' settings")
+        files[OPTIONS] = options_file(kernel_module, intent)
+    want_files(work, facts, files, "write the driver's settings")
     _plan_reload(work, facts, intent, is_signed)
-    if is_kept and "reboot" in work["steps"] and next_kernel_lacks_module(facts):
+    if is_kept and "reboot" in work["steps"] and (lack := next_kernel_lacks_module(facts)):
         raise GpuError(
-            f"The driver needs a reboot, and the kernel {facts['system']['next_kernel']}, which would boot, has no "
-            "NVIDIA module. The driver is from elsewhere, so build or install its modules for that kernel first."
+            f"The driver needs a reboot, and the kernel {facts['system']['next_kernel']}, which would boot, has "
+            f"{lack}. The driver is from elsewhere, so build or install its modules for that kernel first."
         )
     _plan_daemons(work, facts, intent, is_kept)
+    if work["steps"].keys() & {"install", "persistence", "fabric"} and facts["driver"]["state"] == "working":
+        work["needs_idle_gpus"] |= reload_harms_jobs(facts)
     plan_settings(work, facts, intent, len(usable_cards(facts)))
     needs_initramfs = "reboot" in work["steps"] or OPTIONS in work["files"]
     work["details"]["initramfs_command"] = facts["platform"]["initramfs_command"] if needs_initramfs else None
@@ -135,20 +128,18 @@ def _plan_kept(work: DriverWork, facts: NodeRecord, intent: DriverIntent) -> dic
             "manage it. Unset nvidia_driver_adopt for this host."
         )
     _plan_hold(work, facts)
-    return _daemon_files(facts, "nvidia" if facts["platform"]["has_cuda_repository"] else "distribution")
+    return held_driver_files(facts, intent, "nvidia" if facts["platform"]["has_cuda_repository"] else "distribution")
 
 
-def _plan_own(work: DriverWork, facts: NodeRecord, intent: DriverIntent, installed: Sequence[PackageSet]) -> PackageSet:
-    # A change that was cut short leaves two sets, and the one asked for counts.
-    installed = sorted(installed, key=lambda package_set: not is_asked_for(package_set, intent))
-    wanted = choose(facts, intent, installed, fabric_of(facts, intent))
+def _plan_own(
+    work: DriverWork, facts: NodeRecord, intent: DriverIntent, wanted: PackageSet, installed: Sequence[PackageSet]
+) -> None:
     _plan_activation(work, facts, intent, wanted, installed)
     plan_packages(work, facts, intent, wanted, installed, is_taken_over=BLACKLIST not in facts["files"])
     _plan_hold(work, facts)
     work["details"]["load"] = ["nvidia-uvm"]
     if fabric_of(facts, intent) == "nvlink5":
         work["details"]["load"] += ["mlx5_ib", "ib_umad"]
-    return wanted
 
 
 def _plan_activation(
@@ -182,25 +173,6 @@ def _plan_hold(work: DriverWork, facts: NodeRecord) -> None:
     is_held = all(facts["packages"][name]["held"] for name in packages_of("driver", facts["packages"]))
     if "install" in work["steps"] or not is_held:
         work["steps"]["hold"] = "hold the driver's packages"
-
-
-def _own_files(facts: NodeRecord, wanted: PackageSet, modules_at_boot: Sequence[str]) -> dict[str, str]:
-    return {
-        BLACKLIST: f"{HEADER}blacklist nouveau\nblacklist nova_core\noptions nouveau modeset=0\n",
-        AT_BOOT: HEADER + "".join(f"{name}\n" for name in modules_at_boot),
-        **_daemon_files(facts, wanted.source),
-    }
-
-
-def _daemon_files(facts: NodeRecord, source: str) -> dict[str, str]:
-    catalogue = catalogue_for(facts["system"])
-    command = catalogue.persistence_command(source) if catalogue else None
-    return {DAEMON_DROP_IN: HEADER + DAEMON_SETTINGS.format(command=command)} if command else {}
-
-
-def _options_file(kernel_module: str, intent: DriverIntent) -> str:
-    options = " ".join(f'{name}="{value}"' for name, value in sorted(intent.module_options.items()))
-    return f"{HEADER}options {kernel_module} {options}\n" if options else HEADER
 
 
 def _plan_reload(work: DriverWork, facts: NodeRecord, intent: DriverIntent, is_signed: bool) -> None:

@@ -11,12 +11,8 @@ from ...module_utils._packages.versions import upstream_version
 from .._intent.driver_intent import DriverIntent
 from .._nvidia.driver_catalogue import SOURCES, SUPPORTED, Catalogue, PackageSet, catalogue_for
 from .._nvidia.driver_choice import describe_needs, serves
+from .signing_plan import can_sign
 
-SECURE_BOOT = "Secure Boot is on, and would reject the modules that DKMS builds."
-ENROL_KEY = (
-    "Turn it off, or enrol DKMS's key: install dkms and mokutil, create the key (`dkms generate_mok`; on Ubuntu "
-    "`update-secureboot-policy --new-key`), pass it to `mokutil --import`, and confirm at the console during a reboot."
-)
 UBUNTU_BUILD = re.compile(r"ubuntu0[.~]")  # as in 580.142-0ubuntu0.24.04.1; NVIDIA's end in ubuntu1
 
 
@@ -85,11 +81,10 @@ def choose(
             f"This board needs Fabric Manager, which is not among {SOURCES[asked[0].source]}. "
             "Set nvidia_driver_source: nvidia, with a branch that it has."
         )
-    loadable = [option for option in whole if option.source == "signed" or platform["secure_boot"] != "on"]
-    if not loadable:
-        if any(option.source == "signed" for option in with_fabric):
-            raise GpuError(f"{SECURE_BOOT} Set nvidia_driver_source: signed. Or: {ENROL_KEY}")
-        raise GpuError(f"{SECURE_BOOT} {ENROL_KEY}")
+    # Where none would load, a key has to be enrolled. NVIDIA's packages cannot give way to the signed ones in place.
+    loadable = [option for option in whole if can_sign(facts, intent, option)]
+    if not loadable or (installed and installed[0].source == "nvidia"):
+        loadable = whole
     if installed:
         return _keep_installed_choices(installed[0], loadable)
     # Where NVIDIA's repository is present, apt prefers its packages to the archive's of the same name.

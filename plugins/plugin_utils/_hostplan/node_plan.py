@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
-from ...module_utils._base.stored import REBOOT_FLAG
+from ...module_utils._base.stored import DRIVER_TRIAL, REBOOT_FLAG
 from .._intent.intent import Intent
 from .._nvidia.capacity import expected_capacity
 from .._nvidia.dra import expected_offers
@@ -21,7 +21,7 @@ from .survey import Surveyed
 from .work import PARTS, HostWork, Part, no_work
 
 WATCHED_FILES = sorted(
-    {*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS, REBOOT_FLAG, debian_driver.SMI, debian_driver.SMI_LINK}
+    {*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS, DRIVER_TRIAL, REBOOT_FLAG, debian_driver.SMI, debian_driver.SMI_LINK}
 )
 
 
@@ -96,6 +96,8 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
         try:
             if part == "driver":
                 work["driver"] = driver_plan.plan_driver(facts, intent.driver)
+                if "enrol" in work["driver"]["steps"]:
+                    return  # the host stops there, so nothing may drain it
             elif part == "toolkit":
                 toolkit = toolkit_plan.plan_toolkit(facts, intent.toolkit)
                 toolkit_plan.plan_handover(toolkit, facts, handover(), debian_packages())

@@ -7,7 +7,7 @@ from ...module_utils._packages.job import Upgrade, UpgradeJob
 from .._nvidia.driver_catalogue import catalogue_for
 from .driver_packages import next_kernel_lacks_module
 from .driver_selection import installed_sets
-from .reboot_plan import reasons_to_reboot
+from .reboot_plan import describe_reboot, reasons_to_reboot
 
 MAX_PACKAGES_NAMED = 10
 
@@ -20,7 +20,6 @@ def upgrade_job(facts: NodeRecord) -> UpgradeJob:
         "driver_package": known[0].versioned[0] if known else None,
         "module_prefix": catalogue.module_prefix(known[0]) if catalogue and known else None,
         "is_signed": bool(known) and known[0].source == "signed",
-        "has_secure_boot": facts["platform"]["secure_boot"] != "off",
         "running_kernel": facts["system"]["kernel"],
     }
 
@@ -41,5 +40,5 @@ def patch_steps(facts: NodeRecord, upgrade: Upgrade) -> tuple[list[str], list[st
     if names:
         more = f" and {len(names) - MAX_PACKAGES_NAMED} more" if len(names) > MAX_PACKAGES_NAMED else ""
         steps.append(f"upgrade {', '.join(names[:MAX_PACKAGES_NAMED])}{more}")
-    steps.append("reboot" if names or not waiting else f"reboot, as {' and '.join(waiting)}")
+    steps.append(describe_reboot(facts, [] if names else waiting))
     return preparations, steps

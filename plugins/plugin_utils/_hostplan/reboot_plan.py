@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...module_utils._base.record import NodeRecord
 from ...module_utils._base.stored import REBOOT_FLAG
@@ -26,14 +26,21 @@ def reasons_to_reboot(facts: NodeRecord) -> Iterator[str]:
             yield f"GPU {gpu['index']} is waiting for a reset"
 
 
+def describe_reboot(facts: NodeRecord, reasons: Sequence[str]) -> str:
+    system, line = facts["system"], "reboot"
+    if system["is_kernel_pinned"]:
+        line += f" into the kernel {system['next_kernel']}, to which the boot loader is set"
+    return f"{line}, as {' and '.join(reasons)}" if reasons else line
+
+
 def why_not_reboot(survey: Surveyed, builds_module: bool = False) -> str | None:
     """What is known beforehand to leave the node without its GPUs. A patch builds the next kernel's module first."""
     facts = survey["facts"]
     if survey["is_controller"]:
         return "this machine runs Ansible, so it is not rebooted. Leave it out with --limit, and reboot it yourself."
-    if facts["driver"]["state"] != "absent" and next_kernel_lacks_module(facts) and not builds_module:
+    if facts["driver"]["state"] != "absent" and (lack := next_kernel_lacks_module(facts)) and not builds_module:
         return (
-            f"the kernel {facts['system']['next_kernel']}, which would boot, has no NVIDIA module. "
+            f"the kernel {facts['system']['next_kernel']}, which would boot, has {lack}. "
             "Run site.yml to build one, or remove that kernel."
         )
     if (index := gpu_with_unkept_instances(facts)) is not None:

@@ -14,7 +14,7 @@ from ...module_utils._packages.repositories import all_paths
 from ...module_utils._runtime.apply import RECORD as RUNTIME_RECORD
 from ...module_utils._runtime.facts import has_handler
 from ...module_utils._runtime.toolkit_facts import accepts_variable
-from . import device_files, driver_plan, gpu_settings, mig_plan
+from . import device_files, driver_files, gpu_settings, mig_plan
 from .debian_driver import SMI_LINK, has_own_smi_link
 
 OWN_FILES = (
@@ -22,7 +22,7 @@ OWN_FILES = (
     *(device_files.UNIT_LINK, device_files.UNIT),
     *(gpu_settings.UNIT_LINK, gpu_settings.UNIT),
     *(*all_paths("toolkit", "driver", "dkms"), COMPONENTS_FILE),
-    *driver_plan.FILES,
+    *driver_files.FILES,
 )
 OWN_FOLDERS = ("/usr/local/lib/gpufleet", "/etc/gpufleet", RECORDS)
 RECORD_FILES = (RUNTIME_RECORD, *map(holds_record_of, REMOVABLE_PARTS))

@@ -14,7 +14,7 @@ from ...module_utils._packages.ownership import holds_record_of
 from ...module_utils._packages.repositories import Repository, all_paths
 from ...module_utils._packages.versions import upstream_version
 from ...module_utils._runtime.programs import release_in
-from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL
+from ...module_utils._runtime.toolkit_facts import ACCEPTS_MOUNTS, ACCEPTS_VARIABLE, CONFIG, LOW_LEVEL, MODE
 from .._intent.intent import ToolkitIntent
 from . import device_files
 from .debian_driver import SMI, SMI_LINK, hides_smi
@@ -33,6 +33,13 @@ REPOSITORIES = {
 
 def is_own(facts: NodeRecord) -> bool:
     return any(path in facts["files"] for path in (*all_paths("toolkit"), holds_record_of("toolkit")))
+
+
+def reload_harms_jobs(facts: NodeRecord) -> bool:
+    """A reload of systemd takes the GPUs from the containers that got them through the toolkit's old hook."""
+    toolkit = facts["toolkit"]
+    is_old = toolkit["version"] is not None and release_in(toolkit["version"]) < FIRST_TO_DECLARE_DEVICES
+    return is_old or toolkit["settings"].get(MODE, "").strip("\"'") == "legacy"
 
 
 def plan_toolkit(facts: NodeRecord, intent: ToolkitIntent) -> ToolkitWork:
@@ -70,8 +77,9 @@ def _plan_packages(work: ToolkitWork, facts: NodeRecord, version: str | None) ->
             raise GpuError("The toolkit is installed only with apt or dnf. Install it yourself, and unset its version.")
         wanted = version or next((upstream_version(package["version"]) for package in found), DEFAULT_TOOLKIT)
         work["steps"]["install"] = f"install toolkit {wanted}"
-        # The packages' scripts reload systemd, which takes the GPUs from containers that an older toolkit started.
-        work["needs_idle_gpus"] = any(release_in(old) < FIRST_TO_DECLARE_DEVICES for old in versions)
+        # The packages' scripts reload systemd. A change that was cut short may have left some of them old.
+        is_old = any(release_in(old) < FIRST_TO_DECLARE_DEVICES for old in versions)
+        work["needs_idle_gpus"] = is_old or reload_harms_jobs(facts)
         work["details"]["packages"] = package_job(facts, TOOLKIT, wanted, [REPOSITORIES[manager]])
     if "install" in work["steps"] or (is_own(facts) and not is_held):
         work["steps"]["hold"] = "hold the toolkit's packages"

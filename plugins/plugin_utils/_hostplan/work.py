@@ -14,7 +14,9 @@ Part = Literal["driver", "toolkit", "mig", "plugin"]
 PARTS: tuple[Part, ...] = ("driver", "toolkit", "mig", "plugin")
 
 # In the order in which they run.
-DriverStep = Literal["files", "install", "hold", "load", "reload", "reboot", "persistence", "fabric", "settings"]
+DriverStep = Literal[
+    "enrol", "key", "files", "install", "hold", "load", "reload", "reboot", "persistence", "fabric", "settings"
+]
 ToolkitStep = Literal["install", "hold", "isolation", "low-level", "device-files", "smi-link", "configure", "restart"]
 MigStep = Literal["layout", "files", "enable", "forget"]
 
@@ -42,7 +44,6 @@ class GpuSettingsJob(TypedDict):
 class DriverDetails(TypedDict, total=False):
     packages: PackageJob
     load: list[str]
-    build_command: list[str] | None
     initramfs_command: list[str] | None
     settings: GpuSettingsJob
 

@@ -11,6 +11,8 @@ from ...module_utils._base.values import choice, optional_choice, whole_number, 
 from .._nvidia.driver_catalogue import SOURCES
 from .setting_types import HostSettings
 
+WHOLE_VERSION = re.compile(r"[0-9]{3}(\.[0-9]+)+")
+
 Value = TypeVar("Value")
 
 EVERY_GPU = -1
@@ -24,14 +26,16 @@ class DriverIntent(NamedTuple):
     modules: str | None
     adopt: bool
     fabric_manager: bool
+    unattended_kernels: bool
+    certificate: str | None  # the digest of the site's. Its key is read only by the step that installs it.
     module_options: Mapping[str, str]
     compute_modes: Mapping[int, str]  # by GPU index, or EVERY_GPU
     power_limits: Mapping[int, int]
 
 
-def parse_driver(settings: HostSettings) -> DriverIntent:
+def parse_driver(settings: HostSettings, certificate: str | None) -> DriverIntent:
     branch, version = settings["nvidia_driver_branch"], settings["nvidia_driver_version"]
-    if re.fullmatch(r"[0-9]{3}(\.[0-9]+)+", word(branch)) and word(branch)[3:].strip(".0"):
+    if WHOLE_VERSION.fullmatch(word(branch)) and word(branch)[3:].strip(".0"):
         raise GpuError(
             f"nvidia_driver_branch is {branch!r:.60}, which is a version. "
             f"Set it to {word(branch)[:3]}, or give nvidia_driver_version in quotes."
@@ -53,6 +57,8 @@ def parse_driver(settings: HostSettings) -> DriverIntent:
         modules=optional_choice(settings["nvidia_driver_modules"], "nvidia_driver_modules", ("open", "proprietary")),
         adopt=settings["nvidia_driver_adopt"],
         fabric_manager=settings["nvidia_driver_fabric_manager"],
+        unattended_kernels=settings["nvidia_driver_unattended_kernels"],
+        certificate=certificate,
         module_options=_module_options(settings["nvidia_driver_module_options"]),
         compute_modes=_per_gpu(settings["nvidia_driver_compute_mode"], "nvidia_driver_compute_mode", _compute_mode),
         power_limits=_per_gpu(settings["nvidia_driver_power_limit"], "nvidia_driver_power_limit", _watts),

@@ -69,7 +69,12 @@ class Intent(NamedTuple):
 
 
 def parse_intent(
-    settings: Settings, fleet_wide: dict[str, str], own_config: ConfigDocument | None, mig_parted: object, hooks: Hooks
+    settings: Settings,
+    fleet_wide: dict[str, str],
+    own_config: ConfigDocument | None,
+    mig_parted: object,
+    hooks: Hooks,
+    certificate: str | None,
 ) -> Intent:
     """`own_config` and `mig_parted` are the contents of the files that the settings name."""
     count = settings["gpu_count"]
@@ -78,7 +83,7 @@ def parse_intent(
         stack=stack,
         sharing=_sharing(settings, own_config),
         mig=parse_mig(settings["gpu_mig"], mig_parted),
-        driver=parse_driver(settings),
+        driver=parse_driver(settings, certificate),
         toolkit=ToolkitIntent(
             _toolkit_version(settings["nvidia_container_toolkit_version"]),
             settings["nvidia_container_toolkit_default_runtime"],

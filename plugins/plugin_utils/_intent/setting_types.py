@@ -93,6 +93,7 @@ class HostSettings(TypedDict):
     kubeadm_cluster_api_address: str | None
     kubeadm_cluster_endpoint: str | None
     kubeadm_cluster_network: str
+    kubeadm_cluster_firewall_is_open: bool
     kubeadm_cluster_pod_subnet: str
     kubeadm_cluster_cgroup_driver: str
     kubeadm_cluster_config: Document
@@ -120,6 +121,9 @@ class HostSettings(TypedDict):
     nvidia_driver_compute_mode: object
     nvidia_driver_power_limit: object
     nvidia_driver_fabric_manager: bool
+    nvidia_driver_unattended_kernels: bool
+    nvidia_driver_signing_key: str | None
+    nvidia_driver_signing_certificate: str | None
     nvidia_driver_repository: str
     nvidia_driver_epel_repository: str
     nvidia_mig_config_file: str | None

@@ -18,6 +18,7 @@ from .intent import Hooks, Intent, parse_intent
 from .misspelt_variables import misread_values, misspelt_groups, misspelt_variables
 from .own_config import checked
 from .setting_types import FLEET_WIDE, ClusterSettings, Settings
+from .signing_key import read_signing_key
 from .variable_types import typed
 
 ROLES = Path(__file__).parents[3] / "roles"
@@ -85,7 +86,9 @@ def read_intent(settings: Settings, find_file: Callable[[str], str] = str) -> In
     if after := settings["gpu_roll_after"]:
         with _naming("gpu_roll_after"):
             hooks["after"] = checked_hook(find_file(after))
-    return parse_intent(settings, fleet_wide_digests(settings), own_config, mig_parted, hooks)
+    pair = read_signing_key(settings, find_file)
+    certificate = pair.digest if pair else None
+    return parse_intent(settings, fleet_wide_digests(settings), own_config, mig_parted, hooks, certificate)
 
 
 @contextmanager

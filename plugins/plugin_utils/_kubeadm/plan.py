@@ -9,7 +9,7 @@ from ...module_utils._base.record import NodeRecord
 from ...module_utils._base.stored import HEADER
 from ...module_utils._facts.kubeadm import ADMIN, CONFIG, NETWORK_MARK, SWAP_DROP_IN, SYSCTL_FILE, Membership
 from ...module_utils._packages.installed import KUBERNETES
-from ...module_utils._packages.repositories import Repository
+from ...module_utils._packages.repositories import KUBERNETES_KEYS, Repository
 from .._hostplan.package_plan import PackageJob, package_job
 from .._hostplan.work import Work, no_work
 from .._intent.setting_types import Settings
@@ -40,6 +40,7 @@ FILES = {
 }
 # fstab is not the only source of swap: systemd turns on zram, and a GPT disk's swap partitions, by itself.
 SWAP_FILES = {SWAP_DROP_IN: f"{HEADER}[Service]\nExecStartPre=-swapoff --all\n"}
+SELINUX = "SELinux is enforcing, and kubeadm asks for permissive mode. Pods that use the host's files may be denied."
 NEVER_RESETS = "The collection never resets a node: take it out of that cluster yourself, or out of this inventory."
 
 
@@ -52,6 +53,7 @@ def plan_member(facts: Membership, head: Membership, role: Role, settings: Setti
     _plan_swap(work, facts)
     if not facts["is_member"]:
         _refuse_other_cgroup_driver(head, settings)
+        _refuse_firewall(facts, settings)
         _plan_host(work, facts, head["server_version"] or version_of(settings))
         if role == "head":
             steps["init"] = f"start a cluster at {endpoint}" if endpoint else "start a cluster"
@@ -86,6 +88,15 @@ def _refuse_other_cgroup_driver(head: Membership, settings: Settings) -> None:
         )
 
 
+def _refuse_firewall(facts: Membership, settings: Settings) -> None:
+    if facts["firewall"] and not settings["kubeadm_cluster_firewall_is_open"]:
+        raise GpuError(
+            f"{facts['firewall']} is on, and would cut the cluster apart. Turn it off. Or open 6443/tcp on the control "
+            "plane, 10250/tcp and Flannel's 8472/udp on every host, let it forward the pods' subnet, and set "
+            "kubeadm_cluster_firewall_is_open: true."
+        )
+
+
 def _plan_swap(work: MemberWork, facts: Membership) -> None:
     """kubelet does not start beside swap, unless its owner has set it up for that."""
     is_foreign_node = facts["is_member"] and SYSCTL_FILE not in facts["files"]
@@ -112,7 +123,10 @@ def _plan_host(work: MemberWork, facts: Membership, version: str) -> None:
             "modules": list(MODULES),
             "sysctl_file": SYSCTL_FILE,
             "image_archives": [path for paths in facts["image_archives"].values() for path in paths],
-            "warnings": check_containerd(facts["containerd_release"], version),
+            "warnings": [
+                *check_containerd(facts["containerd_release"], version),
+                *[SELINUX] * facts["enforces_selinux"],
+            ],
         }
     )
 
@@ -121,12 +135,18 @@ def _plan_packages(work: MemberWork, facts: Membership, version: str) -> None:
     """Programs that came from no package are used as they are."""
     manager, programs = facts["system"]["package_manager"], facts["programs"]
     others = [] if programs["containerd"] else ["containerd"]
-    if all(programs[name] for name in KUBERNETES) and not others and not facts["packages"].keys() & KUBERNETES:
+    is_unpackaged = all(programs[name] for name in KUBERNETES) and not facts["packages"].keys() & KUBERNETES
+    if not facts["has_bridge_filter"] and (manager != "dnf" or is_unpackaged):
+        raise GpuError("its kernel lacks the module br_netfilter. Install the package of that kernel's extra modules.")
+    if is_unpackaged and not others:
         return
     if not manager or (others and manager != "apt"):
         raise GpuError("containerd is installed only on Debian and Ubuntu. Install it yourself, then run again.")
     folder, variable = f"/v{'.'.join(version.split('.')[:2])}/", "kubeadm_cluster_repository"
-    kind, key = ("deb", "Release.key") if manager == "apt" else ("rpm", "repodata/repomd.xml.key")
+    kind, key = "deb" if manager == "apt" else "rpm", KUBERNETES_KEYS[manager]
+    if not facts["has_bridge_filter"]:  # the bare name would bring a new kernel
+        release, _plus, variant = facts["system"]["kernel"].partition("+")
+        others.append(f"kernel{variant and '-'}{variant}-modules-extra-{release}")
     repository = Repository("kubernetes", variable, folder + kind, variable, f"{folder}{kind}/{key}")
     work["steps"]["install"] = f"install {' and '.join([*others, 'Kubernetes'])} {version}"
     work["steps"]["hold"] = "hold Kubernetes's packages"

@@ -53,6 +53,7 @@ class Catalogue(ABC):
     """The packages for one node."""
 
     infiniband_tools: tuple[str, ...] = ("infiniband-diags",)
+    needs_daemon_settings = False  # the packaged service does not turn persistence mode on
 
     def __init__(self, name: str, system: SystemFacts) -> None:
         self.name, self.system, self.release = name, system, RELEASES[name]
@@ -92,16 +93,8 @@ class Catalogue(ABC):
         """Those that the set's own dependencies do not bring."""
         return []
 
-    def build_command(self, kernel: str) -> list[str] | None:
-        """For a kernel that is not running, where installing its headers builds no modules."""
-        return None
-
     def module_prefix(self, wanted: PackageSet) -> str | None:
         """Before a kernel's release, it names the package that gives that kernel the module. None if upgrades do."""
-        return None
-
-    def persistence_command(self, source: str) -> str | None:
-        """Where the packaged service does not turn persistence mode on."""
         return None
 
     @abstractmethod
@@ -159,6 +152,8 @@ class Debian(Catalogue):
 
 
 class Ubuntu(Catalogue):
+    needs_daemon_settings = True
+
     def components(self, source: str) -> list[str]:
         return [] if source == "nvidia" else ["restricted", "multiverse"]
 
@@ -166,10 +161,6 @@ class Ubuntu(Catalogue):
         # NVIDIA's dkms replaces Ubuntu's, which is what brings the compiler of 22.04's newer kernels.
         has_newer_kernel = not self.system["next_kernel"].startswith("5.")
         return ["gcc-12"] if self.name == "ubuntu2204" and wanted.source == "nvidia" and has_newer_kernel else []
-
-    def persistence_command(self, source: str) -> str | None:
-        account = "" if source == "nvidia" else " --user nvidia-persistenced"  # which Ubuntu's packages create
-        return f"/usr/bin/nvidia-persistenced{account} --persistence-mode"
 
     def kernel_needs(self, wanted: PackageSet, kernel: str, needs_infiniband: bool) -> KernelNeeds:
         # Cloud images lack ib_umad. The newest kernels have no such package, and have the module anyway.
@@ -220,9 +211,6 @@ class EnterpriseLinux(Catalogue):
         folder = f"/{major}/Everything/{self.system['architecture']}"
         epel = Repository("dkms", variable, folder, variable, f"/RPM-GPG-KEY-EPEL-{major}", only="dkms")
         return [*super().repositories(source), epel]
-
-    def build_command(self, kernel: str) -> list[str] | None:
-        return ["dkms", "autoinstall", "--kernelver", kernel]
 
     def kernel_needs(self, wanted: PackageSet, kernel: str, needs_infiniband: bool) -> KernelNeeds:
         version = kernel.partition("+")[0]

@@ -169,6 +169,8 @@ def _on_host(survey: Survey, node: KubeObject, expected: Expectation, view: Clus
 def _unmet_inventory(survey: Surveyed) -> Iterator[Finding]:
     for part, reason in survey["refusals"].items():
         yield Finding(REFUSAL_IDS[part], "the inventory does not fit the node", reason)
+    if "enrol" in survey["work"]["driver"]["steps"]:
+        yield Finding("driver.key-not-enrolled", "Secure Boot does not trust the key that would sign its next module")
     if steps := survey["work"]["driver"]["disrupts"]:
         yield Finding("driver.not-as-asked", f"the driver is not the one asked for: still to {steps[0]}", RUN_SITE)
     if step := survey["work"]["driver"]["steps"].get("settings"):

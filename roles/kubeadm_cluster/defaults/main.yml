@@ -33,6 +33,9 @@ kubeadm_cluster_config: {}
 # Further settings of containerd's CRI plugin.
 kubeadm_cluster_containerd_settings: {}
 
+# Say that you have opened the host's firewalld or ufw for Kubernetes. Otherwise an active one is refused.
+kubeadm_cluster_firewall_is_open: false
+
 # The folder that holds Kubernetes's package repositories, such as `v1.35/deb`, or a mirror of it.
 kubeadm_cluster_repository: 'https://pkgs.k8s.io/core:/stable:'
 

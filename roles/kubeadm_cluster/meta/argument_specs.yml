@@ -55,6 +55,10 @@ argument_specs:
         description: Further settings of containerd's CRI plugin.
         type: dict
         default: {}
+      kubeadm_cluster_firewall_is_open:
+        description: Say that you have opened the host's firewalld or ufw for Kubernetes. Otherwise an active one is refused.
+        type: bool
+        default: false
       kubeadm_cluster_repository:
         description: The folder that holds Kubernetes's package repositories, such as `v1.35/deb`, or a mirror of it.
         type: str

@@ -1,4 +1,13 @@
 ---
+- name: Install the packages
+  ansible.builtin.include_role:
+    name: gpufleet.cluster._common
+    tasks_from: packages
+  vars:
+    __gpu_part: kubernetes
+    __gpu_part_work: "{{ __kubeadm_cluster_work }}"
+  when: "'install' in __kubeadm_cluster_work.steps"
+
 - name: Write the kernel's settings
   gpufleet.cluster.managed_files:
     files: "{{ __kubeadm_cluster_work.files }}"
@@ -10,15 +19,6 @@
     - "{{ ['modprobe', '--all'] + __kubeadm_cluster_work.details.modules }}"
     - [sysctl, --ignore, "--load={{ __kubeadm_cluster_work.details.sysctl_file }}"]
   changed_when: true
-
-- name: Install the packages
-  ansible.builtin.include_role:
-    name: gpufleet.cluster._common
-    tasks_from: packages
-  vars:
-    __gpu_part: kubernetes
-    __gpu_part_work: "{{ __kubeadm_cluster_work }}"
-  when: "'install' in __kubeadm_cluster_work.steps"
 
 - name: Set containerd up for Kubernetes
   gpufleet.cluster.kubeadm_step:

@@ -32,6 +32,17 @@ nvidia_driver_module_options: {}
 # Install and run Fabric Manager on a board with NVLink switches.
 nvidia_driver_fabric_manager: true
 
+# Let unattended-upgrades install kernels. Nothing then proves that they get the driver's module, as a patch by
+# `maintain.yml` does.
+nvidia_driver_unattended_kernels: false
+
+# Under Secure Boot, the private key that DKMS signs the modules with, as PEM text or the path of a file on the
+# controller. It is never logged. Unset uses each node's own.
+# nvidia_driver_signing_key:
+
+# That key's certificate, as PEM text or the path of a PEM or DER file on the controller.
+# nvidia_driver_signing_certificate:
+
 # The folder that holds NVIDIA's repositories, such as `ubuntu2404/x86_64`, or a mirror of it.
 nvidia_driver_repository: https://developer.download.nvidia.com/compute/cuda/repos
 

@@ -63,6 +63,20 @@ argument_specs:
         description: Install and run Fabric Manager on a board with NVLink switches.
         type: bool
         default: true
+      nvidia_driver_unattended_kernels:
+        description: >-
+          Let unattended-upgrades install kernels. Nothing then proves that they get the driver's module, as a patch by
+          `maintain.yml` does.
+        type: bool
+        default: false
+      nvidia_driver_signing_key:
+        description: >-
+          Under Secure Boot, the private key that DKMS signs the modules with, as PEM text or the path of a file on the
+          controller. It is never logged. Unset uses each node's own.
+        type: str
+      nvidia_driver_signing_certificate:
+        description: That key's certificate, as PEM text or the path of a PEM or DER file on the controller.
+        type: str
       nvidia_driver_repository:
         description: The folder that holds NVIDIA's repositories, such as `ubuntu2404/x86_64`, or a mirror of it.
         type: str

@@ -1,9 +1,9 @@
 ---
-- name: Build the modules and the initramfs for the next boot
+- name: Build the initramfs for the next boot
   ansible.builtin.command:
-    argv: "{{ item }}"
-  loop: "{{ [__nvidia_driver_work.details.build_command | default(none), __nvidia_driver_work.details.initramfs_command] | select }}"
+    argv: "{{ __nvidia_driver_work.details.initramfs_command }}"
   changed_when: true
+  when: __nvidia_driver_work.details.initramfs_command is not none
 
 - name: Take the old driver out
   ansible.builtin.include_tasks: restart.yml
@@ -20,6 +20,7 @@
     name: nvidia-persistenced
     state: restarted
     enabled: true
+    daemon_reload: true
   when: "'persistence' in __nvidia_driver_work.steps"
 
 - name: Start Fabric Manager

@@ -3,7 +3,12 @@
   ansible.builtin.include_tasks: require_unused.yml
   when: "'reload' in __nvidia_driver_work.steps and not ansible_check_mode"
 
-- name: Write the kernel modules' settings
+- name: See to the key that signs the modules
+  gpufleet.cluster.signing_key:
+    state: "{{ 'staged' if 'enrol' in __nvidia_driver_work.steps else 'installed' }}"
+  when: "'enrol' in __nvidia_driver_work.steps or 'key' in __nvidia_driver_work.steps"
+
+- name: Write the driver's settings
   gpufleet.cluster.managed_files:
     files: "{{ __nvidia_driver_work.files }}"
   when: "'files' in __nvidia_driver_work.steps"

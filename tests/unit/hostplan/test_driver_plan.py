@@ -7,40 +7,20 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors impo
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.system_facts import digest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.installed import TOOLKIT
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.repositories import Repository
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.driver_plan import (
-    BLACKLIST,
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.driver_files import (
     DAEMON_DROP_IN,
+    NEEDRESTART,
     OPTIONS,
+    UNATTENDED,
 )
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.gpu_settings import UNIT
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.removal_plan import plan_removal
 from support.cases import bare_facts, package, settings, survey, working_facts
+from support.driver_cases import SIGNED, UBUNTU, job, on, plan, provisioned
 
 M2090, K80, M60, P4, P4000, V100, MINER = "1091", "102d", "13f2", "1bb3", "1bb1", "1db4", "1e09"
 T4, A100, L4, H100, GH200, B200, GB200 = "1eb8", "20b0", "27b8", "2330", "2342", "2901", "2941"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
-KERNELS = {"debian": "6.1.0-40-amd64", "ubuntu": "6.8.0-45-generic"}
-
-
-def on(system, facts, fabric=None, **platform):
-    distribution, release, architecture = [*system.split(), "x86_64"][:3]
-    kernel = KERNELS.get(distribution, f"5.14.0-570.el9.{architecture}")
-    facts["system"].update(distribution=distribution, release=release, architecture=architecture, kernel_series=[])
-    facts["system"].update(
-        kernel=kernel, next_kernel=kernel, package_manager="apt" if distribution in KERNELS else "dnf"
-    )
-    facts["platform"].update(platform)
-    facts["fabric"]["kind"] = fabric
-    return facts
-
-
-def plan(facts, **variables):
-    result = survey(facts, **{f"nvidia_driver_{name}": value for name, value in variables.items()})
-    return result["refusals"].get("driver") or result["work"]["driver"]
-
-
-def job(facts, **variables):
-    return plan(facts, **variables)["details"]["packages"]
 
 
 def addresses(planned):
@@ -51,15 +31,6 @@ def addresses(planned):
 def for_kernels(planned):
     kernel = planned["kernel"]
     return [*(name for needs in kernel["kernels"] for name in needs["required"]), *kernel["following"]]
-
-
-def provisioned(system, card, version, modules, *names, source="nvidia-graphics-drivers", **keywords):
-    """As a first run leaves it."""
-    packages = {name: package(f"{version}-1", source, held=True) for name in names}
-    facts = on(system, working_facts(card, version=version, packages=packages, files={BLACKLIST: ""}), **keywords)
-    facts["driver"]["modules"] = modules
-    facts["files"] = {path: digest(text) for path, text in plan(facts)["files"].items()}
-    return facts
 
 
 @pytest.mark.parametrize(
@@ -212,8 +183,6 @@ def test_a_node_that_has_nvidia_s_repository_takes_its_driver_from_there():
         ("debian 12", [T4], {}, {"source": "signed"}, "lacks"),
         ("debian 12", [B200], {}, {"source": "distribution"}, "Choose from nvidia: 580 open"),
         ("debian 12", [A100], {"fabric": "nvswitch"}, {"branch": 535}, "needs Fabric Manager"),
-        ("debian 12", [T4], {"secure_boot": "on"}, {}, "Secure Boot is on, and would reject the modules that DKMS builds. Turn"),
-        ("ubuntu 24.04", [T4], {"secure_boot": "on"}, {"source": "nvidia"}, "Set nvidia_driver_source: signed"),
         ("debian 12", [T4], {"apt_faults": ["x.list names a key"]}, {}, "apt would fail on this node: x.list"),
         ("ubuntu 24.04", [T4], {"driver_owner": "NVIDIA's runfile"}, {}, "from NVIDIA's runfile, and does not work"),
         ("debian 12", [T4], {}, {"power_limit": {1: 200}}, "names GPU 1, and the node has GPUs 0 to 0"),
@@ -229,9 +198,6 @@ def test_a_runfile_dgx_or_cloud_driver_is_left_alone(owner):
     facts = on("ubuntu 24.04", working_facts(A100, packages=dgx), "nvswitch", driver_owner=owner)
     assert plan(facts)["steps"] == {}
     assert f"is from {owner or 'a source that'}" in plan(facts, branch=595)
-
-
-UBUNTU = ("ubuntu 24.04", T4, "580.95.05", "open", "nvidia-headless-580-server-open", "nvidia-utils-580-server")
 
 
 def test_a_change_of_branch_is_one_transaction_that_keeps_what_was_left_open():
@@ -250,9 +216,6 @@ def test_another_kernel_or_a_missing_fabric_manager_does_not_move_the_driver():
     work = plan(facts)
     assert (work["details"]["packages"]["version"], work["disrupts"]) == ("580.95.05", [])
     assert "linux-headers-6.8.0-50-generic" in for_kernels(work["details"]["packages"])
-
-
-SIGNED = (*UBUNTU[:4], "nvidia-headless-no-dkms-580-server-open", "nvidia-utils-580-server")
 
 
 def test_a_signed_driver_changes_by_a_reboot_when_a_new_kernel_waits():
@@ -317,7 +280,7 @@ def test_adopting_another_set_of_packages_holds_them_and_installs_nothing():
     assert plan(desktop_driver())["steps"] == {}
     work = plan(desktop_driver(), adopt="yes")
     assert (list(work["steps"]), work["disrupts"]) == (["files", "hold", "persistence"], [])
-    assert list(work["files"]) == [DAEMON_DROP_IN]
+    assert list(work["files"]) == [DAEMON_DROP_IN, UNATTENDED, NEEDRESTART]
     assert "from NVIDIA's runfile" in plan(
         on("debian 12", working_facts(T4), driver_owner="NVIDIA's runfile"), adopt=True
     )

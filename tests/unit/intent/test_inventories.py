@@ -39,7 +39,8 @@ VALUES = {
 }
 # These exclude the sharing variables, or name a file.
 HOOKS = ("gpu_roll_before", "gpu_roll_after")
-APART = ("nvidia_device_plugin_config", "nvidia_device_plugin_config_file", "nvidia_mig_config_file", *HOOKS)
+KEYS = ("nvidia_driver_signing_key", "nvidia_driver_signing_certificate")
+APART = ("nvidia_device_plugin_config", "nvidia_device_plugin_config_file", "nvidia_mig_config_file", *HOOKS, *KEYS)
 BY_TYPE = {
     "int": (7, "7"),
     "str": ("some/text", "some/text"),

@@ -39,6 +39,9 @@ BARE = {
     "api_server": None,
     "unknown_names": [],
     "has_swap": True,
+    "has_bridge_filter": True,
+    "firewall": None,
+    "enforces_selinux": False,
     "is_kubelet_running": False,
     "image_archives": {},
     "files": {},
@@ -178,6 +181,7 @@ HEAD_ONLY = {
 }
 PER_HOST = {
     "enabled": True,
+    "firewall_is_open": True,
     "containerd_settings": {"a": 1},
     "repository": "http://mirror.test",
     "image_archives": ["a"],
@@ -243,3 +247,31 @@ def test_an_endpoint_must_resolve_and_cannot_be_changed():
     other = {"ClusterConfiguration": {"controlPlaneEndpoint": "other.test"}}
     with pytest.raises(GpuError, match="Keep one"):
         check_settings({**chosen, "kubeadm_cluster_config": other})
+
+
+ROCKY = {
+    **BARE,
+    "system": {"package_manager": "dnf", "kernel": "6.12.0-55.el10_0.x86_64"},
+    "programs": {**BARE["programs"], "containerd": "/usr/bin/containerd"},
+}
+
+
+@pytest.mark.parametrize("firewall", ["firewalld", "ufw"])
+def test_a_firewall_is_refused_with_its_ports_until_they_are_said_to_be_open(firewall):
+    walled = {**ROCKY, "firewall": firewall}
+    with pytest.raises(GpuError, match=f"{firewall}.* 6443.* 10250.* 8472/udp"):
+        plan_member(walled, HEAD, "worker", settings())
+    assert "join" in plan_member(walled, HEAD, "worker", settings(kubeadm_cluster_firewall_is_open=True))["steps"]
+    assert "join" not in plan_member({**WORKER, "firewall": firewall}, HEAD, "worker", settings())["steps"]
+
+
+def test_a_kernel_without_br_netfilter_gets_its_own_extra_modules_or_is_refused():
+    work = plan_member({**ROCKY, "has_bridge_filter": False}, HEAD, "worker", settings())
+    assert work["details"]["packages"]["others"] == ["kernel-modules-extra-6.12.0-55.el10_0.x86_64"]
+    with pytest.raises(GpuError, match="br_netfilter"):
+        plan_member({**BARE, "has_bridge_filter": False}, HEAD, "worker", settings())
+
+
+def test_selinux_is_a_warning():
+    work = plan_member({**ROCKY, "enforces_selinux": True}, HEAD, "worker", settings())
+    assert "SELinux" in "".join(work["details"]["warnings"])

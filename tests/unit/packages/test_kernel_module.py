@@ -1,39 +1,61 @@
 """The proof that a kernel has the held driver's module."""
 
-from types import SimpleNamespace
-
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import kernel_module
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.apt import Apt
-from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.kernel_module import KernelModules
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.manager import Outcome
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.secure_boot import Firmware
+from support.keys import new_pair, turn_secure_boot_on
+
+from lab.process import write
 
 DKMS, SIGNED = "updates/dkms/nvidia-current", "kernel/nvidia-580srv-open/nvidia"
+ENROLLED, HIGH, NAMESAKE = new_pair(), new_pair(serial=0xF1), new_pair()
 
 
 @pytest.mark.parametrize(
-    ("module", "version", "signer", "has_secure_boot", "fault"),
+    ("module", "version", "key", "has_secure_boot", "fault"),
     [
-        (DKMS, "580.95.05", "", False, None),
-        (None, "", "", False, "has no NVIDIA module"),
-        (DKMS, "580.65.06", "", False, "is of the driver 580.65.06"),
-        (DKMS, "580.95.05", "", True, "is not signed"),
-        (DKMS, "580.95.05", "enrolled", True, None),
-        (DKMS, "580.95.05", "a new key", True, "signed by a new key"),
-        (SIGNED, "580.95.05", "this year's key", True, None),
+        (DKMS, "580.95.05", None, False, None),
+        (None, "", None, False, "has no NVIDIA module"),
+        (DKMS, "580.65.06", None, False, "is of the driver 580.65.06"),
+        (DKMS, "580.95.05", None, True, "is not signed"),
+        (DKMS, "580.95.05", ENROLLED, True, None),
+        (DKMS, "580.95.05", HIGH, True, None),
+        (DKMS, "580.95.05", NAMESAKE, True, "which is not enrolled"),
+        (SIGNED, "580.95.05", NAMESAKE, True, None),
     ],
 )
-def test_a_module_must_be_there_at_the_version_and_trusted(tmp_path, module, version, signer, has_secure_boot, fault):
-    fields = {}
-    for release, path, answers in (("old", DKMS, ("580.95.05", "enrolled")), ("new", module, (version, signer))):
-        folder = tmp_path / "lib/modules" / release
-        folder.mkdir(parents=True)
-        lines = ["kernel/drivers/video/nvidiafb.ko.xz:", f"{path}-uvm.ko.xz: {path}.ko.xz" if path else ""]
-        (folder / "modules.dep").write_text("\n".join(lines))
-        fields[folder / f"{path}.ko.xz"] = dict(zip(("version", "signer"), answers, strict=True))
-    manager = SimpleNamespace(root=tmp_path, ask=lambda *words: SimpleNamespace(stdout=fields[words[3]][words[2]]))
-    job = {"driver_version": "580.95.05", "has_secure_boot": has_secure_boot, "running_kernel": "old"}
-    found = KernelModules(manager, job).fault("new")
+def test_a_module_must_be_there_at_the_version_and_trusted(
+    tmp_path, monkeypatch, module, version, key, has_secure_boot, fault
+):
+    lines = ["kernel/drivers/video/nvidiafb.ko.xz:", f"{module}-uvm.ko.xz: {module}.ko.xz" if module else ""]
+    write(tmp_path / "lib/modules/new/modules.dep", "\n".join(lines))
+    fields = {"version": version, "signer": "DKMS module signing key" if key else "", "sig_key": key and key.serial}
+    monkeypatch.setattr(kernel_module, "module_field", lambda _path, name: fields[name])
+    if has_secure_boot:
+        turn_secure_boot_on(tmp_path, ENROLLED, HIGH)
+    found = kernel_module.KernelModules(Apt(tmp_path), "580.95.05").fault("new")
     assert found is None if fault is None else fault in found
+
+
+def test_only_the_key_that_dkms_will_use_counts_as_enrolled(tmp_path):
+    def put(key, certificate, pair):
+        write(tmp_path / key, pair.key)
+        (tmp_path / certificate).write_bytes(pair.der)
+
+    firmware = Firmware(tmp_path)
+    put("var/lib/dkms/mok.key", "var/lib/dkms/mok.pub", ENROLLED)
+    assert firmware.state() == "off"
+    turn_secure_boot_on(tmp_path, ENROLLED)
+    assert firmware.state() == "enrolled"
+    put("root/own.key", "root/own.der", NAMESAKE)
+    config = tmp_path / "etc/dkms/framework.conf.d/own.conf"
+    write(config, '# mok_certificate=/no\nmok_signing_key="/root/own.key"\nmok_certificate=/root/own.der\n')
+    assert firmware.state() == "on"
+    config.unlink()
+    (tmp_path / "var/lib/dkms/mok.key").unlink()
+    assert firmware.state() == "on"
 
 
 @pytest.mark.parametrize(

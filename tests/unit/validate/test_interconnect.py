@@ -203,6 +203,12 @@ def test_counters_are_judged_by_their_growth_and_not_their_totals(machine, growt
     assert found(machine.record(before, growth_seconds=seconds)) == expected
 
 
+def test_a_counter_that_can_grow_no_more_is_a_warning(machine):
+    machine.rails(2)
+    machine.port("mlx5_1", counters={"link_downed": 255})
+    assert found(machine.record()) == [("rdma.counter-full", "warning")]
+
+
 def test_growth_is_counted_from_an_earlier_run_and_is_forgotten_after_an_hour(tmp_path):
     def since(uptime, may_write=True):
         now = {"uptime": uptime, "counters": {"mlx5_0/1": {}}}

@@ -83,6 +83,7 @@ FAULTS = [
     ("mig.inventory-refused", refused("mig")),
     ("sharing.inventory-refused", refused("plugin")),
     ("driver.not-as-asked", planned("driver", disrupts=["change the driver"])),
+    ("driver.key-not-enrolled", planned("driver", steps={"enrol": "stage an enrolment"})),
     ("driver.settings-differ", planned("driver", steps={"settings": "set a power limit"})),
     ("toolkit.isolation-differs", planned("toolkit", steps={"isolation": "isolate"})),
     ("mig.layout-differs", planned("mig", steps={"layout": "partition"})),

@@ -12,7 +12,7 @@ from ..._cluster.node_state import NodeState
 from ..._cluster.stack_refusals import stack_refusals
 from ..._cluster.turn import Step, Turn
 from ..._hostplan.patch_plan import patch_steps
-from ..._hostplan.reboot_plan import reasons_to_reboot, why_not_reboot
+from ..._hostplan.reboot_plan import describe_reboot, reasons_to_reboot, why_not_reboot
 from ..._hostplan.survey import Surveyed
 from ..._hostplan.work import PARTS
 from ..._intent.setting_types import ClusterSettings
@@ -56,7 +56,7 @@ class Maintain(Goal):
         needs = list(reasons_to_reboot(survey["facts"]))
         if self.settings["gpu_maintenance_if_needed"] and not needs:
             return None
-        line = f"reboot, as {' and '.join(needs)}" if needs else "reboot"
+        line = describe_reboot(survey["facts"], needs)
         return turn_for(survey, state, self.reason or line)._replace(
             steps=[Step("reboot", [line])], evicts="all pods", disrupts=["reboot"], refusal=why_not_reboot(survey)
         )

@@ -206,8 +206,10 @@ class HostRole(Goal):
         if not survey["steps"]:
             return None
         disrupts = list(survey["disrupts"])
-        if survey["work"]["toolkit"]["needs_idle_gpus"] and any(card_use(survey["facts"])):
-            disrupts.append("change the toolkit under running jobs, which may lose their GPUs")
+        for part in ("driver", "toolkit"):
+            work = survey["work"][part]
+            if work["needs_idle_gpus"] and not work["disrupts"] and any(card_use(survey["facts"])):
+                disrupts.append(f"change the {part} under running jobs, which may lose their GPUs")
         return turn_for(survey, None, "")._replace(steps=[Step("parts", survey["steps"])], disrupts=disrupts)
 
 

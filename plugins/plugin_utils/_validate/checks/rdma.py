@@ -20,6 +20,12 @@ GROWTH_LIMITS = {
     "link_error_recovery": (5, MINUTE),
     "port_rcv_errors": (10, 1),
 }
+# Where each stops counting, by its width in the InfiniBand specification.
+CEILINGS = {
+    **dict.fromkeys(("excessive_buffer_overrun_errors", "local_link_integrity_errors"), 15),
+    **dict.fromkeys(("link_downed", "link_error_recovery"), 255),
+    **dict.fromkeys(("symbol_error", "port_rcv_errors"), 65535),
+}
 FLAPS_IN_A_DAY = 5  # at which Azure's health checks fail a node
 SECONDS_TO_COME_UP = 300
 FEWEST_ROCE_CARDS = 4  # fewer Ethernet cards, far from the GPUs, are for management or storage
@@ -121,6 +127,8 @@ def _growth(port: RdmaPort, seconds: int) -> Iterator[Finding]:
     elif grown := {name: port["growth"][name] for name, limit in GROWTH_LIMITS.items() if grew_by_more(name, *limit)}:
         counts = ", ".join(f"{name} by {count}" for name, count in grown.items())
         yield Finding("rdma.errors-growing", f"in the last {span} the port {port['name']} raised {counts}", found=grown)
+    elif full := [name for name, ceiling in CEILINGS.items() if port["counters"].get(name) == ceiling]:
+        yield Finding("rdma.counter-full", f"the port {port['name']} can count no more {', '.join(full)}", found=full)
 
 
 def _gpudirect(record: NodeRecord, rdma: RdmaFacts) -> Iterator[Finding]:

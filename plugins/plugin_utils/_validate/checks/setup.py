@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....module_utils._base.record import NodeRecord, PlatformFacts, RuntimeFacts, SystemFacts, ToolkitFacts
+from ....module_utils._base.record import NodeRecord, RuntimeFacts, ToolkitFacts
 from ....module_utils._packages.versions import upstream_version, version_order
 from ....module_utils._runtime.facts import differing_cgroup_drivers, has_handler
 from ....module_utils._runtime.runtimes import CONTAINERD, HANDLER
+from ..._hostplan.driver_packages import next_kernel_lacks_module
 from ..advice import RUN_SITE
 from ..finding import Finding
 from .fabric import fabric_findings
@@ -29,7 +30,7 @@ HARDWARE_ONLY = HostScope(runtime=False, toolkit=False)  # new hardware is accep
 
 def setup_findings(record: NodeRecord, scope: HostScope = WHOLE_HOST) -> Iterator[Finding]:
     if scope.toolkit and "platform" in record:
-        yield from _next_boot_findings(record["system"], record["platform"])
+        yield from _next_boot_findings(record)
     yield from fabric_findings(record)
     if scope.toolkit and "toolkit" in record:
         yield from _toolkit_findings(record["toolkit"])
@@ -37,9 +38,9 @@ def setup_findings(record: NodeRecord, scope: HostScope = WHOLE_HOST) -> Iterato
         yield from _runtime_findings(record["runtime"])
 
 
-def _next_boot_findings(system: SystemFacts, platform: PlatformFacts) -> Iterator[Finding]:
-    if system["next_kernel"] != system["kernel"] and not platform["next_kernel_has_module"]:
-        message = f"the kernel {system['next_kernel']}, which will boot next, has no NVIDIA module"
+def _next_boot_findings(record: NodeRecord) -> Iterator[Finding]:
+    if lack := next_kernel_lacks_module(record):
+        message = f"the kernel {record['system']['next_kernel']}, which will boot next, has {lack}"
         advice = (
             "Run site.yml before the next reboot or, for a driver from elsewhere, build its modules for that kernel."
         )

@@ -91,7 +91,7 @@ DRIVER = Section(
             "warning",
         ),
         "driver.lost-at-boot": Entry(
-            "The kernel that will boot next has no NVIDIA module.",
+            "The kernel that will boot next has no NVIDIA module, or one that Secure Boot would reject.",
             "Run site.yml before the next reboot. For a driver from elsewhere, build its modules for that kernel.",
             "warning",
         ),

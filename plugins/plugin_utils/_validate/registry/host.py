@@ -33,6 +33,10 @@ HOST = Section(
             "The node's driver is not the one that the inventory asks for.",
             RUN_SITE,
         ),
+        "driver.key-not-enrolled": Entry(
+            "Secure Boot is on, and the key that DKMS would sign the driver's next module with is not enrolled.",
+            "Run site.yml, which stages the enrolment and says what to confirm at the console.",
+        ),
         "driver.inventory-refused": Entry(
             "The inventory's driver settings do not fit the node.",
             CORRECT,

@@ -41,6 +41,11 @@ LINKS = Section(
             f"If no switch was restarted meanwhile, the link is failing. {CHECK_CABLE}",
             "warning",
         ),
+        "rdma.counter-full": Entry(
+            "An error counter of an InfiniBand port has reached its ceiling, so new errors would not show.",
+            "Clear the port's counters with `perfquery --reset_only`, and validate again after an hour.",
+            "warning",
+        ),
         "rdma.no-gpudirect": Entry(
             "The node has active InfiniBand or RoCE ports, and neither of the two routes of GPUDirect RDMA.",
             "Use the driver's open kernel modules with Linux 5.12 or later, or install DOCA-OFED and load the module "
