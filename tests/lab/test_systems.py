@@ -73,7 +73,6 @@ def test_what_cannot_work_is_refused_on_all_hosts_before_any_change(run, files_b
     )
     on("archive", f"rm {leftover}")
     refusal.changed_nothing().failed(
-        "signed: Secure Boot is on",
         f"archive: apt would fail on this node: {leftover} names the key",
         "rocky: The node cannot get a signing key from http://mirror.lab/none/RPM-GPG-KEY-EPEL-9",
     )

@@ -157,3 +157,12 @@ def test_a_host_that_vanished_in_its_turn_is_known_before_the_plugin_is_installe
     run = fleet.plan("site")
     monkeypatch.setattr(site.Site, "install", lambda goal: {"failed": list(goal.run.of_hosts("failure"))})
     assert (run.schedule["in_service"], fleet_steps.install(fleet.context)) == (["a"], {"failed": ["a"]})
+
+
+def test_a_fence_stays_while_the_long_test_that_was_asked_for_has_not_run(fleet):
+    run, facts = fleet.plan("maintain", gpu_burn_in_dcgm_level=2, **REBOOT), fleet.facts["a"]
+    fence(fleet, "a")
+    run.give_turn("a", run.turn("a")._replace(remedy="burn-in"))
+    run.note("trial", {"skip": None, "before": facts, "readings": readings_for(facts), "after": facts}, "a")
+    with pytest.raises(GpuError, match="stays fenced"):
+        fleet.step("a", "tried")

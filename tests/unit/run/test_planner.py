@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.eviction_risks import EvictionRisks
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import wanted_marks
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps, planner
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.goals import site
 from support.rehearsal import (
     CHANGE,
@@ -226,3 +226,39 @@ def test_an_obstacle_outlasts_a_full_batch(fleet, monkeypatch):
         leave_in_a_roll(fleet, name)
     monkeypatch.setattr(EvictionRisks, "obstacles", lambda _risks, pods: ["a budget forbids it"] * len(pods))
     assert "a budget forbids it" in fleet.play("maintain", hosts=["a"], **REBOOT)["a"]
+
+
+def test_turning_mig_off_needs_consent_on_a_node_with_no_plugin_too(fleet):
+    without_plugin(fleet, "a")
+    gpu = fleet.facts["a"]["gpus"][0]
+    gpu["mig_enabled"], fleet.facts["a"]["mig_at_boot"] = True, {gpu["bus_id"]: "all-1g.5gb"}
+    assert "the run would turn MIG off" in refusal(fleet.plan("uninstall", hosts=["a"]))
+
+
+def test_a_host_that_is_no_node_fails_by_itself_whatever_does_not_fit_it(fleet):
+    fleet.cluster.objects["nodes"].remove(fleet.cluster.node("a"))
+    fleet.in_survey["a"] = {"refusals": {"mig": "no such layout"}}
+    assert fleet.play("maintain", hosts=["a", "b"], **REBOOT) == {"a": "left out: not a Node of this cluster."}
+    assert "reboot" in steps_taken(fleet, "b")
+
+
+def test_a_host_that_has_a_turn_is_not_left_out(fleet):
+    fleet.facts["a"]["pci"].clear()
+    fleet.in_survey["a"] = {"parts": ["driver"]}
+    assert fleet.plan("maintain", hosts=["a"], **REBOOT).schedule["undone"] == {}
+
+
+def test_a_burn_in_asks_the_hosts_whether_it_has_a_cluster(fleet):
+    fleet.facts["a"]["kubelet"]["is_running"] = True
+    assert fleet.plan("burn_in", hosts=["a"]).turn("a").node == "a"
+
+
+def test_the_operator_s_dangers_count_only_for_a_node_that_will_run_its_pods_again(fleet, monkeypatch):
+    def dangers(_fleet, installation, hosts):
+        assert installation is fleet.context.installation
+        return [(host, "it would wipe the layout") for host in hosts]
+
+    monkeypatch.setattr(planner, "operator_dangers", dangers)
+    fleet.facts["a"]["kubelet"]["is_running"] = True
+    assert "wipe the layout" in refusal(fleet.plan("maintain", hosts=["a"], **REBOOT))
+    assert [fleet.plan(goal, hosts=["a"]).verdict for goal in ("uninstall", "burn_in")] == [None, None]

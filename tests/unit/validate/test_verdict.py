@@ -240,3 +240,20 @@ def test_beside_its_fault_a_fence_is_a_warning():
 def test_what_was_not_checked_without_ssh_is_a_warning():
     (finding,) = Cluster().judged(without_ssh()).verdict.findings
     assert (finding.id, finding.severity) == ("host.not-checked", "warning")
+
+
+def test_what_a_driver_in_a_container_hides_is_a_warning():
+    cluster, survey = unmanaged()
+    cluster.pod(cluster.daemonset("nvidia-driver-ctr"))
+    survey["facts"]["driver"]["state"] = "absent"
+    assert [(found.id, found.severity) for found in cluster.judged(survey).verdict.findings] == [
+        ("host.not-checked", "warning")
+    ]
+
+
+def test_gfd_must_run_beside_a_provider_s_plugin_too():
+    cluster = Cluster()
+    cluster.objects["pods"].clear()
+    cluster.objects["daemonsets"].remove(cluster.plugin)
+    cluster.pod(cluster.gfd, **CRASHING)
+    assert cluster.error(without_ssh()).id == "gfd.pod-down"
