@@ -88,7 +88,7 @@ def test_the_exporter_has_the_distribution_s_kubelet_folder_and_is_validated(run
 
 
 def test_the_exporter_steps_aside_for_mig_and_for_a_driver_change(run):
-    assert "gpu-job" in on("hopper", "ps -eo args")
+    run_job("in-the-way", "hopper")
     change = {"hopper": {"gpu_mig": "all-3g.40gb", "nvidia_driver_branch": 595}}
     run("site.yml", "-l", "hopper", hosts=change, gpu_allow_disruption=True).passed()
     assert offers("hopper") == {"mig-3g.40gb": 2}
@@ -99,5 +99,5 @@ def test_uninstall_takes_away_the_exporter_and_the_packages_of_apt_and_dnf(run):
     run("uninstall.yml", gpu_allow_disruption=True, gpu_uninstall_packages=True).passed()
     assert helm("list", "-Aq") == ""
     for node in ("kepler", "volta", "hopper"):
-        assert on(node, "command -v nvidia-smi nvidia-ctk; find /etc -name 'gpufleet*' ! -name '*kubernetes*'") == ""
+        assert on(node, "command -v nvidia-smi nvidia-ctk; find /etc -name '*gpufleet*' ! -path '*kube*'") == ""
     assert '"${RUNTIME}"' in on("kepler", f"cat {ARGUMENTS}/containerd-template.toml")

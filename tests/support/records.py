@@ -116,6 +116,7 @@ def working_record(pci_devices: Sequence[str], version: str, host: str = "node1"
 def add_toolkit(record: NodeRecord, version: str = "1.20.1-1") -> None:
     """With its handler in the runtime, and the unit that makes the device files."""
     record["files"] |= dict.fromkeys((device_files.UNIT, device_files.UNIT_LINK), digest(device_files.UNIT_TEXT))
+    record["files"][device_files.RULE] = digest(device_files.RULE_TEXT)
     record["toolkit"] |= {"version": version, "runtime": "/usr/bin/nvidia-container-runtime"}
     record["runtime"]["live"] = {"handlers": ["nvidia", "runc"], "default": "runc", "cdi": True}
     record["runtime"]["configured"] = {"handlers": ["nvidia", "runc"], "default": "runc", "cdi": True}

@@ -19,7 +19,7 @@ from .debian_driver import SMI_LINK, has_own_smi_link
 
 OWN_FILES = (
     *(mig_plan.UNIT_LINK, mig_plan.UNIT, LAYOUT_FILE),
-    *(device_files.UNIT_LINK, device_files.UNIT),
+    *(device_files.UNIT_LINK, *device_files.FILES),
     *(gpu_settings.UNIT_LINK, gpu_settings.UNIT),
     *(*all_paths("toolkit", "driver", "dkms"), COMPONENTS_FILE),
     *driver_files.FILES,

@@ -86,11 +86,16 @@ def _plan_packages(work: ToolkitWork, facts: NodeRecord, version: str | None) ->
 
 
 def _plan_device_files(work: ToolkitWork, facts: NodeRecord) -> None:
-    is_written = facts["files"].get(device_files.UNIT) == digest(device_files.UNIT_TEXT)
+    is_written = all(facts["files"].get(path) == digest(text) for path, text in device_files.FILES.items())
     if not is_written or device_files.UNIT_LINK not in facts["files"]:
         work["steps"]["device-files"] = "make the GPUs' device files at every boot"
-        work["files"] = {device_files.UNIT: device_files.UNIT_TEXT}
+        work["files"] = dict(device_files.FILES)
         work["details"]["links"] = {device_files.UNIT_LINK: device_files.UNIT}
+        can_link = (
+            "install" in work["steps"] or release_in(facts["toolkit"]["version"] or "") >= device_files.FIRST_TO_LINK
+        )
+        if can_link and "nvidia_uvm" in facts["driver"]["loaded_modules"]:  # too late for the rule
+            work["details"]["link_command"] = device_files.LINK_COMMAND.split()
 
 
 def _plan_settings(work: ToolkitWork, facts: NodeRecord, live: Handlers, handover: Handover) -> None:

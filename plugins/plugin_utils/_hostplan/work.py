@@ -55,6 +55,7 @@ class ToolkitDetails(TypedDict, total=False):
     default_runtime: bool
     cdi: bool
     is_control_plane: bool
+    link_command: list[str]
     links: dict[str, str]
 
 

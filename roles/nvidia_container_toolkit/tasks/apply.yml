@@ -23,6 +23,13 @@
   loop: "{{ __nvidia_container_toolkit_work.details.settings | dict2items }}"
   when: not ansible_check_mode
 
+# First, so that a run which is cut short plans it again.
+- name: Link the loaded driver's devices in /dev/char
+  ansible.builtin.command:
+    argv: "{{ __nvidia_container_toolkit_work.details.link_command }}"
+  changed_when: true
+  when: "'link_command' in __nvidia_container_toolkit_work.details and not ansible_check_mode"
+
 - name: Write the boot unit and the links
   gpufleet.cluster.managed_files:
     files: "{{ __nvidia_container_toolkit_work.files }}"

@@ -3,7 +3,12 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.system_facts import digest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.virtualization import is_virtual_machine
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.device_files import UNIT, UNIT_LINK
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.device_files import (
+    RULE,
+    RULE_TEXT,
+    UNIT,
+    UNIT_LINK,
+)
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.removal_plan import OWN_FILES
 from support.cases import bare_facts, survey
 
@@ -69,7 +74,16 @@ def test_the_device_files_are_made_before_kubelet_at_every_boot_without_consent(
     assert {UNIT, UNIT_LINK} <= set(OWN_FILES)
 
     def is_planned(*paths):
-        facts = bare_facts(T4, files=dict.fromkeys(paths, digest(unit)))
+        facts = bare_facts(T4, files=dict.fromkeys(paths, digest(unit)) | {RULE: digest(RULE_TEXT)})
         return "device-files" in survey(facts)["work"]["toolkit"]["steps"]
 
     assert [is_planned(UNIT, UNIT_LINK), is_planned(UNIT)] == [False, True]
+
+
+@pytest.mark.parametrize(("loaded", "is_linked_now"), [(["nvidia_uvm", "nvidia"], True), ([], False)])
+def test_the_devices_are_linked_in_dev_char_whenever_the_driver_loads_and_at_once_if_it_has(loaded, is_linked_now):
+    facts = bare_facts(T4)
+    facts["driver"]["loaded_modules"] = loaded
+    work = survey(facts)["work"]["toolkit"]
+    assert all("create-dev-char-symlinks" in work["files"][path] for path in (RULE, UNIT))
+    assert ("link_command" in work["details"]) == is_linked_now
