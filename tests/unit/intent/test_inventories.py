@@ -207,7 +207,7 @@ def test_each_variable_that_the_docs_set_is_known_and_takes_its_value():
     assert DOCUMENTED
     for example in examples:
         assert example.keys() <= OPTIONS.keys()
-        without_files = {name: value for name, value in example.items() if name not in HOOKS}
+        without_files = {name: value for name, value in example.items() if name not in (*HOOKS, *KEYS)}
         assert not survey(bare_facts("20b0", "20b0"), **without_files)["refusals"], example
 
 
