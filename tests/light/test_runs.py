@@ -11,6 +11,7 @@ from support.playbooks import read_until
 from lab.light import PODS
 from lab.process import wait_until
 
+CONSENT = {"gpu_allow_disruption": True}  # the scheduler may put one of NFD's pods on any node
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
 
@@ -34,7 +35,7 @@ def imported(name, **keywords):
 
 
 def test_imported_playbooks_each_act_once_and_only_where_their_tags_are_selected(fleet):
-    out, back = ({"vars": {"gpu_maintenance": kind}} for kind in ("out", "in"))
+    out, back = ({"vars": {"gpu_maintenance": kind, **CONSENT}} for kind in ("out", "in"))
     plays = (
         imported("maintain", tags="mine", **out),
         imported("uninstall", tags=["never", "other"]),
@@ -57,7 +58,7 @@ def test_a_playbook_whose_steps_are_left_out_does_not_pass(fleet, command):
 
 def test_a_busy_node_fails_every_run_that_had_work_for_it_and_sigterm_gives_it_back(fleet):
     fleet.run_job("job", "a")
-    out = {"gpu_maintenance": "out", "gpu_drain": "idle-only"}
+    out = {"gpu_maintenance": "out", "gpu_drain": "idle-only", **CONSENT}
     fleet.play("gpufleet.cluster.maintain", "-l", "a", "--check", **out).failed("left as it is: gpu_drain is idle-only")
     fleet.play("gpufleet.cluster.burn_in").failed("its cards are in use by default/job")
 
