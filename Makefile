@@ -10,7 +10,7 @@ OWN_LAB := $(filter-out default shared nvidia_device_plugin $(SAME_LAB),$(notdir
 # A machine has one lab: only the first target of each such call uses it, and the others run beside it.
 SIDE_BY_SIDE := --jobs=2 --output-sync=line --no-print-directory
 
-.PHONY: demo up down setup docs lint unit light publishable reports test scenarios test-all lab-tests bench clean
+.PHONY: demo up down setup docs lint unit light publishable reports test scenarios test-all lab-tests machine-tests bench clean
 .PHONY: lab-host lab-system default-scenario role-scenarios
 
 demo: up  ## Start the lab, provision it, and leave it up
@@ -62,6 +62,9 @@ test-all:
 
 lab-tests: lab-host setup  ## Every lab test, which takes too long for CI
 	$(BIN)/pytest tests/lab
+
+machine-tests: lab-host setup  ## The tests in an emulated machine with real firmware and a real kernel
+	$(BIN)/pytest tests/machine --exitfirst --durations=0
 
 bench: lab-host setup  ## Measure speed and memory, each beside its baseline
 	$(BIN)/python -m benchmarks
