@@ -28,7 +28,7 @@ def reasons_to_reboot(facts: NodeRecord) -> Iterator[str]:
 
 def describe_reboot(facts: NodeRecord, reasons: Sequence[str]) -> str:
     system, line = facts["system"], "reboot"
-    if system["is_kernel_pinned"]:
+    if system.get("is_kernel_pinned"):
         line += f" into the kernel {system['next_kernel']}, to which the boot loader is set"
     return f"{line}, as {' and '.join(reasons)}" if reasons else line
 

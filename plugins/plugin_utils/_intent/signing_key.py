@@ -53,9 +53,10 @@ def _pair(key_bytes: bytes, certificate_bytes: bytes) -> SigningKey:
         certificate = load(certificate_bytes)
     except ValueError:
         raise GpuError(f"{CERTIFICATE} is not a certificate in PEM or DER.") from None
-    if key.public_key() != certificate.public_key():
+    pem, public = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+    # As bytes, since Debian 12's cryptography cannot compare keys.
+    if key.public_key().public_bytes(pem, public) != certificate.public_key().public_bytes(pem, public):
         raise GpuError(f"{KEY} is not the key of {CERTIFICATE}. Give the two halves of one pair.")
-    pem = serialization.Encoding.PEM
     return SigningKey(
         key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()).decode(),
         certificate.public_bytes(pem).decode(),

@@ -1,13 +1,15 @@
 """The proof that a kernel has the held driver's module."""
 
+from types import SimpleNamespace
+
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import kernel_module
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import enrolment, kernel_module
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.apt import Apt
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.manager import Outcome
-from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.secure_boot import Firmware
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.secure_boot import Firmware, KeyFiles
 from support.keys import new_pair, turn_secure_boot_on
 
-from lab.process import write
+from lab.process import run, write
 
 DKMS, SIGNED = "updates/dkms/nvidia-current", "kernel/nvidia-580srv-open/nvidia"
 ENROLLED, HIGH, NAMESAKE = new_pair(), new_pair(serial=0xF1), new_pair()
@@ -56,6 +58,14 @@ def test_only_the_key_that_dkms_will_use_counts_as_enrolled(tmp_path):
     config.unlink()
     (tmp_path / "var/lib/dkms/mok.key").unlink()
     assert firmware.state() == "on"
+
+
+def test_a_key_that_is_made_for_a_node_is_root_s_alone_and_is_known_once_enrolled(tmp_path):
+    files = KeyFiles(str(tmp_path / "var/lib/dkms/mok.key"), str(tmp_path / "var/lib/dkms/mok.pub"))
+    turn_secure_boot_on(tmp_path, SimpleNamespace(der=enrolment._make_key(Apt(), files)))
+    serial = run("openssl", "x509", "-in", files.certificate, "-inform", "DER", "-noout", "-serial").partition("=")[2]
+    assert (Firmware(tmp_path).state(), Firmware(tmp_path).trusts(bytes.fromhex(serial).hex(":"))) == ("enrolled", True)
+    assert (tmp_path / files.key).stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize(
