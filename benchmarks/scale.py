@@ -1,5 +1,6 @@
 """The real ansible-playbook on large fleets, on the light tier."""
 
+import re
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -36,9 +37,10 @@ class Costs(NamedTuple):
 
 
 def costs_of(inventory: Inventory, rolled: int) -> Costs:
+    inventory.run("gpufleet.cluster.site")  # which notes the cards on each Node that it has not seen
     ping = inventory.run_one_module("ansible.builtin.ping")
     site, output = inventory.run("gpufleet.cluster.site")
-    if "PLAN: nothing to change" not in output:
+    if "PLAN: nothing to change" not in output or re.search(r"changed=[1-9]", output):
         raise SystemExit(f"The run had something to change:\n{output[-3000:]}")
     playbooks = {NO_CHANGE: site}
     for name, (options, status) in OTHERS.items():
