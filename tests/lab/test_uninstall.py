@@ -24,7 +24,6 @@ pytestmark = pytest.mark.usefixtures("provisioned")
 
 CONFIG = "/etc/containerd/config.toml"
 ORIGINAL = (layout.STANDINS / "kubernetes" / CONFIG[1:]).read_text().strip()
-OF_CONTAINERD_2 = (layout.STANDINS / "containerd-2" / CONFIG.lstrip("/")).read_text().strip()
 
 
 def uninstall(*options, **keywords):
@@ -57,7 +56,9 @@ def test_everything_goes_and_site_provisions_again():
     assert "NFD's CRDs" in run.output.split("WHAT REMAINS")[1]
     assert "gpu-t4: the loaded driver" in run.output.split("WHAT REMAINS")[1]
     for node in (T4, GTX, A100):
-        assert on(node, f"cat {CONFIG}") == (OF_CONTAINERD_2 if node == A100 else ORIGINAL)
+        config = on(node, f"cat {CONFIG}")
+        # The A100 has containerd 2, whose config the forming of the cluster has added to.
+        assert "nvidia" not in config if node == A100 else config == ORIGINAL
         assert (
             on(
                 node,
