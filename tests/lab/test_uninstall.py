@@ -1,3 +1,4 @@
+import json
 import tomllib
 
 import pytest
@@ -23,6 +24,7 @@ from lab.cluster import helm, kubectl
 pytestmark = pytest.mark.usefixtures("provisioned")
 
 CONFIG = "/etc/containerd/config.toml"
+RECORD = "/var/lib/gpufleet/runtime.json"
 ORIGINAL = (layout.STANDINS / "kubernetes" / CONFIG[1:]).read_text().strip()
 
 
@@ -52,13 +54,14 @@ def test_everything_goes_and_site_provisions_again():
     uninstall("--check", gpu_allow_disruption=True).passed()
     assert (running_jobs(), offers(T4)) == (["job"], {"gpu": 8})
 
+    # The A100 has containerd 2, whose config the forming of the cluster has added to.
+    originals = {T4: ORIGINAL, GTX: ORIGINAL, A100: json.loads(on(A100, f"cat {RECORD}"))["original"].strip()}
     run = uninstall(gpu_allow_disruption=True).passed()
     assert "NFD's CRDs" in run.output.split("WHAT REMAINS")[1]
     assert "gpu-t4: the loaded driver" in run.output.split("WHAT REMAINS")[1]
     for node in (T4, GTX, A100):
         config = on(node, f"cat {CONFIG}")
-        # The A100 has containerd 2, whose config the forming of the cluster has added to.
-        assert "nvidia" not in config if node == A100 else config == ORIGINAL
+        assert (config, "nvidia" in config) == (originals[node], False)
         assert (
             on(
                 node,

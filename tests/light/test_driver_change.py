@@ -17,6 +17,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.upgrade
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.patch_plan import upgrade_job
 
 from lab.build.driver_packages import ROCKY_KERNELS
+from lab.process import run, write
 
 
 class Killed(BaseException):
@@ -73,6 +74,13 @@ def test_a_driver_that_gets_no_module_gives_way_to_the_old_one(node, failing, is
     assert (state(node), node.manager.path(DRIVER_TRIAL).exists()) == (before, False)
 
 
+def test_an_old_driver_that_gets_no_module_either_is_not_called_put_back_and_stays_on_trial(node, failing):
+    failing["595"] = failing["580"] = "it has no NVIDIA module."
+    with pytest.raises(GpuError, match=r"Do not reboot the node.*cannot load the driver 580"):
+        change(node, branch=595)
+    assert node.manager.path(DRIVER_TRIAL).exists()
+
+
 def test_a_driver_that_gets_its_module_stays(node, failing):
     assert node.rehearse(branch=595).warnings == []
     assert change(node, branch=595)
@@ -104,3 +112,22 @@ def test_a_patch_first_renews_the_key_of_kubernetes_s_repository(ubuntu, failing
     assert (asked, Upgrader(node.manager, job, keys).preview()["obstacle"]) == ([f"{url}/Release.key"], None)
     assert Upgrader(node.manager, job, keys).prepare_kernel()
     assert not Upgrader(node.manager, job, keys).prepare_kernel()
+
+
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_dnf_automatic_brings_a_kernel_only_where_that_is_allowed(rocky, is_allowed):
+    node = rocky(ROCKY_KERNELS[0])
+    node.facts["platform"]["has_cuda_repository"] = True
+    files = node.work(unattended_kernels=is_allowed)["files"]
+    (plugin,) = (text for path, text in files.items() if "/python3.9/site-packages/dnf-plugins/" in path)
+    write(node.path / "plugins/gpufleet.py", plugin)
+    base = {"installroot": node.path, "pluginpath": node.path / "plugins", "reposdir": node.path / "etc/yum.repos.d"}
+    base |= {"cachedir": node.path / "cache", "logdir": node.path, "persistdir": node.path}
+    settings = "".join(f"{name}={value}\n" for name, value in base.items())
+    offline = "[commands]\nnetwork_online_timeout=0\n[emitters]\nemit_via=stdio\n"
+    write(node.path / "automatic.conf", f"{offline}[base]\n{settings}")
+    program = "import sys, dnf.automatic.main as automatic; sys.exit(automatic.main(sys.argv[1:]))"
+    said = run("env", "DNF_VAR_releasever=9", "/usr/bin/python3", "-c", program, node.path / "automatic.conf")
+    assert ("kernel-core" in said) == is_allowed
+    node.manager.options = [f"--setopt=pluginpath={base['pluginpath']}"]
+    assert "kernel-core" in node.manager.simulate_upgrade([]).added

@@ -88,10 +88,10 @@ def test_unattended_upgrades_pass_over_a_new_kernel(guest):
 
 def test_a_module_signed_by_a_namesake_of_the_enrolled_key_is_caught_before_the_drain(guest, site):
     namesake, before = new_pair(), (kernels(guest), job(site))
-    guest.run("cp -a /etc/gpufleet /root/saved && cat > /etc/gpufleet/signing.key", namesake.key)
-    guest.run("openssl x509 -outform DER -out /etc/gpufleet/signing.der", namesake.certificate)
+    guest.run("cp -a /etc/dkms /root/saved && cat > /etc/dkms/gpufleet-signing.key", namesake.key)
+    guest.run("openssl x509 -outform DER -out /etc/dkms/gpufleet-signing.der", namesake.certificate)
     run = site.play(MAINTAIN, gpu_maintenance="patch", **CONSENT)
-    guest.run("cp -a /root/saved/. /etc/gpufleet")
+    guest.run("cp -a /root/saved/. /etc/dkms")
     run.failed(f"the key {namesake.serial}, which is not enrolled", "was removed again")
     assert "Cordon the node" not in run.text
     assert (kernels(guest), job(site)) == before

@@ -39,7 +39,7 @@ def change_driver(manager: PackageManager, job: PackageJob, keys: Mapping[Addres
     replace_file(path, json.dumps({"format": FORMAT, **trial}))
     try:
         has_changed = install(manager, "driver", job, keys)
-        has_changed |= _prove(manager, job)
+        has_changed |= _prove(manager, job, upstream_version(manager.installed()[job["versioned"][0]]["version"]))
     except GpuError as error:
         outcome = _put_back(manager, trial, job, str(error))
         replace_file(path, None)
@@ -48,9 +48,8 @@ def change_driver(manager: PackageManager, job: PackageJob, keys: Mapping[Addres
     return has_changed
 
 
-def _prove(manager: PackageManager, job: PackageJob) -> bool:
+def _prove(manager: PackageManager, job: PackageJob, version: str) -> bool:
     """Return whether a module had to be built."""
-    version = upstream_version(manager.installed()[job["versioned"][0]]["version"])
     modules, has_built = KernelModules(manager, version), False
     for needs in job["kernel"]["kernels"] if job["kernel"] else ():
         has_built |= modules.build(needs["release"])
@@ -70,9 +69,7 @@ def _put_back(manager: PackageManager, trial: Trial, job: PackageJob, cause: str
         manager.carry_out(Request(old, remove=[name for name in now if name not in old]))
         write_record(manager, "driver", trial["own"])
         version = upstream_version(next(iter(old.values())))
-        modules = KernelModules(manager, version)
-        for needs in job["kernel"]["kernels"] if job["kernel"] else ():
-            modules.build(needs["release"])
+        _prove(manager, job, version)
     except GpuError as error:
         raise GpuError(f"{cause} Do not reboot the node: the old driver could not be put back. {error}") from error
     finally:

@@ -12,7 +12,7 @@ from .._base.stored import DKMS_SIGNING, HEADER, RECORDS
 from .manager import PackageManager, Request
 from .secure_boot import Firmware, KeyFiles
 
-SITE_KEY = KeyFiles("/etc/gpufleet/signing.key", "/etc/gpufleet/signing.der")
+SITE_KEY = KeyFiles("/etc/dkms/gpufleet-signing.key", "/etc/dkms/gpufleet-signing.der")
 PASSWORD = f"{RECORDS}/enrolment-password"
 TOOLS = ("mokutil", "openssl")
 # The second use tells Ubuntu's kernel and shim that the key signs modules, and nothing that boots.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._base.record import NodeRecord
-from ...module_utils._base.stored import DKMS_SIGNING, HEADER
+from ...module_utils._base.stored import HEADER
 from .._intent.driver_intent import DriverIntent
 from .._nvidia.driver_catalogue import PackageSet, catalogue_for
 
@@ -17,7 +17,11 @@ HEADLESS = "/etc/modprobe.d/zz-gpufleet-headless.conf"  # the last file counts, 
 DAEMON_DROP_IN = "/etc/systemd/system/nvidia-persistenced.service.d/gpufleet.conf"
 UNATTENDED = "/etc/apt/apt.conf.d/gpufleet-kernels"
 NEEDRESTART = "/etc/needrestart/conf.d/gpufleet.conf"
-FILES = (BLACKLIST, AT_BOOT, OPTIONS, HEADLESS, DAEMON_DROP_IN, UNATTENDED, NEEDRESTART, DKMS_SIGNING)
+DNF_PLUGINS = {
+    "rhel9": "/usr/lib/python3.9/site-packages/dnf-plugins/gpufleet_kernels.py",
+    "rhel10": "/usr/lib/python3.12/site-packages/dnf-plugins/gpufleet_kernels.py",
+}
+FILES = (BLACKLIST, AT_BOOT, OPTIONS, HEADLESS, DAEMON_DROP_IN, UNATTENDED, NEEDRESTART, *DNF_PLUGINS.values())
 
 # Ubuntu's unit leaves persistence mode off, and cannot be enabled.
 DAEMON_SETTINGS = """[Unit]
@@ -32,6 +36,19 @@ WantedBy=multi-user.target
 """
 # The driver is held, so nothing but a patch's proof says that a new kernel gets its module.
 NO_KERNELS = 'Unattended-Upgrade::Package-Blacklist { "linux-(image|headers|modules|objects|signatures)-"; };\n'
+# dnf-automatic has one config file, which is the owner's, and no folder for more.
+NO_AUTOMATIC_KERNELS = """import sys
+
+import dnf
+
+
+class NoAutomaticKernels(dnf.Plugin):
+    name = "gpufleet_kernels"
+
+    def config(self):
+        if "dnf.automatic.main" in sys.modules:
+            self.base.conf.exclude_pkgs(["kernel", "kernel-*"])
+"""
 NO_RESTARTS = "$nrconf{override_rc}{qr(^(nvidia-|gpufleet-|containerd|crio|docker|kubelet|k3s|k0s|rke2))} = 0;\n"
 
 
@@ -59,6 +76,8 @@ def held_driver_files(facts: NodeRecord, intent: DriverIntent, source: str) -> d
     if facts["system"]["package_manager"] == "apt":
         files[UNATTENDED] = HEADER + ("" if intent.unattended_kernels else NO_KERNELS)
         files[NEEDRESTART] = HEADER + NO_RESTARTS
+    elif catalogue and catalogue.name in DNF_PLUGINS:
+        files[DNF_PLUGINS[catalogue.name]] = HEADER + ("" if intent.unattended_kernels else NO_AUTOMATIC_KERNELS)
     return files
 
 

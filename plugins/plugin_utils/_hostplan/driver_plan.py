@@ -12,7 +12,7 @@ from ...module_utils._packages.installed import packages_of
 from .._intent.driver_intent import DriverIntent
 from .._nvidia.driver_catalogue import SOURCES, PackageSet
 from .._nvidia.driver_vgpu import is_vgpu
-from .driver_files import BLACKLIST, OPTIONS, held_driver_files, options_file, own_files
+from .driver_files import BLACKLIST, DAEMON_DROP_IN, OPTIONS, held_driver_files, options_file, own_files
 from .driver_packages import fabric_of, next_kernel_lacks_module, plan_packages
 from .driver_selection import choose, installed_sets, is_asked_for
 from .gpu_settings import plan_settings
@@ -208,5 +208,7 @@ def _plan_daemons(work: DriverWork, facts: NodeRecord, intent: DriverIntent, is_
         manager = fabric_of(facts, intent) in MANAGED and (starts or not fabric["is_running"])
     if persistence:
         work["steps"]["persistence"] = "turn persistence mode on"
+        # Under an old runc, a reload takes the cards from pods that started before their links in /dev/char.
+        work["details"]["reloads_systemd"] = bool(work["disrupts"]) or DAEMON_DROP_IN in work["files"]
     if manager:
         work["steps"]["fabric"] = "start Fabric Manager"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...module_utils._base.record import NodeRecord
-from ...module_utils._base.stored import REBOOT_FLAG
+from ...module_utils._base.stored import DRIVER_TRIAL, REBOOT_FLAG
 from .driver_packages import next_kernel_lacks_module
 from .survey import Surveyed
 
@@ -38,6 +38,8 @@ def why_not_reboot(survey: Surveyed, builds_module: bool = False) -> str | None:
     facts = survey["facts"]
     if survey["is_controller"]:
         return "this machine runs Ansible, so it is not rebooted. Leave it out with --limit, and reboot it yourself."
+    if DRIVER_TRIAL in facts["files"]:
+        return "a change of its driver was not finished, so it may boot with none. Run site.yml to finish that first."
     if facts["driver"]["state"] != "absent" and (lack := next_kernel_lacks_module(facts)) and not builds_module:
         return (
             f"the kernel {facts['system']['next_kernel']}, which would boot, has {lack}. "

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Literal, TypedDict
 
 from ...module_utils._base.record import NodeRecord
-from ...module_utils._base.stored import RECORDS
+from ...module_utils._base.stored import DKMS_SIGNING, RECORDS
 from ...module_utils._mig.solver import DISABLED
 from ...module_utils._mig_boot import LAYOUT_FILE
 from ...module_utils._packages.apt import COMPONENTS_FILE
+from ...module_utils._packages.enrolment import SITE_KEY
 from ...module_utils._packages.ownership import REMOVABLE_PARTS, holds_record_of, packages_record_of
 from ...module_utils._packages.repositories import all_paths
 from ...module_utils._runtime.apply import RECORD as RUNTIME_RECORD
@@ -25,7 +26,7 @@ OWN_FILES = (
     *driver_files.FILES,
 )
 OWN_FOLDERS = ("/usr/local/lib/gpufleet", "/etc/gpufleet", RECORDS)
-RECORD_FILES = (RUNTIME_RECORD, *map(holds_record_of, REMOVABLE_PARTS))
+RECORD_FILES = (RUNTIME_RECORD, DKMS_SIGNING, *map(holds_record_of, REMOVABLE_PARTS))
 
 RemovalStep = Literal["mig", "runtime", "holds", "modules", "packages", "files"]
 
@@ -46,6 +47,8 @@ def plan_removal(facts: NodeRecord, remove_packages: bool) -> Removal:
     ]
     holds = [part for part in REMOVABLE_PARTS if holds_record_of(part) in files]
     own_files = [path for path in OWN_FILES if path in files] + ([SMI_LINK] if has_own_smi_link(facts) else [])
+    if remove_packages and DKMS_SIGNING in files:  # a driver that stays needs the key for every new kernel
+        own_files += [DKMS_SIGNING, *SITE_KEY]
     steps: dict[RemovalStep, str] = {}
     disrupts = []
     if partitioned:
@@ -83,6 +86,8 @@ def _remains(facts: NodeRecord) -> list[str]:
             )
     if facts["driver"]["loaded_version"]:
         remains.append(f"the loaded driver {facts['driver']['loaded_version']}")
+    if DKMS_SIGNING in facts["files"]:
+        remains.append(f"the key that signs its modules, {SITE_KEY.key}")
     if partitioned := sum(gpu["mig_enabled"] for gpu in facts["gpus"]):
         remains.append(f"MIG on {partitioned} GPUs")
     if has_handler(runtime["live"], runtime["handler"]):

@@ -44,6 +44,7 @@ class GpuSettingsJob(TypedDict):
 class DriverDetails(TypedDict, total=False):
     packages: PackageJob
     load: list[str]
+    reloads_systemd: bool
     initramfs_command: list[str] | None
     settings: GpuSettingsJob
 

@@ -32,8 +32,8 @@ nvidia_driver_module_options: {}
 # Install and run Fabric Manager on a board with NVLink switches.
 nvidia_driver_fabric_manager: true
 
-# Let unattended-upgrades install kernels. Nothing then proves that they get the driver's module, as a patch by
-# `maintain.yml` does.
+# Let unattended-upgrades and dnf-automatic install kernels. Nothing then proves that they get the driver's module, as a
+# patch by `maintain.yml` does.
 nvidia_driver_unattended_kernels: false
 
 # Under Secure Boot, the private key that DKMS signs the modules with, as PEM text or the path of a file on the

@@ -65,8 +65,8 @@ argument_specs:
         default: true
       nvidia_driver_unattended_kernels:
         description: >-
-          Let unattended-upgrades install kernels. Nothing then proves that they get the driver's module, as a patch by
-          `maintain.yml` does.
+          Let unattended-upgrades and dnf-automatic install kernels. Nothing then proves that they get the driver's
+          module, as a patch by `maintain.yml` does.
         type: bool
         default: false
       nvidia_driver_signing_key:

@@ -20,7 +20,7 @@
     name: nvidia-persistenced
     state: restarted
     enabled: true
-    daemon_reload: "{{ __nvidia_driver_work.disrupts | length > 0 or 'files' in __nvidia_driver_work.steps }}"
+    daemon_reload: "{{ __nvidia_driver_work.details.reloads_systemd }}"
   when: "'persistence' in __nvidia_driver_work.steps"
 
 - name: Start Fabric Manager

@@ -4,7 +4,9 @@ import re
 import subprocess
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.module_utils._base.stored import RECORDS
+from ansible_collections.gpufleet.cluster.plugins.module_utils._base.stored import DKMS_SIGNING, RECORDS
+from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.enrolment import SITE_KEY
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.reboot_plan import why_not_reboot
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.removal_plan import plan_removal
 from support.cases import bare_facts, package, survey, working_facts
 from support.driver_cases import DEBIAN, SIGNED, T4, UBUNTU, job, on, plan, provisioned
@@ -104,3 +106,30 @@ def test_a_change_that_was_killed_before_its_proof_is_proved_by_the_next_run(nod
     assert "install" not in plan(facts)["steps"]
     facts["files"][f"{RECORDS}/driver-trial.json"] = ""
     assert job(facts)["kernel"]["kernels"]
+
+
+@pytest.mark.parametrize("builds_module", [False, True])
+def test_a_node_does_not_boot_into_a_driver_that_was_never_proved(builds_module):
+    facts = provisioned(*UBUNTU)
+    assert why_not_reboot(survey(facts), builds_module) is None
+    facts["files"][f"{RECORDS}/driver-trial.json"] = ""
+    assert "Run site.yml" in why_not_reboot(survey(facts), builds_module)
+
+
+@pytest.mark.parametrize(("node", "reloads"), [(DEBIAN, False), (UBUNTU, True)])
+def test_systemd_is_reloaded_under_jobs_only_for_the_daemon_s_own_settings(node, reloads):
+    facts = provisioned(*node)
+    facts["files"] = {path: text for path, text in facts["files"].items() if path.endswith("nouveau.conf")}
+    facts["gpus"][0]["persistence_mode"] = False
+    work = plan(facts)
+    assert (list(work["steps"]), work["details"]["reloads_systemd"]) == (["files", "persistence"], reloads)
+
+
+def test_the_site_s_signing_key_stays_as_long_as_the_driver_that_needs_it():
+    facts = provisioned(*DEBIAN)
+    facts["files"][DKMS_SIGNING] = ""
+    key_files = {DKMS_SIGNING, *SITE_KEY}
+    kept = plan_removal(facts, False)
+    assert not [path for path in key_files for removed in kept["files"] if path.startswith(removed)]
+    assert SITE_KEY.key in str(kept["remains"])
+    assert key_files <= set(plan_removal(facts, True)["files"])
