@@ -17,6 +17,7 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get]}
   # Only with gpu_stack: operator.
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list]}
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

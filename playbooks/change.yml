@@ -33,17 +33,12 @@
 
 - name: Roll through the nodes that must go out of service
   hosts: "{{ query('gpufleet.cluster.run', 'rolling') }}"
-  serial: "{{ query('gpufleet.cluster.run', 'batches') }}"
   become: true
   gather_facts: false
   strategy: linear
   tasks:
-    # Not any_errors_fatal, which would cut off the batch's other nodes in mid-change.
-    - name: Stop after a batch with a failure
-      ansible.builtin.meta: end_play
-      when: lookup('gpufleet.cluster.run', 'is_stopped') or ansible_play_hosts | length < ansible_play_hosts_all | length
-
-    - name: Take the host's turn
+    # Not `serial`, whose batches are fixed before the first node is free.
+    - name: Take the turns, round by round
       ansible.builtin.import_role:
         name: gpufleet.cluster.gpu_node
-        tasks_from: turn
+        tasks_from: rounds

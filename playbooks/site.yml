@@ -55,7 +55,9 @@
       ansible.builtin.group_by:
         key: gpufleet_kubeadm
       changed_when: false
-      when: kubeadm_cluster_enabled | default(none) | gpufleet.cluster.gpu_switch('kubeadm_cluster_enabled')
+      when:
+        - kubeadm_cluster_enabled | default(none) | gpufleet.cluster.gpu_switch('kubeadm_cluster_enabled')
+        - not lookup('gpufleet.cluster.run', 'is_declared_out')
 
 - name: Form the cluster
   hosts: "{{ 'gpufleet_kubeadm' if groups.gpufleet_kubeadm is defined else '!all' }}"

@@ -10,7 +10,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ..module_utils._base.errors import GpuError
 from ..module_utils._runtime.runtimes import KUBECONFIGS
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, runs_for
+from ..plugin_utils._ansible.action import RUNS, ArgumentSpec, TaskArgs, TaskResult, runs_for
 from ..plugin_utils._ansible.discovering import discover
 from ..plugin_utils._ansible.lender import lender_of
 from ..plugin_utils._ansible.output import progress, show
@@ -28,6 +28,7 @@ ACTIVITIES = {
     "install": "Still restarting the plugin, and waiting for each node's GPUs",
     "conclude": "Validation is still waiting for the cluster to offer what it must",
     "validate": "{host}: validation is still waiting for the cluster to offer what it must",
+    "round": "Still waiting for jobs to end",
     "free": "{host}: still waiting for its GPU pods to leave",
     "rebooting": "{host}: still waiting for its pods to leave",
     "rebooted": "{host}: still waiting for the API server",
@@ -59,6 +60,10 @@ class ActionModule(SurveyAction):
         run_end.end_with_parent()
         context = Context(self.current_run, self._settings_of_lead(step), show, self._display.warning)
         with progress(ACTIVITIES.get(step, "Still waiting for the cluster").replace("{host}", self.host_name)):
+            if step == "plan":
+                context.read_other_declarations = self.declared_outside_the_run
+            if step == "round":
+                self._stop_at_a_dropped_host(self.current_run)
             if step == "conclude":
                 self._note_dropped(self.current_run)
             if step in FLEET_STEPS:
@@ -91,6 +96,9 @@ class ActionModule(SurveyAction):
         # Under `serial`, each batch is a run of its own.
         waiting = set(variables["ansible_play_hosts"]) - set(variables["ansible_play_batch"])
         hosts = [str(host) for host in variables["ansible_play_hosts_all"] if host not in waiting]
+        if "__gpu_in_hook" in variables:  # the roll's play also has the hosts whose turn it is not
+            outer = Run.latest(RUNS)
+            hosts = [host for host in hosts if outer.next_steps(host) == outer.next_steps(self.host_name)]
         surveying = goal.surveying(settings, tags)
         run = Run.open(
             runs_for(variables),
@@ -100,13 +108,19 @@ class ActionModule(SurveyAction):
         may_borrow = (
             goal.may_need_cluster(settings) and uses_ssh(surveying, settings) and not settings["gpu_kubeconfig"]
         )
-        if may_borrow and (lender := lender_of(variables["groups"], self.value_of)):
+        if may_borrow and (lender := lender_of(variables, self.value_of)):
             self._borrow_kubeconfig(run, lender)
         return {}
 
     def _note_dropped(self, run: Run) -> None:
         for host in set(run.opening["hosts"]) - set(self.variables["ansible_play_hosts"]):
             run.note("failure", DROPPED, host)
+
+    def _stop_at_a_dropped_host(self, run: Run) -> None:
+        """Ansible runs no rescue for one that has become unreachable."""
+        dropped = set(self.variables["ansible_play_hosts_all"]) - set(self.variables["ansible_play_hosts"])
+        if dropped and not run.recall("stopped"):
+            run.note("stopped", str(min(dropped)))
 
     def _borrow_kubeconfig(self, run: Run, lender: str) -> None:
         """A failure is told only if the run comes to need the cluster."""

@@ -11,8 +11,9 @@ from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._ansible.action import COLLECTION, runs_for
 from ..plugin_utils._ansible.lender import lender_of
+from ..plugin_utils._intent.intent import why_out_of_service
 from ..plugin_utils._run.run import Run
-from ..plugin_utils._run.views import host_view, hosts_of, steps_of
+from ..plugin_utils._run.views import host_view, hosts_of, is_rolling, next_rounds, steps_of
 
 ONLY_LISTS = ("listhosts", "listtasks", "listtags", "syntax")
 
@@ -21,19 +22,24 @@ class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, playbook: str = "", **_others: object) -> list[Any]:
         (question,), runs, host = terms, Run.all_in(runs_for(variables)), variables.get("inventory_hostname")
         run = runs[-1] if runs else None
-        if question == "lender":
-            templar: Any = self._templar
-            return [lender_of(variables["groups"], lambda name: templar.template(variables.get(name))) or host]
+        if question in ("lender", "is_declared_out"):
+            return [self._from_inventory(question, variables)]
         if _is_on_command_line(playbook) and not (run and run.verdict and run.opening["goal"] == playbook):
             raise AnsibleError(
                 f"{playbook}.yml has not done its work, as --tags, --skip-tags or --start-at-task left out its steps. "
                 "Run it from its start. Only site.yml has parts to choose from: driver, toolkit, mig, plugin, validate."
             )
-        if question == "batches":
-            return list(schedule["batches"]) if run and (schedule := run.schedule) else [1]
-        if question in ("host", "steps", "failure", "is_stopped"):
+        if question in ("host", "steps", "failure", "rounds", "is_rolling"):
             return _about_host(Run.latest(runs_for(variables)), question, host)
         return (hosts_of(run, question) if run else []) or ["!all"]
+
+    def _from_inventory(self, question: str, variables: Any) -> object:
+        templar: Any = self._templar
+        if question == "is_declared_out":
+            return why_out_of_service(templar.template(variables.get("gpu_out_of_service"))) is not None
+        return (
+            lender_of(variables, lambda name: templar.template(variables.get(name))) or variables["inventory_hostname"]
+        )
 
 
 def _about_host(run: Run, question: str, host: str) -> list[Any]:
@@ -41,7 +47,9 @@ def _about_host(run: Run, question: str, host: str) -> list[Any]:
         return steps_of(run, host)
     if question == "failure":
         return [verdict["failures"].get(host, "") if (verdict := run.verdict) else ""]
-    return [host_view(run, host) if question == "host" else run.recall("stopped") is not None]
+    if question == "rounds":
+        return next_rounds(run)
+    return [host_view(run, host) if question == "host" else is_rolling(run, host)]
 
 
 def _is_on_command_line(playbook: str) -> bool:

@@ -12,3 +12,8 @@ daemonsets:
     - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
     - {key: gpufleet.cluster/sick, operator: Exists, effect: NoSchedule}
     - {key: gpufleet.cluster/unvalidated, operator: Exists, effect: NoSchedule}
+node-feature-discovery:
+  master:
+    tolerations:
+      - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+      - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}

@@ -10,6 +10,8 @@ from lab.process import wait_until
 pytestmark = pytest.mark.usefixtures("provisioned")
 
 MAINTAIN = "gpufleet.cluster.maintain"
+REBOOT = {"gpu_maintenance": "reboot", "gpu_allow_disruption": True}
+TRAINING = {"training.kubeflow.org/job-name": "train"}
 
 
 def test_a_job_that_allows_no_retry_ends_by_itself_and_the_mig_change_follows():
@@ -61,3 +63,41 @@ def test_a_rolling_reboot_brings_each_node_back_with_its_gpus():
         assert boot_id(node) != boot
         assert offers(node) == offered
     assert cordoned() == []
+
+
+def start_training():
+    """Two workers, and a launcher with no GPU on the third node. Each of their Jobs has a retry for each pod."""
+    apart = {"labelSelector": {"matchLabels": TRAINING}, "topologyKey": "kubernetes.io/hostname"}
+    spec = {**job_spec(), "restartPolicy": "Never"}
+    workers = spec | {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}}
+    launcher = {**job_spec(A100, count=0), "restartPolicy": "Never"}
+    for name, pods, pod in (("workers", 2, workers), ("launcher", 1, launcher)):
+        job = {"completionMode": "Indexed", "completions": pods, "parallelism": pods, "backoffLimit": pods}
+        job["template"] = {"metadata": {"labels": TRAINING}, "spec": pod}
+        apply({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": job})
+    wait_until(lambda: len(running_jobs()) == 3, "the job to start", 90)
+
+
+def failed_pods():
+    return {job["metadata"]["name"]: job["status"].get("failed", 0) for job in get("jobs")["items"]}
+
+
+def test_a_job_on_three_nodes_is_interrupted_once_by_a_reboot_and_not_at_all_if_it_may_end():
+    boots = {node: boot_id(node) for node in (A100, T4, GTX)}
+    start_training()
+    pods = running_jobs()
+    play(MAINTAIN, gpu_drain="idle-only", **REBOOT).failed("it runs default/launcher").changed_nothing()
+    play(MAINTAIN, gpu_drain="wait", gpu_drain_timeout=3, **REBOOT).failed("did not end in 3 s")
+    assert (running_jobs(), cordoned(), {node: boot_id(node) for node in boots}) == (pods, [], boots)
+
+    assert "take one turn together, and it is evicted once" in play(MAINTAIN, **REBOOT).passed().text
+    wait_until(lambda: len(running_jobs()) == 3, "the job to run again", 90)
+    assert failed_pods() == {"workers": 2, "launcher": 1}
+    assert not [node for node in boots if boot_id(node) == boots[node]]
+
+    with started(MAINTAIN, "-l", A100, gpu_drain="wait", **REBOOT) as run:
+        read_until(run, "cordoned, and waiting for default/launcher")
+        assert failed_pods() == {"workers": 2, "launcher": 1}
+        kubectl("delete", "jobs", "--all")
+        output, _ = run.communicate()
+    assert (Run(run.returncode, output).passed().text.count("is out of service"), cordoned()) == (1, [])

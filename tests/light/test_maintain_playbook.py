@@ -1,4 +1,4 @@
-"""maintain.yml's out and in, gpu_drain and the hooks, through Ansible. The reboot itself needs the lab."""
+"""maintain.yml's out and in, gpu_drain and the hooks, through Ansible."""
 
 import json
 

@@ -278,7 +278,11 @@ def test_waiting_needs_no_consent_and_ends_with_the_job(rig):
         rig.cluster.call("PATCH", f"{PODS}/{pod}/status", {"status": {"phase": "Succeeded"}})
 
     assert rig.roll(say=end_the_job).take_out([turn("a", has_consent=False, drain="wait")]) == []
-    assert said == [(f"a: cordoned, and waiting for default/{pod} to end (for at most 60 s in all)", ["a"], True)]
+    ((line, *state),) = said
+    assert (line.startswith(f"a: cordoned, and waiting for default/{pod} to end, since "), state) == (
+        True,
+        [["a"], True],
+    )
 
 
 def test_at_its_deadline_a_wait_has_touched_nothing_though_it_has_consent(rig):
@@ -357,10 +361,10 @@ def test_a_process_that_began_after_the_plan_is_a_job_whatever_its_pod_asks_for(
     assert "deletionTimestamp" not in rig.pods()["web"]["metadata"]
 
 
-def test_one_node_goes_first_and_then_the_batch(rig):
+def test_the_batch_is_whole_while_no_node_is_out(rig):
     rig.add_pod("job", "a")
     plan = rig.plan([rig.survey(name, **CONSENTED) for name in "abc"], batch=3)
-    assert (plan.rolling, plan.first_batches, plan.batch) == (["b", "c", "a"], [1], 3)
+    assert (plan.rolling, plan.batch) == (["b", "c", "a"], 3)
 
 
 def test_no_plugin_is_restarted_while_a_change_of_it_is_on_trial(rig):

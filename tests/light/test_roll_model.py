@@ -9,7 +9,7 @@ import copy
 import os
 import random
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import chain
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
@@ -18,10 +18,11 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._runtime.toolkit_
     ACCEPTS_VARIABLE,
 )
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.window import Window
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps, turn_steps, verdicts
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.goals import repair
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.views import hosts_of, steps_of
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.views import hosts_of, is_rolling, steps_of
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.bus import lost_card_findings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.service import (
     fence_findings,
@@ -34,6 +35,7 @@ from support.roll_rig import (
     ANY_TAINT,
     BUDGETS,
     CARDS,
+    CLOSED,
     FENCE,
     OPEN,
     RELEASE_LABEL,
@@ -49,11 +51,12 @@ from lab.light import NODES, PODS
 
 NAMES = ("a", "b", "c", "d", "e")
 SEEDS = range(int(os.environ.get("GPUFLEET_MODEL_RUNS", "6")))
-WORK = ("site", "reboot", "out", "patch", "repair", "site")
+WORK = ("site", "reboot", "out", "patch", "repair", "site", "reboot")
 FAULTY_RUNS = 4
 NO_UPGRADE = {"packages": {}, "kernel": None, "obstacle": None}
 UPGRADE = NO_UPGRADE | {"packages": {"linux-image-amd64": "2"}}
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/gpufleet-cluster"
+GANG = {"apiVersion": "example.com/v1", "kind": "Gang", "name": "gang", "uid": "gang", "controller": True}
 REBOOT_FLAG = "/run/reboot-required"
 
 
@@ -87,6 +90,9 @@ class World:
         self.batch = self.random.randint(1, 3)
         self.consenting = {host for host in self.hosts if self.random.random() < 0.7}
         self.drain = {host: self.random.choice(["evict", "evict", "wait", "idle-only"]) for host in self.hosts}
+        for host in self.hosts[:2] if seed % 2 else ():  # for the job that spans nodes
+            self.consenting.add(host)
+            self.drain[host] = "evict"
         self.work = WORK[seed % len(WORK)]
         self.facts = copy.deepcopy(rig.facts)
         self.to_isolate, self.to_patch, self.sick = (self.some(self.hosts) for _ in range(3))
@@ -100,6 +106,11 @@ class World:
         for host in self.hosts:
             if host in self.consenting and self.random.random() < 0.7:
                 self.pod_arrives(host)
+        self.sharers = [{name} for name in NAMES]  # the nodes that have had a job in common
+        self.has_gang, self.gang_starts, self.gang_evictions = seed % 2 == 1, 0, set()
+        self.has_window = self.window_is_over = False
+        if self.has_gang:
+            self.gang_restarts(self.hosts[:2])
 
     def some(self, hosts):
         return {host for host in sorted(hosts) if self.random.random() < 0.7}
@@ -113,6 +124,8 @@ class World:
         self.kubeconfig.write_bytes(self.rig.cluster.kubeconfig.read_bytes())
         variables = {"gpu_kubeconfig": str(self.kubeconfig), "gpu_roll_batch": self.batch, "gpu_maintenance": work}
         variables |= {"gpu_skip_unconsented": self.chance(0.5), "gpu_maintenance_if_needed": True}
+        self.has_window, self.window_is_over, self.gang_evictions, self.changed = self.chance(0.4), False, set(), set()
+        variables |= {"gpu_roll_until": "2999-01-01 05:00" if self.has_window else None}
         parts = ["toolkit", "plugin"] if work == "site" else []
         surveys = [self.survey(host, parts) for host in hosts]
         goal = work if work in ("site", "repair") else "maintain"
@@ -120,12 +133,13 @@ class World:
         self.has_lease, self.came_through = False, False
         try:
             self.play(context)
-        except (GpuError, Vanished):
+        except GpuError:
             with suppress(GpuError):  # as when ansible-playbook exits
                 context.tidy_up()
             return False
         if context.run.verdict["failures"]:
             return False
+        assert work == "repair" or CLOSED not in str(self.rig.nodes())
         self.require_done(work, hosts)
         return True
 
@@ -142,17 +156,19 @@ class World:
         # Rule 1: from here on, the kubeconfig names a server that is not there.
         self.kubeconfig.write_text(self.kubeconfig.read_text().replace("127.0.0.1:", "127.0.0.1:1/"))
         self.take_turns(context, hosts_of(run, "in_service"))
-        waiting, sizes = hosts_of(run, "rolling"), chain(run.schedule["batches"], repeat(run.schedule["batches"][-1]))
-        while waiting and not run.recall("stopped"):
-            size = next(sizes)
-            self.before_a_batch(run.schedule["rolling"])
-            self.take_turns(context, waiting[:size])
-            waiting = waiting[size:]
+        rolling, self.changing = hosts_of(run, "rolling"), set()
+        while any(is_rolling(run, host) for host in rolling):
+            self.between_rounds(rolling)
+            serving = [host for host in rolling if host not in run.names_with("in-hand")]
+            fleet_steps.next_round(context)
+            starting = [host for host in serving if run.next_steps(host)]
+            assert not (self.window_is_over and starting), f"{starting} began a turn after the window"
+            self.take_turns(context, rolling)
         fleet_steps.conclude(context)
 
     def take_turns(self, context, hosts):
         """In lockstep, as Ansible's linear strategy does."""
-        self.changing = set()
+        hosts = list(hosts)
         while steps := {host: due for host in hosts if (due := steps_of(context.run, host))}:
             while steps := {host: due for host, due in steps.items() if due}:
                 for host, due in steps.items():
@@ -162,6 +178,9 @@ class World:
                     except GpuError as error:
                         due.clear()
                         turn_steps.stop(context, host, f"{step['id']}: {error}")
+                    except Vanished:
+                        due.clear()
+                        hosts.remove(host)
 
     def take_step(self, context, host, step):
         vars(context).pop("kube", None)  # each task connects anew
@@ -175,7 +194,7 @@ class World:
                 self.in_maintenance.add(host)
             if step["id"] == "cordon" and host in self.nodes_out() and not was_out:
                 self.changing.add(host)
-                assert self.came_through or len(self.changing & self.nodes_out()) == 1, "rule 4: one node goes first"
+                assert self.came_through or self.places(self.changing & self.nodes_out()) == 1, "rule 4: one turn first"
             self.came_through |= step["id"] in ("uncordon", "keep")
             return
         if step["id"] in ("reboot", "patch"):
@@ -186,6 +205,8 @@ class World:
 
     def change(self, host, step):
         node, facts = self.rig.node(host), self.facts[host]
+        self.changed.add(host)
+        assert self.came_through or len(self.changed) == 1, "rule 4: a change reaches one node first"
         assert node["spec"].get("unschedulable") or host in self.uncordoned_by_admin
         assert not offers_gpus(node)
         assert not [name for name, pod in self.rig.pods().items() if pod["spec"]["nodeName"] == host]
@@ -247,7 +268,30 @@ class World:
     def chance(self, share):
         return self.has_faults and self.random.random() < share
 
-    def before_a_batch(self, rolling):
+    def places(self, nodes):
+        return sum(bool(sharers & nodes) for sharers in self.sharers)
+
+    def gang_restarts(self, hosts=None):
+        """A job of two pods. Its controller starts it anew wherever the scheduler would."""
+        if any(name.startswith("gang-") for name in self.rig.pods()):
+            return
+        nodes = self.rig.nodes()
+        is_open = {
+            name: not (node["spec"].get("unschedulable") or node["spec"].get("taints")) for name, node in nodes.items()
+        }
+        free = [name for name in self.hosts if is_open[name] and offers_gpus(nodes[name]) and name not in self.down]
+        free = [name for name in free if name in self.consenting and self.drain[name] == "evict"]
+        if hosts := hosts or (self.random.sample(free, 2) if len(free) > 1 else None):
+            self.gang_starts += 1
+            for host in hosts:
+                self.rig.add_pod(f"gang-{self.gang_starts}-{host}", host, metadata={"ownerReferences": [GANG]})
+            merged = set().union(*(sharers for sharers in self.sharers if sharers & set(hosts)))
+            self.sharers = [merged, *(sharers for sharers in self.sharers if not sharers & merged)]
+
+    def between_rounds(self, rolling):
+        self.window_is_over |= self.has_window and self.chance(0.3)
+        if self.has_gang and self.chance(0.7):
+            self.gang_restarts()
         bystanders = [name for name in NAMES if name not in rolling and name not in self.down]
         if bystanders and self.chance(0.2):
             self.machine_dies(self.random.choice(bystanders))
@@ -295,12 +339,17 @@ class World:
 
         if is_eviction(path, body):
             assert path.split("/")[-2] not in self.protected_jobs
+            if (pod := path.split("/")[-2]).startswith("gang-"):
+                self.gang_evictions.add(pod.split("-")[1])
+                assert len(self.gang_evictions) == 1, "a job was interrupted twice in one run"
         if is_eviction(path, body) or "unschedulable" in str(body):
             assert self.rig.cluster.call("GET", LEASE), "rule 2: a change is made under the Lease"
         out_before, name = self.nodes_out(), path.removeprefix(f"{NODES}/")
         answer = send()
         out = self.nodes_out() - self.uncordoned_by_admin
-        assert out <= out_before or len(out) <= self.batch, f"{sorted(out)} are out, with a batch of {self.batch}"
+        assert out <= out_before or self.places(out) <= self.batch, (
+            f"{sorted(out)} are out, with a batch of {self.batch}"
+        )
         if name in out_before - self.nodes_out() and len(self.facts[name]["pci"]) < CARDS:
             assert name in self.uncordoned_by_admin, f"rule 4: {name} came back without all its cards"
         if self.chance(0.03):
@@ -346,6 +395,7 @@ def test_playbooks_keep_their_promises_and_reruns_finish(rig, seed, tmp_path, mo
         return world.on_request(method, target.partition("?")[0], body, lambda: send(kube, method, target, body))
 
     monkeypatch.setattr(client.Kube, "_send", intercepted)
+    monkeypatch.setattr(Window, "is_over", property(lambda _window: world.window_is_over))
     for module in (turn_steps, verdicts, repair):
         monkeypatch.setattr(module, "validate", world.validate)
     for _run in range(FAULTY_RUNS):

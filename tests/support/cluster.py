@@ -104,7 +104,7 @@ def running_jobs():
 
 
 def delete_jobs():
-    kubectl("delete", "deployments,poddisruptionbudgets,pods", "--all")
+    kubectl("delete", "deployments,jobs,poddisruptionbudgets,pods", "--all")
 
 
 def budget(job, minimum):

@@ -29,7 +29,10 @@ HOST_VARIABLES = {
 
 
 class LightHost:
-    """gpu_facts returns its `facts`. Any other module is noted, does nothing and reports a change."""
+    """gpu_facts returns its `facts`. Any other module is noted, does nothing and reports a change.
+
+    A reboot is noted too, and gives it another boot id.
+    """
 
     def __init__(self, folder, facts):
         folder.mkdir()
@@ -91,8 +94,16 @@ class LightFleet:
             gpu.update(processes=[], utilization=0)
         host = self.hosts[name] = LightHost(self.folder / name, facts)
         identity = {"bootID": system["boot_id"], "machineID": system["machine_id"], "systemUUID": system["system_uuid"]}
-        self.kubelets.add_node(name, lambda: host.facts, node_info=identity)
+        self.kubelets.add_node(name, lambda: self._as_kubelet_finds(name), node_info=identity)
         return host
+
+    def _as_kubelet_finds(self, name):
+        """The Node learns of a reboot when the first pod starts."""
+        host = self.hosts[name]
+        if "reboot" in host.modules:
+            status = {"nodeInfo": {"bootID": host.facts["system"]["boot_id"]}}
+            self.cluster.call("PATCH", f"{NODES}/{name}/status", {"status": status})
+        return host.facts
 
     def play(self, playbook, *options, **keywords):
         """As playbooks.play: `hosts` sets variables host by host, and other keywords set them for all."""

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster import node_control
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import wanted_marks
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client
@@ -42,7 +43,8 @@ def merge(into, patch):
 class Cluster(Api):
     def __init__(self):
         super().__init__()
-        self.objects |= {"leases": [], "namespaces": []}
+        self.objects |= {"leases": [], "namespaces": [], "jobs": [], "poddisruptionbudgets": []}
+        self.policy = None
         self.evicted, self.lease, self.on_patch = [], None, lambda name, patch: None
 
     def node(self, name):
@@ -64,14 +66,19 @@ class Cluster(Api):
             return 201, '{"kind": "Status", "metadata": {}}'
         if method == "PATCH":
             return self._patch(last, json.loads(json.dumps(body)))
-        if last == "poddisruptionbudgets" or "/nvidia-device-plugin/pods" in url.path:
+        if method == "DELETE":
+            self.objects[parent] = [item for item in self.objects[parent] if item["metadata"]["name"] != last]
+            return 200, '{"metadata": {}}'
+        if last in ("jobs", "poddisruptionbudgets"):
+            return 200, json.dumps({"metadata": {}, "items": self.objects[last]})
+        if "/nvidia-device-plugin/pods" in url.path:
             return 200, '{"metadata": {}, "items": []}'
         if "includeObject" in query:
             rows = [[node["metadata"]["name"], ready(node)] for node in self.objects["nodes"]]
             columns = [{"name": "Name"}, {"name": "Status"}]
             return 200, json.dumps({"metadata": {}, "columnDefinitions": columns, "rows": [{"cells": r} for r in rows]})
         if last == "clusterpolicies":
-            return 404, "{}"
+            return (200, json.dumps({"metadata": {}, "items": [self.policy]})) if self.policy else (404, "{}")
         return super()._send(method, target, body)
 
     def _patch(self, name, patch):
@@ -114,6 +121,7 @@ class Rehearsal:
             node = {"metadata": {"name": name, "uid": name, "resourceVersion": "1"}, "spec": {}, "status": status}
             status["nodeInfo"] = {"bootID": facts["system"]["boot_id"]}
             merge(self.cluster.add("nodes", node), {"metadata": marks})
+        monkeypatch.setattr(Installation, "releases", {})
         monkeypatch.setattr(turn_steps, "validate", self._validate)
         monkeypatch.setattr(turn_steps, "summarise", self._summary)
         monkeypatch.setattr(turn_steps, "make_changes", lambda _changes, check_mode: None)
@@ -155,7 +163,7 @@ class Rehearsal:
     def plan(self, goal, hosts=None, is_preview=False, tags=("toolkit",), **variables):
         """`variables` are for every host. site is planned as with --tags toolkit, which asks nothing of Helm."""
         hosts, self.trace, self.of_run = hosts or list(self.facts), [], variables
-        chosen = settings(**variables)
+        chosen, self.rounds = settings(**variables), []
         self.surveying = fleet_steps.GOALS[goal].surveying(chosen, tags)
         self.parts = self.surveying["parts"]
         self.context = opened(goal, list(map(self.survey, hosts)), chosen, self.cluster, tags, is_preview)
@@ -166,13 +174,31 @@ class Rehearsal:
     def play(self, goal, **keywords):
         """Return each host's failure. `before[host, step]` is called ahead of a step, and may raise."""
         if not self.plan(goal, **keywords).verdict:
-            for host in hosts_of(self.run, "in_service") + hosts_of(self.run, "rolling"):
-                if not self.run.recall("stopped"):
-                    self.take_turn(host)
+            for host in hosts_of(self.run, "in_service"):
+                self.take_turn(host)
+            while self.take_round():
+                pass
             fleet_steps.conclude(self.context)
         return self.run.verdict["failures"]
 
+    def take_round(self, until=None):
+        for host in (going := self.next_round()):
+            self._take_steps(host, until)
+        return going
+
+    def next_round(self):
+        """Return the hosts that may take steps."""
+        fleet_steps.next_round(self.context)
+        if going := [host for host in hosts_of(self.run, "rolling") if steps_of(self.run, host)]:
+            self.rounds.append("".join(going) if max(map(len, going)) == 1 else going)
+        return going
+
     def take_turn(self, host, until=None):
+        """Whether or not the roll would choose that host."""
+        self.run.let_take(host, None)
+        self._take_steps(host, until)
+
+    def _take_steps(self, host, until):
         while steps := steps_of(self.run, host):
             for step in steps:
                 if step["id"] == until:

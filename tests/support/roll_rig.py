@@ -22,6 +22,7 @@ FENCE, REPAIR_NOTES = (
     "gpufleet.cluster/sick",
     ("gpufleet.cluster/fence", "gpufleet.cluster/cures", "gpufleet.cluster/cards"),
 )
+CLOSED = "gpufleet.cluster/unchanged"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 WORKLOADS = {
     "Deployment": "/apis/apps/v1/namespaces/default/deployments",
@@ -120,9 +121,12 @@ class Rig:
     def pods(self):
         return {pod["metadata"]["name"]: pod for pod in self.cluster.items(PODS)}
 
-    def add_pod(self, name, node, gpus=1, **spec):
+    def add_pod(self, name, node, gpus=1, metadata=None, **spec):
         """A bare pod with the label job=NAME."""
-        pod = {"metadata": {"name": name, "labels": {"job": name}}, "spec": {**_job(gpus), "nodeName": node, **spec}}
+        pod = {
+            "metadata": {"name": name, "labels": {"job": name}, **(metadata or {})},
+            "spec": {**_job(gpus), "nodeName": node, **spec},
+        }
         self.cluster.call("POST", PODS, pod)
 
     def add_workload(self, kind, name, node, gpus=1, pod_spec=None, **spec):

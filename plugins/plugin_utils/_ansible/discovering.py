@@ -89,7 +89,9 @@ def _control_planes(action: GpuAction) -> dict[str, dict[str, object]]:
 
 def _left_out(surveys: Sequence[Survey]) -> Iterator[LeftOut]:
     for survey in surveys:
-        if survey["kind"] == "unreachable":
+        if survey["kind"] == "out-of-service":
+            yield {"host": survey["host"], "reason": f"out of service: {survey['reason']}"}
+        elif survey["kind"] == "unreachable":
             yield {"host": survey["host"], "reason": survey["reason"]}
         elif survey["kind"] == "surveyed" and not has_cards(survey):
             reason = "every GPU is bound to vfio-pci" if survey["facts"]["pci"] else "it has no NVIDIA GPU"

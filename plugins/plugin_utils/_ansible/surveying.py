@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Literal, cast
 
@@ -16,9 +17,9 @@ from .._hostplan.mig_plan import boot_program
 from .._hostplan.node_plan import WATCHED_FILES, survey_node
 from .._hostplan.runtime_config import MODULE as RUNTIME_MODULE
 from .._hostplan.runtime_config import wanted_text
-from .._hostplan.survey import BadInput, StatedSharing, Survey, Surveyed, Unreachable, WithoutSsh
+from .._hostplan.survey import BadInput, DeclaredOut, StatedSharing, Survey, Surveyed, Unreachable, WithoutSsh
 from .._hostplan.work import Part
-from .._intent.intent import Intent
+from .._intent.intent import Intent, why_out_of_service
 from .._intent.setting_types import Settings
 from .._intent.settings import read_intent, read_settings
 from .._run.run import Run, Surveying
@@ -32,6 +33,19 @@ class NoAnswer(GpuError):
 
 def uses_ssh(how: Surveying, settings: Settings) -> bool:
     return "without_ssh" not in how or (how["without_ssh"] == "where asked" and settings["gpu_validate_ssh"])
+
+
+def _declaration(host: str, value_of: Callable[[str], object]) -> DeclaredOut | None:
+    if not (reason := why_out_of_service(value_of("gpu_out_of_service"))):
+        return None
+    name, address = (str(value_of(variable) or "").strip() or None for variable in ("gpu_node_name", "ansible_host"))
+    return {
+        "kind": "out-of-service",
+        "host": host,
+        "reason": reason,
+        "node_name": name and name.lower(),
+        "address": address,
+    }
 
 
 class SurveyAction(HostAction):
@@ -62,6 +76,8 @@ class SurveyAction(HostAction):
         """Bad input fails no host here, so that a later step can name all such hosts in one message."""
         host, how = self.host_name, self.current_run.opening["surveying"]
         try:
+            if declared := _declaration(host, self.value_of):
+                return declared
             intent = read_intent(self.settings, self.find_file)
         except GpuError as error:
             return BadInput(kind="bad-input", host=host, reason=str(error))
@@ -78,6 +94,12 @@ class SurveyAction(HostAction):
             )
             return Unreachable(kind="unreachable", host=host, reason=f"{cause}: {' '.join(str(error).split())[:400]}")
         return survey
+
+    def declared_outside_the_run(self) -> list[DeclaredOut]:
+        """Of the hosts that --limit leaves out. Their variables take a while to read."""
+        in_run, hostvars = set(self.current_run.opening["hosts"]), self.variables["hostvars"]
+        others = [str(host) for host in self.variables["groups"].get("gpu_nodes", ()) if host not in in_run]
+        return [declared for host in others if (declared := _declaration(host, hostvars[host].get))]
 
     def survey_again(self) -> Surveyed:
         """Raise if the host no longer fits the inventory, or is another machine."""

@@ -11,8 +11,18 @@ from ...module_utils._base.record import NodeRecord
 from ...module_utils._facts.gpu_usage import MPS_SERVER
 from ...module_utils._runtime.runtimes import HANDLER
 from .._k8s.client import Kube
-from .._k8s.objects import KubeObject, annotations_of, full_name, gpu_resources, labels_of, owner, pod_requests
+from .._k8s.objects import (
+    KubeObject,
+    annotations_of,
+    full_name,
+    gpu_resources,
+    has_claims,
+    labels_of,
+    owner,
+    pod_requests,
+)
 from .._k8s.trimmed_pods import STATIC_POD_HASH, trimmed
+from .gpu_operator.operands import is_operator_test
 from .node_marks import RELEASE_LABEL
 from .turn import Turn
 
@@ -47,13 +57,15 @@ def card_use(facts: NodeRecord) -> CardUse:
 
 
 def belongs_to_node(pod: KubeObject) -> bool:
-    """A DaemonSet's pod or a static pod, which an eviction would only restart in the same place."""
-    return owner(pod).get("kind") == "DaemonSet" or STATIC_POD_HASH in annotations_of(pod)
+    """A DaemonSet's pod, a static pod or a test of the GPU Operator's, which would only restart in the same place."""
+    return owner(pod).get("kind") == "DaemonSet" or STATIC_POD_HASH in annotations_of(pod) or is_operator_test(pod)
 
 
 def uses_gpus(pod: KubeObject, use: CardUse = NO_USE) -> bool:
     """Only a claim says which driver it is for, so any counts. NVIDIA's own DaemonSets have the RuntimeClass too."""
-    if any(map(ANY_GPU_RESOURCE.match, pod_requests(pod["spec"]))) or pod["spec"].get("resourceClaims"):
+    if is_operator_test(pod):
+        return False
+    if any(map(ANY_GPU_RESOURCE.match, pod_requests(pod["spec"]))) or has_claims(pod):
         return True
     if pod["metadata"].get("uid") in use.pod_uids:
         return True

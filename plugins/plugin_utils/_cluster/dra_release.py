@@ -9,7 +9,7 @@ from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import Document, merged
 from ...module_utils._runtime.runtimes import KUBELET_ROOT
 from .._intent.setting_types import ClusterSettings
-from .._k8s.client import Kube
+from .._k8s.client import ApiError, Kube
 from .._k8s.dra_api import API
 from .._k8s.objects import KubeObject, annotations_of
 from .._nvidia.dra import DRA_DRIVER, OLDEST_KUBERNETES
@@ -18,6 +18,13 @@ from .node_marks import RELEASE_LABEL
 from .releases import FORMAT, MARKER, TOLERATIONS, image_values
 
 RELEASE = "dra-driver-nvidia-gpu"  # its DeviceClasses have fixed names, so a cluster has room for one
+# An install for ComputeDomains alone has only the second.
+ONLY_ONE = {
+    f"DeviceClass {DRA_DRIVER}": f"{API}/v1/deviceclasses/{DRA_DRIVER}",
+    f"ValidatingAdmissionPolicy resourceslices-policy-{RELEASE}": (
+        f"/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/resourceslices-policy-{RELEASE}"
+    ),
+}
 REFUSED_VALUES = {
     ("featureGates", "DynamicMIG"): "with which the driver destroys the instances of gpu_mig as it starts",
     ("consumableShares",): "whose shares the collection cannot predict",
@@ -66,13 +73,24 @@ def cluster_refusals(kube: Kube, namespace: str) -> Iterator[str]:
         yield too_old("the API server", _numbers(version))
     elif not kube.get(f"{API}/v1"):
         yield "gpu_stack is dra, and the API server has turned resource.k8s.io/v1 off. Turn it on."
-    elif device_class := kube.get(f"{API}/v1/deviceclasses/{DRA_DRIVER}"):
+    else:
         owner = {"meta.helm.sh/release-name": RELEASE, "meta.helm.sh/release-namespace": namespace}
-        if not owner.items() <= annotations_of(device_class).items():
+        others = (title for title, path in ONLY_ONE.items() if _is_anothers(kube, path, owner))
+        if title := next(others, None):
             yield (
-                f"gpu_stack is dra, and the DeviceClass {DRA_DRIVER} belongs to another install of NVIDIA's DRA "
-                "driver. A cluster can have only one. Remove that install, or use only validate.yml."
+                f"gpu_stack is dra, and the {title} belongs to another install of NVIDIA's DRA driver. "
+                "A cluster can have only one. Remove that install, or use only validate.yml."
             )
+
+
+def _is_anothers(kube: Kube, path: str, owner: dict[str, str]) -> bool:
+    try:
+        found = kube.get(path)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return False  # an account that may not read it may not install the chart either
+    return found is not None and not owner.items() <= annotations_of(found).items()
 
 
 def too_old(program: str, version: tuple[int, ...]) -> str:

@@ -1,4 +1,4 @@
-"""Evicting pods from one node, in such a way that a drain which cannot succeed destroys as little as possible."""
+"""Evicting pods from cordoned nodes, in such a way that a drain which cannot succeed destroys as little as possible."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from ...module_utils._base.errors import GpuError
 from .._k8s.client import DISRUPTION_BUDGET, NAMESPACE_TERMINATING, TRANSIENT_STATUSES, ApiError, Kube, poll
 from .._k8s.objects import KubeObject, full_name, name_of
+from .fleet import some
 from .node_control import NodeError
 from .pod_budgets import PodBudgets
 
@@ -45,42 +46,71 @@ def ask_to_leave(kube: Kube, pod: KubeObject, dry_run: bool) -> str | None:
 
 
 class Drain:
-    """Only the pods that it is given are evicted. A replacement that tolerates the cordon is left alone."""
+    """Only the pods that it is given are evicted. A replacement that tolerates the cordon is left alone.
 
-    def __init__(self, kube: Kube, node: str, pods: Sequence[KubeObject]) -> None:
-        self._kube = kube
-        self._node = node
-        self._pods = pods
+    A precious pod that cannot be evicted spares all others. Any other is asked again and again, as kubectl does, since
+    its budget may yield to the drain itself. With `at_once`, no budget may let only some of the pods go.
+    """
+
+    def __init__(
+        self, kube: Kube, pods: Sequence[KubeObject], is_precious: Callable[[KubeObject], bool], at_once: bool = False
+    ) -> None:
+        self._kube, self._pods, self._is_precious, self._at_once = kube, pods, is_precious, at_once
+        self._nodes = sorted({pod["spec"]["nodeName"] for pod in pods})
         self._uids = {pod["metadata"]["uid"] for pod in pods}
-        self._budgets = PodBudgets(kube)
+
+    def wait_until_all_may_go(self, seconds: int, while_waiting: Callable[[], object]) -> None:
+        self._until_empty(
+            lambda: self._obstacles(_staying(self._live()), PodBudgets(self._kube)), seconds, while_waiting
+        )
 
     def run(self, seconds: int, while_waiting: Callable[[], object]) -> list[str]:
         """Return the pods' names once they are all gone."""
-        if not self._pods:
-            return []
+        self._until_empty(self._evict_if_all_may_go, seconds, while_waiting)
+        return sorted(map(full_name, self._pods))
 
+    def _until_empty(
+        self, look: Callable[[], dict[str, str]], seconds: int, while_waiting: Callable[[], object]
+    ) -> None:
         def next_round() -> dict[str, str]:
             while_waiting()
-            return self._evict_if_all_may_go()
+            return look()
 
-        if left := poll(next_round, lambda left: not left, seconds):
+        if self._pods and (left := poll(next_round, lambda left: not left, seconds)):
             pods = "; ".join(f"{name} ({why})" for name, why in left.items())
-            message = f"{self._node} was not drained in {seconds} s (gpu_drain_timeout). Still there: {pods}."
-            raise NodeError(self._node, message)
-        return sorted(map(full_name, self._pods))
+            subject = f"{self._nodes[0]} was" if len(self._nodes) == 1 else f"{some(self._nodes)} were"
+            message = f"{subject} not drained in {seconds} s (gpu_drain_timeout). Still there: {pods}."
+            raise NodeError(self._nodes[0], message)
+
+    def _live(self) -> list[KubeObject]:
+        on_nodes = (pod for node in self._nodes for pod in self._kube.active_pods(node))
+        return [pod for pod in on_nodes if pod["metadata"]["uid"] in self._uids]
+
+    def _obstacles(self, pods: Sequence[KubeObject], budgets: PodBudgets) -> dict[str, str]:
+        precious = list(filter(self._is_precious, pods))
+        obstacles = {full_name(pod): why for pod in precious if (why := ask_to_leave(self._kube, pod, dry_run=True))}
+        for budget, covered in budgets.too_tight_for(precious) if self._at_once else ():
+            why = f"the PodDisruptionBudget {name_of(budget)} does not let {len(covered)} pods go at once"
+            obstacles = dict.fromkeys(map(full_name, covered), why) | obstacles
+        return obstacles
 
     def _evict_if_all_may_go(self) -> dict[str, str]:
         """Return the pods that are still there, and why."""
-        pods = [pod for pod in self._kube.active_pods(self._node) if pod["metadata"]["uid"] in self._uids]
-        left = {full_name(pod): STOPPING for pod in pods}
-        staying = [pod for pod in pods if not pod["metadata"].get("deletionTimestamp")]
+        pods, budgets = self._live(), PodBudgets(self._kube)
+        left, staying = dict.fromkeys(map(full_name, pods), STOPPING), _staying(pods)
         # Two pods of one budget can each pass the dry run while only one may go, so the unprotected pods go last.
-        staying.sort(key=lambda pod: not self._budgets.protecting(pod))
-        obstacles = {full_name(pod): why for pod in staying if (why := ask_to_leave(self._kube, pod, dry_run=True))}
+        staying.sort(key=lambda pod: (not budgets.protecting(pod), not self._is_precious(pod)))
+        obstacles = self._obstacles(staying, budgets)
         for pod in staying:
             name = full_name(pod)
             if obstacles:
                 left[name] = obstacles.get(name, SPARED)
             elif why := ask_to_leave(self._kube, pod, dry_run=False):
-                left[name] = obstacles[name] = why
+                left[name] = why
+                if self._is_precious(pod):
+                    obstacles[name] = why
         return left
+
+
+def _staying(pods: Sequence[KubeObject]) -> list[KubeObject]:
+    return [pod for pod in pods if not pod["metadata"].get("deletionTimestamp")]

@@ -12,7 +12,15 @@ from .._k8s.client import NODES, PODS, ApiError, Kube, poll
 from .._k8s.dra_api import delete_gpu_slices, read_gpu_pools
 from .._k8s.objects import KubeObject, full_name, gpu_resources, is_node_ready, labels_of, name_of
 from .._nvidia.stacks import Stack
-from .gpu_operator.operands import ALL_OPERANDS, READERS, is_operand, paused_operands, pausing, resuming
+from .gpu_operator.operands import (
+    ALL_OPERANDS,
+    READERS,
+    is_operand,
+    is_operator_test,
+    paused_operands,
+    pausing,
+    resuming,
+)
 from .node_marks import (
     CONFIG_LABEL,
     GATE_TAINT,
@@ -84,6 +92,12 @@ class NodeControl:
         """On a node that the GPU Operator serves, and that is not the collection's. It does not become so."""
         self.update(name, lambda node: {"metadata": pausing(node, ALL_OPERANDS)})
 
+    def stop_operands(self, name: str, operands: Collection[str]) -> None:
+        """More of the GPU Operator's, on a node that is paused."""
+        self.update(name, lambda node: {"metadata": pausing(node, operands)})
+        if is_node_ready(node := self.read(name)):
+            self._wait_for_pods_to_stop(node, operands)
+
     def pause_plugin(self, nodes: Collection[KubeObject], operands: Collection[str] = ALL_OPERANDS) -> None:
         """Take the pods of the plugin, or of the node's other stack, off the nodes, and wait until they are gone."""
         provisioned = [node for node in nodes if RELEASE_LABEL in labels_of(node)]
@@ -143,13 +157,16 @@ class NodeControl:
         return self.kube.patch(f"{NODES}/{name_of(node)}", {"metadata": {"labels": labels, "annotations": annotations}})
 
     def set_gate(self, name: str, closed: bool) -> None:
-        def gated(node: KubeObject) -> KubeObject:
-            taints = [taint for taint in node["spec"].get("taints") or () if taint["key"] != GATE_TAINT]
-            if closed:
-                taints.append({"key": GATE_TAINT, "effect": "NoSchedule"})
+        self.set_taint(name, GATE_TAINT, closed)
+
+    def set_taint(self, name: str, key: str, is_wanted: bool) -> None:
+        def tainted(node: KubeObject) -> KubeObject:
+            taints = [taint for taint in node["spec"].get("taints") or () if taint["key"] != key]
+            if is_wanted:
+                taints.append({"key": key, "effect": "NoSchedule"})
             return {"spec": {"taints": taints}}
 
-        self.update(name, gated)
+        self.update(name, tainted)
 
     def update(self, name: str, patch_for: Callable[[KubeObject], KubeObject | None]) -> None:
         """For a patch that depends on what it read. None leaves the Node as it is."""
@@ -169,6 +186,19 @@ class NodeControl:
         if left := poll(lambda: self.stack_pods(node, operands), lambda left: not left, PAUSE_SECONDS):
             name, pods = name_of(node), ", ".join(map(full_name, left))
             raise NodeError(name, f"{name}: these pods did not stop in {PAUSE_SECONDS} s: {pods}.")
+        if stack_of(node).is_operated and "operator-validator" in operands:
+            self._end_operator_tests(name_of(node))
+
+    def _end_operator_tests(self, name: str) -> None:
+        """No label stops them, and they open the cards. The validator makes them anew."""
+
+        def running() -> list[KubeObject]:
+            return list(filter(is_operator_test, self.kube.active_pods(name)))
+
+        for pod in running():
+            self.kube.delete(f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{name_of(pod)}")
+        if left := poll(running, lambda left: not left, PAUSE_SECONDS):
+            raise NodeError(name, f"{name}: {full_name(left[0])} did not stop in {PAUSE_SECONDS} s.")
 
     def _welcome(self, node: KubeObject, survey: Surveyed) -> KubeObject:
         """Before a node's first labels: note those that it has, for uninstall.yml, and close the gate."""

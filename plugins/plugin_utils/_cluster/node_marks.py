@@ -34,6 +34,7 @@ CARDS_ANNOTATION = "gpufleet.cluster/cards"  # how many it has had
 PAUSE_ANNOTATION = "gpufleet.cluster/paused-operands"
 FOUND_ANNOTATION = "gpufleet.cluster/found"  # labels that were there before, for uninstall.yml
 GATE_TAINT = "gpufleet.cluster/unvalidated"
+CLOSED_TAINT = "gpufleet.cluster/unchanged"  # keeps an evicted job off a node that is still to be changed
 FENCE_TAINT = "gpufleet.cluster/sick"
 Note = TypeVar("Note")
 FORMAT = 1
@@ -122,7 +123,11 @@ def runs_plugin(node: KubeObject) -> bool:
 
 
 def is_gated(node: KubeObject) -> bool:
-    return any(taint["key"] == GATE_TAINT for taint in node.get("spec", {}).get("taints") or ())
+    return has_taint(node, GATE_TAINT)
+
+
+def has_taint(node: KubeObject, key: str) -> bool:
+    return any(taint["key"] == key for taint in node.get("spec", {}).get("taints") or ())
 
 
 def noted_access(node: KubeObject) -> Access | None:
@@ -163,6 +168,7 @@ class RollNote(TypedDict):
     reason: str
     is_hold: bool  # burn_in.yml only holds the idle node, so nothing on it needs validating
     maintenance: str | None  # why it was taken out, to stay so until maintain.yml brings it in
+    place: str | None  # the nodes of one job have the same, and count as one in gpu_roll_batch
 
 
 def roll_of(node: KubeObject) -> RollNote | None:
@@ -173,6 +179,7 @@ def roll_of(node: KubeObject) -> RollNote | None:
             reason=one_line(note["reason"]),
             is_hold=bool(note.get("is_hold", note["reason"] == HOLD_REASON)),
             maintenance=one_line(note["maintenance"]) if note.get("maintenance") else None,
+            place=str(note["place"]) if note.get("place") else None,
         )
 
     return read_note(node, ROLL_ANNOTATION, parse)

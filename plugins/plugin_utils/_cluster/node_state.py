@@ -69,6 +69,13 @@ class NodeState:
         return None if runs_plugin(self.node) else "its plugin is paused"
 
     @property
+    def place(self) -> str:
+        """In gpu_roll_batch, while it is out."""
+        with suppress(GpuError):
+            return (self.roll and self.roll["place"]) or self.name
+        return self.name
+
+    @property
     def is_out_already(self) -> bool:
         """Whether taking it out costs nothing. Someone may have uncordoned the node of a stopped roll."""
         takes_jobs = not self.is_cordoned and is_node_ready(self.node) and runs_plugin(self.node)

@@ -16,6 +16,7 @@ from .._k8s.objects import (
     full_name,
     gpu_requests,
     gpu_resources,
+    has_claims,
     labels_of,
     name_of,
     pod_requests,
@@ -191,7 +192,7 @@ class Dra(Offering):
 
     def holds_card(self, pod: KubeObject) -> bool:
         """Only the claim says which driver it is for, so any counts."""
-        return bool(pod["spec"].get("resourceClaims") or gpu_requests(pod))
+        return has_claims(pod) or bool(gpu_requests(pod))
 
     @property
     def withdrawal(self) -> str:

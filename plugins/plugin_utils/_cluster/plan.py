@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._hostplan.survey import Surveyed
 from .._k8s.objects import KubeObject
 from .fleet import refuse, some
 from .node_state import NodeState
-from .out_of_service import describe_full_budget
+from .out_of_service import describe_full_budget, places_of
 from .turn import Turn
 
 CONSENT = "Set gpu_allow_disruption: true for these hosts, or leave them out with --limit. "
@@ -18,12 +18,17 @@ CONSENT = "Set gpu_allow_disruption: true for these hosts, or leave them out wit
 @dataclass
 class Plan:
     skips_unconsented: bool = False
-    batch: int = 1  # the nodes that may roll at a time, beside those that stay out
+    batch: int = 1  # the places that may be filled at a time, beside those that stay out
     lines: list[str] = field(default_factory=list)
     turns: dict[str, Turn] = field(default_factory=dict)  # by host, of those with work
     busy: set[str] = field(default_factory=set)  # those among them that run a job
     rolling: list[str] = field(default_factory=list)  # in order
-    first_batches: list[int] = field(default_factory=list)  # the sizes of those that hold only the trial nodes
+    kinds: dict[str, str | None] = field(default_factory=dict)  # of their hardware, as far as the change depends on it
+    out: dict[str, str] = field(default_factory=dict)  # the places of those that are out already
+    together: list[list[str]] = field(default_factory=list)  # those that share jobs
+    card_users: list[str] = field(default_factory=list)  # the uids of the pods that have a process on a card
+    excused: set[str] = field(default_factory=set)  # the Nodes of the hosts that have gpu_out_of_service
+    closed: list[str] = field(default_factory=list)  # the Nodes that a killed roll has left closed to new pods
     held: dict[str, str] = field(default_factory=dict)  # left as they are though they have work, and why
     cluster: list[str] = field(default_factory=list)
     unconsented: list[tuple[str, str]] = field(default_factory=list)  # host and reason
@@ -31,7 +36,7 @@ class Plan:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.turns or self.cluster)
+        return bool(self.turns or self.cluster or self.closed)
 
     def require_consent(self, advice: str = CONSENT) -> None:
         """And that nothing else stands in the way."""
@@ -60,24 +65,16 @@ class Plan:
         self.lines += [f"{host}:", *(f"  - {line}" for line in turn.lines), *(f"  {note}" for note in notes)]
         return True
 
-    def line_up(
-        self, rolling: Mapping[str, NodeState], staying_out: Mapping[str, str], trials: Collection[str]
-    ) -> None:
+    def line_up(self, rolling: Mapping[str, NodeState], staying_out: Mapping[str, NodeState]) -> None:
         """Order the hosts that roll, and shrink the batch by the other nodes that are out."""
+        self.out = {host: state.place for host, state in rolling.items() if state.is_out_already}
         # A node that is out already goes first, so that no other joins it. Idle nodes go before busy ones.
-        self.rolling = sorted(
-            rolling, key=lambda host: (not rolling[host].is_out_already, host not in trials, host in self.busy)
-        )
+        in_order = sorted(rolling, key=lambda host: (host not in self.out, host in self.busy))
+        trials = {self.kinds[host]: host for host in reversed(in_order) if host not in self.out}.values()
+        self.rolling = sorted(in_order, key=lambda host: (host not in self.out, host not in trials))
         own_nodes = {state.name for state in rolling.values()}
-        others = {name: why for name, why in staying_out.items() if name not in own_nodes}
-        if len(others) >= self.batch:
+        others = {name: state for name, state in staying_out.items() if name not in own_nodes}
+        if len(places_of(others)) >= self.batch:
             full = describe_full_budget(others, self.batch)
-            self.obstacles += [(host, full) for host, state in rolling.items() if not state.is_out_already]
-        self.batch = max(1, self.batch - len(others))
-        if trials:
-            out = sum(state.is_out_already for state in rolling.values())
-            later = sum(not rolling[host].is_out_already for host in trials) - 1
-            self.first_batches = [*self._batches_of(out), 1, *self._batches_of(later)]
-
-    def _batches_of(self, count: int) -> list[int]:
-        return [min(self.batch, count - start) for start in range(0, count, self.batch)]
+            self.obstacles += [(host, full) for host in rolling if host not in self.out]
+        self.batch = max(1, self.batch - len(places_of(others)))

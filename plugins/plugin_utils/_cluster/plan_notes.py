@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils._base.record import usable_cards
 from .._hostplan.survey import Surveyed, wanted_stack
-from .._k8s.objects import KubeObject, full_name, gpu_requests, labels_of, name_of, owner
+from .._k8s.objects import KubeObject, full_name, gpu_requests, has_claims, labels_of, name_of, owner
 from .._k8s.scheduling import read_constraints
 from .._nvidia.dra import FIRST_TO_SERVE_LIMITS
 from .._nvidia.gfd_labels import GfdLabels
@@ -44,7 +44,7 @@ def unserved_pods(survey: Surveyed, node: KubeObject, pods: Sequence[KubeObject]
         return
     if not wanted_stack(survey).uses_claims:
         for pod in pods:
-            if pod["spec"].get("resourceClaims"):
+            if has_claims(pod) and not gpu_requests(pod):
                 yield f"warning: {full_name(pod)} has a ResourceClaim, which the node will no longer serve."
         return
     still_served = {GPU} if kubelet_version(node) >= FIRST_TO_SERVE_LIMITS else set()

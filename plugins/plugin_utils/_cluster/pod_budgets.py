@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
+
 from .._k8s.client import Kube
-from .._k8s.objects import KubeObject
+from .._k8s.objects import KubeObject, full_name
 from .._k8s.scheduling import Requirement
 
 
@@ -21,6 +23,13 @@ class PodBudgets:
             self._by_namespace[namespace] = list(self._kube.items(path))
         return [budget for budget in self._by_namespace[namespace] if _selects(budget, pod)]
 
+    def too_tight_for(self, pods: Collection[KubeObject]) -> Iterator[tuple[KubeObject, list[KubeObject]]]:
+        """Those that allow some evictions now, and fewer than these would need. Each comes with its pods."""
+        for budget in {full_name(budget): budget for pod in pods for budget in self.protecting(pod)}.values():
+            covered = [pod for pod in pods if budget in self.protecting(pod)]
+            if 0 < budget.get("status", {}).get("disruptionsAllowed", 0) < len(covered):
+                yield budget, covered
+
 
 def allows_none_now(budget: KubeObject) -> bool:
     return not budget.get("status", {}).get("disruptionsAllowed")
@@ -28,10 +37,14 @@ def allows_none_now(budget: KubeObject) -> bool:
 
 def never_allows_one(budget: KubeObject) -> bool:
     """Whether it allows no eviction although all its pods are healthy, so that waiting for a replacement is no use."""
+    return is_whole(budget) and allows_none_now(budget)
+
+
+def is_whole(budget: KubeObject) -> bool:
     status = budget.get("status", {})
     is_counted = status.get("observedGeneration") == budget["metadata"].get("generation")
-    is_whole = status.get("currentHealthy", 0) >= status.get("expectedPods", 0) and not status.get("disruptedPods")
-    return is_counted and is_whole and allows_none_now(budget)
+    is_healthy = status.get("currentHealthy", 0) >= status.get("expectedPods", 0)
+    return is_counted and is_healthy and not status.get("disruptedPods")
 
 
 def _selects(budget: KubeObject, pod: KubeObject) -> bool:

@@ -5,18 +5,22 @@ Each step asks the cluster anew and may be repeated, since the plan may be old a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 
+from .._intent.window import Window, time_words
 from .._k8s.client import poll
 from .._k8s.objects import KubeObject, full_name, labels_of
 from .._nvidia.stacks import Stack
-from .disruption import NO_USE, CardUse, evictable, gpu_users, is_serving, jobs_among
+from .disruption import NO_USE, CardUse, evictable, gpu_users, is_serving, jobs_among, uses_gpus
 from .drain import Drain, NodeBusy
 from .fleet import some
+from .gpu_operator.operands import TOOLKIT
+from .jobs.membership import Jobs
 from .node_control import NodeControl, NodeError
 from .node_marks import RELEASE_LABEL, ROLL_ANNOTATION, RollNote, roll_annotation
 from .node_state import NodeState
-from .out_of_service import describe_full_budget, read_nodes_out
+from .out_of_service import describe_full_budget, places_of, read_nodes_out
 from .turn import Turn
 
 
@@ -27,7 +31,11 @@ class Roll:
         batch: int,
         keep_claim: Callable[[], object],
         say: Callable[[str], object] = lambda line: None,
+        excused: Collection[str] = (),
+        window: Window | None = None,
     ) -> None:
+        self._excused = excused
+        self.window = window
         self._control = control
         self._kube = control.kube
         self._batch = batch
@@ -35,20 +43,24 @@ class Roll:
         self._say = say
         self.read_use: Callable[[], CardUse] = lambda: NO_USE  # a turn that can ask its host sets this
 
-    def cordon(self, turn: Turn) -> None:
-        """Count the node as out, if the budget has room. Two calls must not overlap: both would take the last place."""
+    def cordon(self, turn: Turn, place: str | None = None) -> None:
+        """Count the node as out, if the budget has room. Two calls must not overlap: both would take the last place.
+
+        The nodes that are given the same `place` count as one.
+        """
 
         def cordoned(node: KubeObject) -> KubeObject:
             state = self._state(turn, node)
             # Idle nodes are all held at once, so gpu_roll_batch does not bind them.
             if not state.is_out_already and not turn.is_hold:
-                self._require_room(turn.node)
+                self._require_room(turn.node, place or turn.node)
             note = RollNote(
                 cordoned=not state.has_anothers_cordon,
                 changed=bool(state.roll and state.roll["changed"]),
                 reason=turn.reason,
                 is_hold=turn.is_hold,
                 maintenance=state.maintenance,
+                place=place,
             )
             return {"spec": {"unschedulable": True}, "metadata": {"annotations": roll_annotation(note)}}
 
@@ -69,11 +81,13 @@ class Roll:
                 self._control.pause_operands(turn.node)
         self._control.pause_plugin([self._control.read(turn.node) for turn in freeing])
         for turn in freeing:
+            if turn.pauses_toolkit:  # last, as the other pods need it in order to stop
+                self._control.stop_operands(turn.node, [TOOLKIT])
             self._control.wait_until_withdrawn(turn.node)
             # Until now a pod that tolerates the cordon, or that the scheduler had already placed, could get a GPU.
             evicted += self._clear(turn, everything=False)
         for turn in turns:
-            self._require_cordon(turn)
+            self.require_cordon(turn)
             self._write_note(turn.node, lambda note: {**note, "changed": True})
         return evicted
 
@@ -104,7 +118,8 @@ class Roll:
 
     def keep_out(self, name: str, reason: str) -> None:
         """In place of putting it back: the node is in maintenance."""
-        self._write_note(name, lambda note: {**note, "reason": f"in maintenance: {reason}", "maintenance": reason})
+        why = f"in maintenance: {reason}"
+        self._write_note(name, lambda note: {**note, "reason": why, "maintenance": reason, "place": None})
 
     def stop(self, name: str, reason: str) -> bool:
         """After a failure. The plugin comes back, and so does a node whose change had not begun.
@@ -126,32 +141,41 @@ class Roll:
             raise NodeError(turn.node, f"{turn.node} is no longer the Node that the plan was made for. Run again.")
         return NodeState(node)
 
-    def _require_cordon(self, turn: Turn) -> None:
+    def require_cordon(self, turn: Turn) -> None:
         if not self._state(turn).is_cordoned:
             raise NodeBusy(turn.node, f"{turn.node} is left as it is for a later run: someone has uncordoned it.")
 
-    def _require_room(self, name: str) -> None:
-        others = {other: why for other, why in read_nodes_out(self._kube).items() if other != name}
-        if len(others) >= self._batch:
+    def nodes_out(self) -> dict[str, NodeState]:
+        return read_nodes_out(self._kube, self._excused)
+
+    def _require_room(self, name: str, place: str) -> None:
+        others = {other: state for other, state in self.nodes_out().items() if other != name}
+        if place not in (places := places_of(others)) and len(places) >= self._batch:
             raise NodeError(name, f"{name}: {describe_full_budget(others, self._batch)}")
 
     def _clear(self, turn: Turn, everything: bool) -> list[str]:
         def go_on() -> None:
             self._keep_claim()
-            self._require_cordon(turn)
+            self.require_cordon(turn)
 
-        use = self.read_use() if turn.drain == "evict" else self._let_jobs_end(turn, go_on)
+        def jobs_in(pods: list[KubeObject], use: CardUse) -> list[str]:
+            return jobs_among(pods, Jobs(self._kube, use).with_companions(use, pods) if everything else use)
+
+        use = self.read_use() if turn.drain == "evict" else self._let_jobs_end(turn, go_on, jobs_in)
         pods = self._kube.active_pods(turn.node)
-        if turn.drain != "evict" and (jobs := jobs_among(pods, use)):
-            raise _busy(turn, jobs)
+        if turn.drain != "evict" and (jobs := jobs_in(pods, use)):
+            raise self._busy(turn, jobs)
         if not turn.has_consent:
             if users := gpu_users(pods, use):
                 raise _came_late(turn, users)
             return []
-        return Drain(self._kube, turn.node, evictable(pods, everything, use)).run(turn.drain_seconds, go_on)
+        drain = Drain(self._kube, evictable(pods, everything, use), lambda pod: uses_gpus(pod, use))
+        return drain.run(turn.drain_seconds, go_on)
 
-    def _let_jobs_end(self, turn: Turn, go_on: Callable[[], None]) -> CardUse:
-        seconds = turn.drain_seconds if turn.drain == "wait" else 0
+    def _let_jobs_end(
+        self, turn: Turn, go_on: Callable[[], None], jobs_in: Callable[[list[KubeObject], CardUse], list[str]]
+    ) -> CardUse:
+        seconds, since = turn.drain_seconds if turn.drain == "wait" else 0, time.time()
         shown: list[str] = []
 
         def look() -> tuple[list[str], CardUse]:
@@ -159,18 +183,25 @@ class Roll:
             pods = self._kube.active_pods(turn.node)
             # The host is asked only once the cluster shows no job, since that costs far more.
             use = NO_USE if jobs_among(pods, NO_USE) else self.read_use()
-            jobs = jobs_among(pods, use)
+            jobs = jobs_in(pods, use)
             if seconds and jobs and jobs != shown:
-                self._say(
-                    f"{turn.node}: cordoned, and waiting for {some(jobs)} to end (for at most {seconds} s in all)"
-                )
+                self._say(describe_wait([turn.node], jobs, since, seconds, self.window))
                 shown[:] = jobs
             return jobs, use
 
-        jobs, use = poll(look, lambda seen: not seen[0], seconds)
+        jobs, use = poll(look, lambda seen: not seen[0] or (self.window and self.window.is_over), seconds)
         if jobs:
-            raise _busy(turn, jobs)
+            raise self._busy(turn, jobs)
         return use
+
+    def _busy(self, turn: Turn, jobs: Sequence[str]) -> NodeBusy:
+        if turn.drain != "wait":
+            cause = f"it runs {some(jobs)}."
+        elif self.window and self.window.is_over:
+            cause = self.window.why_left
+        else:
+            cause = f"{some(jobs)} did not end in {turn.drain_seconds} s (gpu_drain_timeout)."
+        return NodeBusy(turn.node, f"{turn.node} is left as it is for a later run: {cause}")
 
     def _write_note(self, name: str, edit: Callable[[RollNote], RollNote]) -> None:
         """A node whose change has begun must be cordoned, even if someone has uncordoned it meanwhile."""
@@ -185,12 +216,11 @@ class Roll:
         self._control.update(name, noted)
 
 
-def _busy(turn: Turn, jobs: Sequence[str]) -> NodeBusy:
-    if turn.drain == "wait":
-        cause = f"{some(jobs)} did not end in {turn.drain_seconds} s (gpu_drain_timeout)"
-    else:
-        cause = f"it runs {some(jobs)}"
-    return NodeBusy(turn.node, f"{turn.node} is left as it is for a later run: {cause}.")
+def describe_wait(nodes: Sequence[str], jobs: Sequence[str], since: float, seconds: int, window: Window | None) -> str:
+    return (
+        f"{some(nodes)}: cordoned, and waiting for {some(jobs)} to end, since {time_words(since, window)} "
+        f"(for at most {seconds} s in all)"
+    )
 
 
 def _came_late(turn: Turn, users: Sequence[KubeObject]) -> NodeError:

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ...module_utils._base.record import usable_cards
+from ...module_utils._mig.solver import DISABLED
 from .._hostplan.survey import wanted_stack
+from .._k8s.daemon_placement import unmet_labels
+from .._k8s.objects import KubeObject, full_name, name_of
 from .._nvidia.dra import OLDEST_KUBERNETES
 from .dra_release import cluster_refusals, kubelet_version, too_old
 from .fleet import Fleet
 from .gpu_operator.configs import OperatorConfigs
-from .gpu_operator.refusals import NO_OPERATOR, dangers, mismatches
+from .gpu_operator.refusals import NO_OPERATOR, dangers, first_layouts_dangers, mismatches, nfd_master_dangers
 from .installation import Installation
 from .node_marks import changes_stack, involves_operator, stack_of
+from .nvidia_workloads import DRIVER, workload_of
 
 
 def stack_refusals(fleet: Fleet, installation: Installation) -> Iterator[tuple[str, str]]:
@@ -36,6 +40,37 @@ def stack_refusals(fleet: Fleet, installation: Installation) -> Iterator[tuple[s
             yield host, NO_OPERATOR
         elif wanted_stack(survey).is_operated and installation.policy:
             yield from ((host, reason) for reason in mismatches(survey, node, installation.policy))
+            if "driver" in survey["parts"] and not installation.policy.has("driver"):
+                yield from ((host, reason) for reason in _drivers_in_pods(node, installation))
+
+
+def _drivers_in_pods(node: KubeObject, installation: Installation) -> Iterator[str]:
+    """The Operator serves NVIDIADriver objects whatever driver.enabled says."""
+    for workload in filter(None, map(workload_of, installation.foreign_daemonsets)):
+        if workload.program == DRIVER and not unmet_labels(workload.spec, node):
+            yield f"{full_name(workload.item)} runs a driver there. Take the Node out of its NVIDIADriver."
+
+
+def layout_file_dangers(fleet: Fleet, installation: Installation) -> Iterator[tuple[str, str]]:
+    """For a run that writes the GPU Operator's configs. A Node that is no host of the run goes by its own name."""
+    if not any(wanted_stack(survey).is_operated for survey in fleet.members) or (policy := installation.policy) is None:
+        return
+    layouts = OperatorConfigs(installation.kube, policy).layouts()
+    if layouts is None or DISABLED in layouts["mig-configs"]:
+        return
+    survey_of = {name_of(fleet.node(survey)): survey for survey in fleet.members}
+    for node in fleet.nodes:
+        survey = survey_of.get(name_of(node))
+        for reason in first_layouts_dangers(node, survey, policy, layouts):
+            yield survey["host"] if survey else name_of(node), reason
+
+
+def drain_dangers(fleet: Fleet, installation: Installation, hosts: Collection[str]) -> Iterator[tuple[str, str]]:
+    """For the hosts from which the run would evict all pods, and which it then validates."""
+    operated = [survey for survey in fleet.members if survey["host"] in hosts and wanted_stack(survey).is_operated]
+    deployments = list(installation.kube.items("/apis/apps/v1/deployments")) if operated else []
+    for survey in operated:
+        yield from ((survey["host"], why) for why in nfd_master_dangers(fleet.node(survey), fleet.nodes, deployments))
 
 
 def operator_dangers(fleet: Fleet, installation: Installation, hosts: Collection[str]) -> Iterator[tuple[str, str]]:

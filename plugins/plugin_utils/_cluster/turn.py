@@ -56,6 +56,7 @@ class Turn(NamedTuple):
     ends_maintenance: bool = False
     has_plugin: bool = False  # the run can stop and start what offers the node's cards
     uses_mig_manager: bool = False  # the GPU Operator's applies the layout, in place of the host
+    pauses_toolkit: bool = False  # the GPU Operator's, which reads the driver's files only as it starts
     had_driver: bool = False
     remedy: Remedy | None = None
     bus_ids: Sequence[str] = ()  # of the cards to reset

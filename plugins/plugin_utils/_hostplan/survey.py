@@ -1,6 +1,6 @@
 """The survey: what a run knows of one host. It is stored between tasks, so it is plain JSON.
 
-There are four kinds, told apart by `kind`.
+There are five kinds, told apart by `kind`.
 """
 
 from __future__ import annotations
@@ -35,6 +35,16 @@ class Unreachable(TypedDict):
     host: str
     cause: NotRequired[FailureCause]
     reason: str
+
+
+class DeclaredOut(TypedDict):
+    """The host has gpu_out_of_service, so nothing else was read."""
+
+    kind: Literal["out-of-service"]
+    host: str
+    reason: str
+    node_name: str | None
+    address: str | None
 
 
 class StatedSharing(TypedDict):
@@ -106,7 +116,7 @@ class Surveyed(TypedDict):
     labels: list[dict[str, str]]  # GFD's, once the work is done: one set for each model that it may describe
 
 
-Survey = Surveyed | WithoutSsh | Unreachable | BadInput
+Survey = Surveyed | WithoutSsh | Unreachable | BadInput | DeclaredOut
 
 
 def surveyed(surveys: Iterable[Survey]) -> list[Surveyed]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypedDict, cast, get_args
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.values import choice, optional_choice, whole_number, word
+from ...module_utils._base.values import FALSE_WORDS, TRUE_WORDS, choice, is_unset, optional_choice, whole_number, word
 from ...module_utils._mig.intent import MigRule, parse_mig
 from ...module_utils._mig.solver import PROFILE_NAME, dotted
 from .._nvidia.device_list import device_list_of
@@ -15,6 +16,7 @@ from .._nvidia.plugin_config import STRATEGIES, ConfigDocument, Version, parse_v
 from .._nvidia.stacks import Stack
 from .driver_intent import DriverIntent, parse_driver
 from .setting_types import ClusterSettings, Settings
+from .window import read_window
 
 MAX_REPLICAS = 1000
 EVERY_RESOURCE = "*"
@@ -103,9 +105,18 @@ def parse_intent(
         remove_packages=settings["gpu_uninstall_packages"],
         fleet_wide=fleet_wide,
     )
+    read_window(settings["gpu_roll_until"], time.time())
+    whole_number(settings["gpu_roll_max_together"], "gpu_roll_max_together", 1, 10_000)
     _refuse_contradictions(intent)
     _refuse_what_the_stack_lacks(intent)
     return intent
+
+
+def why_out_of_service(value: object) -> str | None:
+    """From gpu_out_of_service, which people also use as a switch."""
+    if is_unset(value) or word(value) in (*FALSE_WORDS, "none", "null"):
+        return None
+    return "no reason was given" if word(value) in TRUE_WORDS else " ".join(str(value).split())[:400]
 
 
 def _refuse_contradictions(intent: Intent) -> None:

@@ -32,6 +32,8 @@ class ClusterSettings(TypedDict):
     gpu_repair_max_sick_percent: int
     gpu_repair_repeat_days: int
     gpu_roll_batch: int
+    gpu_roll_max_together: int
+    gpu_roll_until: object
     gpu_skip_unconsented: bool
     gpu_claim_timeout: int
     gpu_validate_cluster: bool
@@ -79,6 +81,7 @@ class HostSettings(TypedDict):
     gpu_proxy: str | None
     gpu_no_proxy: str | None
     gpu_node_name: str | None
+    gpu_out_of_service: object
     gpu_drain: str
     gpu_drain_timeout: int
     gpu_roll_before: str | None

@@ -106,8 +106,8 @@ def _lightened(item: KubeObject) -> KubeObject:
     return item
 
 
-def poll(probe: Callable[[], Result], is_done: Callable[[Result], object], seconds: float) -> Result:
-    """Return the first result that is done, or the last one."""
+def poll(probe: Callable[[], Result], is_done: Callable[[Result], object], seconds: float, rest: int = 1) -> Result:
+    """Return the first result that is done, or the last one. A pause is `rest` times as long as its probe."""
     deadline = time.monotonic() + seconds
     while True:
         started = time.monotonic()
@@ -116,7 +116,7 @@ def poll(probe: Callable[[], Result], is_done: Callable[[Result], object], secon
         if is_done(result) or now >= deadline:
             return result
         # A large cluster is asked less often.
-        time.sleep(min(max(POLL_SECONDS, now - started), deadline - now))
+        time.sleep(min(max(POLL_SECONDS, (now - started) * rest), deadline - now))
 
 
 class Kube:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 import ssl
 import threading
 from collections.abc import Callable, Mapping
@@ -14,6 +15,7 @@ from urllib.parse import unquote, urlsplit
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import Document
 from .certificates import Certificate, NotingContext, first_certificate_in, parse_certificate
+from .identity import identity_headers
 from .kubeconfig import LOOPBACK, chosen_cluster
 
 # Here and not where it is used: each task runs in a fork, and would import it again.
@@ -58,20 +60,34 @@ class Connection:
         """`source` names the kubeconfig and the context in messages. Its embedded keys are written to `folder`."""
         if not HAS_CLIENT:
             raise GpuError("The controller lacks the Python package kubernetes. Run: pip install -r requirements.txt")
-        self._source = source
+        self._source, self._folder = source, folder
+        self._chosen = chosen_cluster(kubeconfig, context, source)
+        self._user: Document = next((entry["user"] for entry in self._chosen["users"]), {})
+        self._connect()
+
+    def _connect(self) -> None:
         self._configuration = client.Configuration()
-        self._configuration.proxy = None  # some versions of the client take it from the environment
-        chosen = chosen_cluster(kubeconfig, context, source)
-        self._logging_in(lambda: self._load(chosen, folder))
-        self._host = str(self._configuration.host)
+        self._logging_in(self._load)
+        self._host = re.sub(r"//[^/]*@", "//", str(self._configuration.host))  # a password there would reach messages
         proxy = self._proxy()
         self._context = NotingContext(ssl.PROTOCOL_TLS_CLIENT)
         self._pool = self._open_pool(proxy)
-        self.description = f"{self._host}, from {source}" + (f", through the proxy {proxy.url}" if proxy else "")
+        self.description = f"{self._host}, from {self._source}" + (f", through the proxy {proxy.url}" if proxy else "")
 
     def send(self, method: str, target: str, body: object, silence_seconds: float) -> Answer:
+        answer = self._send(method, target, body, silence_seconds)
+        # The client renews only a token that states its expiry, and a login's certificate may last five minutes.
+        if answer.status == 401 and self._user.get("exec"):
+            self._connect()
+            return self._send(method, target, body, silence_seconds)
+        return answer
+
+    def _send(self, method: str, target: str, body: object, silence_seconds: float) -> Answer:
         credentials = self._logging_in(self._configuration.auth_settings)  # this renews a token that has expired
-        headers = {entry["key"]: entry["value"] for entry in credentials.values() if entry["value"]}
+        login = next((entry["value"] for entry in credentials.values() if entry["value"]), None)
+        headers = urllib3.HTTPHeaderDict()
+        for name, value in identity_headers(self._user, login, self._source):
+            headers.add(name, value)
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         if "includeObject=" in target:  # an option that only a table has
             headers["Accept"] = "application/json;as=Table;g=meta.k8s.io;v=v1"
@@ -111,10 +127,10 @@ class Connection:
     def client_certificate(self) -> Certificate | None:
         return first_certificate_in(path) if (path := self._configuration.cert_file) else None
 
-    def _load(self, chosen: Document, folder: str | None) -> None:
+    def _load(self) -> None:
         try:
             config.load_kube_config_from_dict(
-                chosen, None, self._configuration, persist_config=False, temp_file_path=folder
+                self._chosen, None, self._configuration, persist_config=False, temp_file_path=self._folder
             )
         except Exception as error:  # a malformed file raises whatever it trips over
             # Other messages may quote the file, which holds credentials.
@@ -137,8 +153,8 @@ class Connection:
 
     def _proxy(self) -> Proxy | None:
         """As kubectl chooses it: the kubeconfig's, or else the environment's unless the server is on loopback."""
-        if self._configuration.proxy:
-            return _parse_proxy(str(self._configuration.proxy), f"The proxy-url in {self._source}")
+        if given := self._chosen["clusters"][0]["cluster"].get("proxy-url"):  # older clients pass over it
+            return _parse_proxy(str(given), f"The proxy-url in {self._source}")
         server = urlsplit(self._host)
         url = None if server.hostname in LOOPBACK else get_environ_proxies(self._host).get(server.scheme)
         if not url:

@@ -15,6 +15,7 @@ from .._nvidia.plugin_config import PREFIX
 KubeObject = Mapping[str, Any]
 
 GPU_RESOURCE = re.compile(re.escape(PREFIX) + r"(gpu|mig-).*")
+DEVICE_CLASS = "deviceclass.resource.kubernetes.io/"
 SUFFIXES = {
     **{suffix: Fraction(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", *"kMGTPE"), -3)},
     **{f"{letter}i": Fraction(1024) ** power for power, letter in enumerate("KMGTPE", 1)},
@@ -88,6 +89,14 @@ def gpu_resources(node: KubeObject, field: str) -> dict[str, int]:
 
 def gpu_requests(pod: KubeObject) -> Counter[str]:
     return Counter(only_gpus(pod_requests(pod["spec"])))
+
+
+def has_claims(pod: KubeObject) -> bool:
+    """A limit on a DeviceClass, or on a resource that one stands for, gets a claim that the spec does not name."""
+    if pod["spec"].get("resourceClaims") or (pod.get("status") or {}).get("extendedResourceClaimStatus"):
+        return True
+    containers = (*(pod["spec"].get("initContainers") or ()), *(pod["spec"].get("containers") or ()))
+    return any(name.startswith(DEVICE_CLASS) for each in containers for name in container_requests(each))
 
 
 def pod_requests(spec: KubeObject) -> Counter[str]:

@@ -61,7 +61,9 @@ class Pool(NamedTuple):
         return self.slices >= self.announced_slices
 
     def offers(self, with_tainted: bool = False) -> dict[str, int]:
-        return dict(Counter(device.resource for device in self.devices if with_tainted or not device.taints))
+        """A card that may be passed to a virtual machine is listed a second time for that."""
+        devices = (device for device in self.devices if device.attribute("type") != "vfio")
+        return dict(Counter(device.resource for device in devices if with_tainted or not device.taints))
 
 
 def pools_of(slices: Iterable[KubeObject]) -> list[Pool]:

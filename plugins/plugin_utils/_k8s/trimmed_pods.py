@@ -8,6 +8,7 @@ from __future__ import annotations
 from .objects import KubeObject, annotations_of, only
 
 STATIC_POD_HASH = "kubernetes.io/config.mirror"
+POD_GROUP = "kueue.x-k8s.io/pod-group-name"
 METADATA = ("name", "namespace", "uid", "labels", "ownerReferences", "deletionTimestamp")
 SPEC = ("nodeName", "runtimeClassName", "resources", "resourceClaims", "overhead", "nodeSelector", "affinity")
 CONTAINER = ("name", "image", "resources", "restartPolicy", "securityContext")
@@ -24,7 +25,7 @@ def trimmed(pod: KubeObject) -> KubeObject:
     for kind in ("initContainers", "containers"):
         spec[kind] = [_container(container) for container in pod["spec"].get(kind) or ()]
     spec["volumes"] = [only(volume, *VOLUME) for volume in pod["spec"].get("volumes") or () if volume.keys() & LOCAL]
-    kept_status = only(status, "phase", "reason", "message")
+    kept_status = only(status, "phase", "reason", "message", "extendedResourceClaimStatus")
     kept_status["conditions"] = [entry for entry in status.get("conditions") or () if entry["type"] in CONDITIONS]
     for kind in ("initContainerStatuses", "containerStatuses"):
         kept_status[kind] = [{"state": {}, **only(entry, *CONTAINER_STATUS)} for entry in status.get(kind) or ()]
@@ -37,7 +38,7 @@ def name_only(pod: KubeObject) -> KubeObject:
 
 
 def _metadata(pod: KubeObject, *keys: str) -> KubeObject:
-    return {**only(pod["metadata"], *keys), "annotations": only(annotations_of(pod), STATIC_POD_HASH)}
+    return {**only(pod["metadata"], *keys), "annotations": only(annotations_of(pod), STATIC_POD_HASH, POD_GROUP)}
 
 
 def _container(container: KubeObject) -> KubeObject:

@@ -25,7 +25,7 @@ CARD_HUE, SHARE_HUE, UNKNOWN_HUE = 152, 84, 225
 INSTANCE_HUES = (212, 268, 186, 318, 238)
 SHARES: tuple[UnitKind, ...] = ("time-slice", "mps-share")
 SECTIONS: dict[str, tuple[UnitKind, ...]] = {"Whole cards": ("card",), "MIG instances": ("instance",), "Shares": SHARES}
-WORST_FIRST: tuple[NodeState, ...] = ("failed", "not-measured", "warning", "partly-checked", "ok")
+WORST_FIRST: tuple[NodeState, ...] = ("failed", "out-of-service", "not-measured", "warning", "partly-checked", "ok")
 
 
 def as_html(report: Report) -> str:

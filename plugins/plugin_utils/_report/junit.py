@@ -19,12 +19,14 @@ def as_junit(report: Report) -> str:
     name = BURN_IN_SUITE if any(node["burn_in"] for node in nodes) else SUITE
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, name=name, timestamp=report["time"])
-    suite.set("skipped", str(sum(node["state"] == "not-measured" for node in nodes)))
+    suite.set("skipped", str(sum(node["state"] in ("not-measured", "out-of-service") for node in nodes)))
     SubElement(SubElement(suite, "properties"), "property", name="format", value=str(report["format"]))
     for node in nodes:
         case = SubElement(suite, "testcase", classname=name, name=node["host"])
         if node["burn_in"] and node["state"] == "not-measured":
             SubElement(case, "skipped", message=node["burn_in"]["reason"])
+        if node["state"] == "out-of-service":
+            SubElement(case, "skipped", message=findings[node["host"]][0]["message"])
         output = table_lines(burn_in_cells([node])) if node["burn_in"] else []
         for finding in findings[node["host"]]:
             if finding["severity"] == "error":

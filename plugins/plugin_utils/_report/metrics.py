@@ -87,7 +87,9 @@ def _node_samples(node: NodeEntry) -> Iterator[Sample]:
 
 def _burn_in_samples(node: NodeEntry) -> Iterator[Sample]:
     host = {"host": node["host"]}
-    outcome = node["state"] if node["state"] in ("failed", "not-measured") else "passed"
+    outcome = {"failed": "failed", "not-measured": "not-measured", "out-of-service": "not-measured"}.get(
+        node["state"], "passed"
+    )
     yield "burn_in_node_outcome", host | {"outcome": outcome}, 1
     for result in node["burn_in"]["cards"] if node["burn_in"] else ():
         card = host | {"card": result["name"], "uuid": result["uuid"], "model": result["model"]}

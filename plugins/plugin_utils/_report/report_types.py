@@ -13,7 +13,7 @@ from .._validate.finding import NodeFinding
 FORMAT = 1  # fields may be added; it rises when one is removed or changes its meaning
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
-NodeState = Literal["failed", "not-measured", "warning", "partly-checked", "ok"]
+NodeState = Literal["failed", "out-of-service", "not-measured", "warning", "partly-checked", "ok"]
 Closed = Literal["not Ready", "cordoned"]
 CardSource = Literal["driver", "bus", "labels"]
 UnitKind = Literal["card", "instance", "time-slice", "mps-share", "unknown"]

@@ -29,5 +29,5 @@ def summarise(judged: Sequence[Judged], smoke: Mapping[str, Outcome]) -> Summary
         rows.append(row_for(host, found, outcome.summary if outcome else None))
         findings += [finding.of(survey["host"]) for finding in found]
     errors = {finding["node"]: describe_finding(finding) for finding in findings if finding["severity"] == "error"}
-    passed = [row["host"] for row in rows if row["host"] not in errors]
+    passed = [row["host"] for row in rows if row["host"] not in errors and row["state"] != "out-of-service"]
     return {"nodes": rows, "findings": findings, "errors": errors, "passed": passed}

@@ -47,7 +47,7 @@ def row_for(judged: Judged, findings: Sequence[Finding], smoke: str | None) -> R
     models = Counter((card["name"], card["pooled"]) for card in hardware.cards)
     broken = next((finding.layer for finding in findings if finding.severity == "error"), None)
     state = _state(judged, findings)
-    verdict = "not measured" if state == "not-measured" else "ok"
+    verdict = state.replace("-", " ") if state in ("not-measured", "out-of-service") else "ok"
     return {
         "host": judged.survey["host"],
         "node": name_of(node) if node else None,
@@ -66,6 +66,8 @@ def row_for(judged: Judged, findings: Sequence[Finding], smoke: str | None) -> R
 def _state(judged: Judged, findings: Sequence[Finding]) -> NodeState:
     if has_error(findings):
         return "failed"
+    if judged.survey["kind"] == "out-of-service":
+        return "out-of-service"
     if judged.burn_in:
         if judged.burn_in["outcome"] != "passed":
             return "not-measured"

@@ -14,11 +14,13 @@ from ...module_utils._base.record import NodeRecord
 from .._cluster.disruption import card_use
 from .._cluster.installation import Installation
 from .._cluster.node_control import NodeControl
+from .._cluster.node_marks import CLOSED_TAINT
 from .._cluster.roll import Roll
-from .._hostplan.survey import Surveyed
+from .._hostplan.survey import DeclaredOut, Surveyed
 from .._intent.setting_types import ClusterSettings
+from .._intent.window import Window, read_window
 from .._k8s import claim
-from .._k8s.client import Kube
+from .._k8s.client import NODES, Kube
 from .._k8s.kubeconfig import chosen_cluster, describe_source
 from .run import Run
 
@@ -48,10 +50,16 @@ class Context:
     settings: ClusterSettings
     show: Callable[[list[str]], object]
     warn: Callable[[str], object]
+    read_other_declarations: Callable[[], list[DeclaredOut]] = list  # of the hosts outside the run
 
     @property
     def is_preview(self) -> bool:
         return self.run.opening["is_preview"]
+
+    @property
+    def window(self) -> Window | None:
+        """A time of day means the same to all the playbooks of one command."""
+        return read_window(self.settings["gpu_roll_until"], self.run.opening["began"])
 
     @cached_property
     def kube(self) -> Kube:
@@ -81,7 +89,8 @@ class Context:
         self.show([line])
 
     def roll(self, host: Host | None = None) -> Roll:
-        roll = Roll(self.control, self.settings["gpu_roll_batch"], self.keep_claim, self.say)
+        excused = self.run.recall("excused") or ()
+        roll = Roll(self.control, self.settings["gpu_roll_batch"], self.keep_claim, self.say, excused, self.window)
         if host:
             roll.read_use = lambda: card_use(host.read_facts())
         return roll
@@ -105,11 +114,31 @@ class Context:
     def let_go(self, node: str) -> None:
         self.run.forget("in-hand", node)
 
+    def keep_jobs_off(self, is_needed: bool) -> None:
+        """Close the nodes whose turn is still to evict, or open them all. Noted first, so that none is forgotten."""
+        run, schedule = self.run, self.run.schedule
+        with run.alone():
+            turns = (
+                run.turn(host)
+                for host in (schedule["rolling"] if schedule and is_needed else ())
+                if "free" in run.steps_left(host)
+            )
+            wanted = {turn.node for turn in turns if turn and turn.evicts != "no pod"}
+            if wanted == (closed := set(run.recall("closed") or ())):
+                return
+            self.keep_claim()
+            run.note("closed", sorted(closed | wanted))
+            for node in sorted(closed ^ wanted):
+                if self.kube.get(f"{NODES}/{node}"):
+                    self.control.set_taint(node, CLOSED_TAINT, node in wanted)
+            run.note("closed", sorted(wanted))
+
     def tidy_up(self) -> list[str]:
         """End the run's claim. Return what became of the nodes that it still had in hand."""
         if self.run.recall("claim") is None:
             return []
         try:
+            self.keep_jobs_off(False)
             staying = []
             for node in self.run.names_with("in-hand"):
                 self.keep_claim()

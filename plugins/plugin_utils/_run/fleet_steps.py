@@ -16,6 +16,7 @@ from .goals.repair import Repair
 from .goals.site import HostRole, PluginRole, Site
 from .goals.uninstall import Uninstall
 from .planner import left_out, make_plan
+from .rounds.dispatch import next_round
 from .run import DROPPED, Schedule
 
 GOALS: dict[str, type[Goal]] = {
@@ -43,7 +44,7 @@ def goal_of(context: Context) -> Goal:
 def plan(context: Context) -> Result:
     """A refusal ends the run, in a preview too. Each host's own reason is its failure."""
     try:
-        _plan(context, goal_of(context))
+        return {"changed": _plan(context, goal_of(context))}
     except Refusal as refusal:
         context.run.close(refusal.by_host(live_hosts(context)), ends_playbook=True)
     return {}
@@ -59,6 +60,7 @@ def conclude(context: Context) -> Result:
     """Exit status 0 means that every node is as the goal asked."""
     run, schedule = context.run, context.run.schedule
     _note_the_vanished(context, schedule["in_service"] if schedule else ())
+    context.keep_jobs_off(False)
     result, errors = goal_of(context).conclude()
     for line in context.tidy_up():
         context.warn(line)
@@ -68,12 +70,14 @@ def conclude(context: Context) -> Result:
         host: " ".join(filter(None, (undone.get(host), errors.get(host)))) for host in (*undone, *errors)
     } | run.of_hosts("failure")
     stopped = run.recall("stopped")
-    waiting = [host for host in (schedule["rolling"] if schedule else ()) if run.next_steps(host)]
-    if not stopped:
+    waiting = [host for host in (schedule["rolling"] if schedule else ()) if run.steps_left(host)]
+    alive = set(live_hosts(context))
+    if stopped not in failures or stopped not in alive:
         failures |= {host: f"{host}: {UNFINISHED}" for host in waiting}
     elif waiting:
         failures[stopped] += f" The roll stopped here, so these were not changed: {some(waiting)}."
-    alive = set(live_hosts(context))
+    if (window := context.window) and (left := [host for host, why in undone.items() if window.why_left in why]):
+        context.show([f"{window.why_left} Repeat the command to go on with these:", *(f"  {host}" for host in left)])
     run.close({host: why for host, why in failures.items() if host in alive}, ends_playbook=bool(stopped))
     return result
 
@@ -84,21 +88,34 @@ def live_hosts(context: Context) -> list[str]:
     return [host for host in context.run.opening["hosts"] if host not in dropped]
 
 
-def _plan(context: Context, goal: Goal) -> None:
+def _plan(context: Context, goal: Goal) -> bool:
+    """Return whether that has changed anything itself."""
     run, surveys = context.run, context.run.surveys()
     if isinstance(goal, Site) and not goal.changes_nodes:
         refuse_bad_input(surveys)
-        return
+        return False
     made, fleet = make_plan(goal, surveys)
+    if (window := context.window) and made.has_work:
+        made.lines.append(window.describe())
+        if window.is_over:
+            late = f"{window.why_left} Give a later time."
+            made.obstacles += [(host, late) for host in made.turns or run.opening["hosts"][:1]]
     context.show(["PLAN", *made.lines] if made.has_work else [*made.lines, "PLAN: nothing to change"])
     has_cluster = goal.needs_cluster(surveys)
     made.require_consent(CONSENT + OR_SKIP if has_cluster else CONSENT)
     if has_cluster and made.has_work and not context.is_preview:
         context.take_claim()
+        run.note("closed", made.closed)
+        context.keep_jobs_off(False)
+        goal.begin(made, fleet)
+    run.note("excused", sorted(made.excused))
     for host, turn in made.turns.items():
-        run.give_turn(host, turns.as_previewed(turn) if context.is_preview else turn)
+        run.give_turn(
+            host, turns.as_previewed(turn) if context.is_preview else turn, may_take=0 if turn.rolls else None
+        )
     missed = left_out(surveys, fleet, made, has_cluster) if goal.needs_every_host else ()
     run.note("schedule", _schedule(made, goal, {host: f"left out: {why}." for host, why in missed}))
+    return bool(made.closed)
 
 
 def _schedule(made: Plan, goal: Goal, missed: dict[str, str]) -> Schedule:
@@ -108,7 +125,11 @@ def _schedule(made: Plan, goal: Goal, missed: dict[str, str]) -> Schedule:
             host for host, turn in made.turns.items() if not turn.rolls and any(step.id for step in turn.steps)
         ],
         "rolling": made.rolling,
-        "batches": [len(made.rolling) or 1] if goal.context.is_preview else [*made.first_batches, made.batch],
+        "batch": made.batch,
+        "kinds": made.kinds,
+        "out": made.out,
+        "together": {host: hosts for hosts in made.together for host in hosts},
+        "card_users": made.card_users,
         "installs": goal.installs and made.has_work,
         "planned": list(made.turns),
         "undone": missed | made.held,
@@ -126,6 +147,7 @@ FLEET_STEPS: dict[str, Callable[[Context], Result]] = {
     "look": lambda context: Repair(context).look(),
     "plan": plan,
     "install": install,
+    "round": next_round,
     "remove-releases": lambda context: Uninstall(context).remove_releases(),
     "conclude": conclude,
 }

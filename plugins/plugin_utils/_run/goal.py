@@ -23,6 +23,7 @@ class Goal:
     installs = False  # it may change Helm's releases, and so the plugin of any node
     may_roll: ClassVar[bool] = True
     needs_every_host: ClassVar[bool] = True  # one that cannot be read, or is no Node, fails the run
+    reopens_nodes: ClassVar[bool] = True  # those that a killed roll has left closed to new pods
 
     def __init__(self, context: Context) -> None:
         self.context, self.run, self.settings = context, context.run, context.settings
@@ -62,6 +63,9 @@ class Goal:
 
     def plan_cluster(self, plan: Plan, fleet: Fleet) -> None:
         """Once the turns are planned."""
+
+    def begin(self, plan: Plan, fleet: Fleet) -> None:
+        """Once the run has the Lease, and before the first turn."""
 
     def conclude(self) -> tuple[Result, Mapping[str, str]]:
         """The task's result, and why each host is not as the goal asks."""

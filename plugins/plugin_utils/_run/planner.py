@@ -8,17 +8,21 @@ from functools import cache
 from ...module_utils._base.record import usable_cards
 from ...module_utils._base.values import whole_number
 from .._cluster import plan_notes
-from .._cluster.disruption import CardUse, card_use, disruption_of, is_serving, jobs_among, pods_by_node
+from .._cluster.disruption import CardUse, Disruption, card_use, is_serving, pods_by_node
 from .._cluster.eviction_risks import EvictionRisks
-from .._cluster.fleet import Fleet, refuse, refuse_bad_input
-from .._cluster.node_marks import is_withdrawable, needs_marks, stack_of
+from .._cluster.fleet import Fleet, refuse, refuse_bad_input, some
+from .._cluster.gpu_nodes import match_by_name
+from .._cluster.jobs.planning import plan_shared_jobs
+from .._cluster.jobs.stakes import Stake, stake_of
+from .._cluster.node_marks import CLOSED_TAINT, has_taint, is_withdrawable, needs_marks, stack_of
 from .._cluster.node_state import NodeState
 from .._cluster.out_of_service import nodes_out
 from .._cluster.plan import Plan
 from .._cluster.plugin_change.planning import is_cut_short, needs_another_release
-from .._cluster.stack_refusals import operator_dangers
+from .._cluster.stack_refusals import drain_dangers, layout_file_dangers, operator_dangers
 from .._cluster.turn import Step, Turn
-from .._hostplan.survey import Survey, Surveyed, surveyed, wanted_stack
+from .._hostplan.survey import DeclaredOut, Survey, Surveyed, surveyed, wanted_stack
+from .._hostplan.work import ACTIVATIONS
 from .._k8s.client import NODES
 from .._k8s.dra_api import read_gpu_pools
 from .._k8s.gc_pause import uncollected
@@ -39,6 +43,9 @@ def make_plan(goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet]:
     in_scope = fleet.members if has_cluster else surveyed(surveys)
     refuse((survey["host"], reason) for survey in in_scope for reason in survey["refusals"].values())
     plan = Plan(goal.settings["gpu_skip_unconsented"], batch)
+    declared = [survey for survey in surveys if survey["kind"] == "out-of-service"]
+    plan.excused = _nodes_of(declared, fleet)
+    plan.lines += [f"{survey['host']}: out of service: {survey['reason']}" for survey in declared]
     for survey in surveyed(surveys):
         if survey["host"] not in fleet.node_of and (turn := goal.work_without_node(survey)):
             plan.add(survey["host"], turns.in_service(turn, survey), turn.disrupts)
@@ -46,7 +53,16 @@ def make_plan(goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet]:
     if fleet.members:
         _Planner(goal, fleet, plan).plan_nodes()
     goal.plan_cluster(plan, fleet)
+    if goal.reopens_nodes and (closed := [name_of(node) for node in fleet.nodes if has_taint(node, CLOSED_TAINT)]):
+        plan.closed = closed
+        plan.lines.append(f"cluster: let new pods on {some(closed)}, which a stopped roll has left closed")
     return plan, fleet
+
+
+def _nodes_of(declared: Sequence[DeclaredOut], fleet: Fleet) -> set[str]:
+    """A name alone must not excuse the Node of a host that is in service."""
+    found = match_by_name(declared, fleet.nodes).values() if declared else ()
+    return set(map(name_of, found)) - set(map(name_of, fleet.node_of.values()))
 
 
 def left_out(surveys: Sequence[Survey], fleet: Fleet, plan: Plan, has_cluster: bool) -> Iterator[tuple[str, str]]:
@@ -62,13 +78,15 @@ def left_out(surveys: Sequence[Survey], fleet: Fleet, plan: Plan, has_cluster: b
             yield host, NOT_A_NODE
 
 
-def completed(goal: Goal, turn: Turn, survey: Surveyed, state: NodeState, pods: Sequence[KubeObject]) -> Turn:
+def completed(goal: Goal, turn: Turn, survey: Surveyed, state: NodeState, disruption: Disruption) -> Turn:
     """With the steps around its work."""
     has_plugin = goal.installs or is_withdrawable(survey, state.node)
     policy = goal.context.installation.policy if wanted_stack(survey).is_operated else None
     turn = turn._replace(has_plugin=has_plugin, uses_mig_manager=bool(policy and policy.manages_mig_of(state.node)))
     if turn.rolls:
-        return turns.in_the_roll(turn, survey, state, disruption_of(turn, pods, card_use(survey["facts"])))
+        changes_driver = bool(survey["work"]["driver"]["steps"].keys() & ACTIVATIONS)
+        turn = turn._replace(pauses_toolkit=bool(policy and policy.has("toolkit")) and changes_driver)
+        return turns.in_the_roll(turn, survey, state, disruption)
     release = goal.settings["nvidia_device_plugin_release"]
     if (
         has_plugin
@@ -83,13 +101,15 @@ class _Planner:
     def __init__(self, goal: Goal, fleet: Fleet, plan: Plan) -> None:
         self.goal, self.fleet, self.plan, self.kube = goal, fleet, plan, goal.context.kube
         self.state_of = {survey["host"]: NodeState(fleet.node(survey)) for survey in fleet.members}
-        self.risks = EvictionRisks(self.kube)
+        plan.card_users = [uid for survey in fleet.members for uid in card_use(survey["facts"]).pod_uids]
+        self.use = CardUse(frozenset(plan.card_users))
+        self.risks = EvictionRisks(self.kube, self.use)
+        self.stakes: dict[str, Stake] = {}  # of the hosts that roll
         self.gpu_pools = cache(lambda: read_gpu_pools(self.kube) or {})
 
     def plan_nodes(self) -> None:
         work_of = {survey["host"]: turn for survey in self.fleet.members if (turn := self._work_for(survey))}
-        uids = [uid for survey in self.fleet.members for uid in card_use(survey["facts"]).pod_uids]
-        pods_on = pods_by_node(self.kube, [turn.node for turn in work_of.values()], CardUse(frozenset(uids)))
+        pods_on = pods_by_node(self.kube, [turn.node for turn in work_of.values()], self.use)
         for survey in self.fleet.members:
             state, turn = self.state_of[survey["host"]], work_of.get(survey["host"])
             if missing := plan_notes.missing_cards(survey, state.node):
@@ -100,6 +120,7 @@ class _Planner:
             if turn:
                 self._add(survey, state, turn, pods_on[state.name])
         self._refuse_what_cannot_work()
+        plan_shared_jobs(self.plan, self.stakes, self.risks, self.goal.settings["gpu_roll_max_together"])
         self._line_up()
 
     def _work_for(self, survey: Surveyed) -> Turn | None:
@@ -113,10 +134,11 @@ class _Planner:
 
     def _add(self, survey: Surveyed, state: NodeState, work: Turn, pods: list[KubeObject]) -> None:
         host, node, use = survey["host"], state.node, card_use(survey["facts"])
-        disruption = disruption_of(work, pods, use)
+        stake = stake_of(work, pods, use, self.risks.jobs)
+        disruption = stake.disruption
         if self.plan.hold_if_busy(survey, node, disruption.awaited):
             return
-        turn = self.goal.around(completed(self.goal, work, survey, state, pods))
+        turn = self.goal.around(completed(self.goal, work, survey, state, disruption))
         before = self._offered(node)
         after = survey["capacity"] if turn.has_plugin and "plugin" in survey["parts"] else before
         notes = [
@@ -130,8 +152,10 @@ class _Planner:
         ]
         if self.plan.add(host, turn, disruption.reasons, [] if turn.is_hold else notes):
             self.plan.obstacles += [(host, obstacle) for obstacle in self.risks.obstacles(disruption.evictions)]
-            if jobs_among(pods, use):
+            if stake.is_busy:
                 self.plan.busy.add(host)
+            if turn.rolls:
+                self.stakes[host] = stake
 
     def _offered(self, node: KubeObject) -> dict[str, int]:
         if stack_of(node).uses_claims:
@@ -143,6 +167,10 @@ class _Planner:
         installation, plan = self.goal.context.installation, self.plan
         changing = [host for host, turn in plan.turns.items() if not turn.is_hold and turn.ending != "leave"]
         refuse(operator_dangers(self.fleet, installation, set(changing)))
+        if self.goal.installs or (changing and any(survey["parts"] for survey in self.fleet.members)):
+            refuse(layout_file_dangers(self.fleet, installation))
+        emptied = {host for host, turn in plan.turns.items() if (turn.evicts, turn.ending) == ("all pods", "validate")}
+        refuse(drain_dangers(self.fleet, installation, emptied))
         refuse(self._refusals_of_turns())
         if not self.goal.installs:
             refuse(needs_another_release(self.fleet, set(changing), installation))
@@ -169,12 +197,18 @@ class _Planner:
             for host, turn in plan.turns.items()
             if turn.is_hold or (self.goal.installs and turn.node and is_node_ready(self.state_of[host].node))
         }
-        out = nodes_out(node for node in self.fleet.nodes if name_of(node) not in coming_back)
         rolling = {host: self.state_of[host] for host, turn in plan.turns.items() if turn.rolls}
+        out = nodes_out((node for node in self.fleet.nodes if name_of(node) not in coming_back), plan.excused)
+        if out.keys() - {state.name for state in self.state_of.values()}:
+            plan.excused |= _nodes_of(self.goal.context.read_other_declarations(), self.fleet)
+            out = {name: state for name, state in out.items() if name not in plan.excused}
+        plan.kinds = {
+            survey["host"]: self._kind_of(survey) for survey in self.fleet.members if survey["host"] in rolling
+        }
         # Those that stay out give no place back, so all of them must fit at once.
         staying = [host for host in rolling if plan.turns[host].ending == "stay-out" and rolling[host].name not in out]
         batch = plan.batch
-        plan.line_up(rolling, out, self._trials(rolling))
+        plan.line_up(rolling, out)
         if staying and not plan.obstacles and len(out) + len(staying) > batch:
             problem = (
                 f"{len(out) + len(staying)} nodes would be out of service, and gpu_roll_batch is {batch}. "
@@ -182,17 +216,11 @@ class _Planner:
             )
             plan.obstacles += [(host, problem) for host in staying]
 
-    def _trials(self, rolling: dict[str, NodeState]) -> set[str]:
-        """An idle host, or else a busy one. A new kernel or driver is tried on each kind of hardware."""
-        host_of_kind: dict[tuple[str | None, ...], str] = {}
-        serving = [
-            survey
-            for survey in self.fleet.members
-            if survey["host"] in rolling and not rolling[survey["host"]].is_out_already
-        ]
-        for survey in sorted(serving, key=lambda survey: survey["host"] in self.plan.busy):
-            facts, steps = survey["facts"], self.plan.turns[survey["host"]].steps
-            is_deep = survey["work"]["driver"]["disrupts"] or any(step.id == "patch" for step in steps)
-            kind = (facts["machine"], *sorted({card["pci_device"] for card in facts["pci"]})) if is_deep else ()
-            host_of_kind.setdefault(kind, survey["host"])
-        return set(host_of_kind.values())
+    def _kind_of(self, survey: Surveyed) -> str | None:
+        """A new kernel or driver is tried on each kind of hardware. A node that only comes back proves nothing."""
+        facts, turn = survey["facts"], self.plan.turns[survey["host"]]
+        if turn.evicts == "no pod" and self.state_of[survey["host"]].is_out_already:
+            return None
+        if survey["work"]["driver"]["disrupts"] or any(step.id == "patch" for step in turn.steps):
+            return " ".join(map(str, (facts["machine"], *sorted({card["pci_device"] for card in facts["pci"]}))))
+        return "any"

@@ -8,6 +8,7 @@ from __future__ import annotations
 import fcntl
 import json
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -28,9 +29,24 @@ NOT_OPENED = (
     "The first task of the playbook or role has not run. Run it from its start. "
     "Choose hosts with --limit: a `when` on an imported playbook must be the same for all hosts."
 )
-Fact = Literal["opening", "schedule", "verdict", "cluster", "no-cluster", "claim", "repair", "result"]
-Flag = Literal["stopped", "tried"]  # a turn of the roll has failed; one has ended well
-HostFact = Literal["survey", "turn", "progress", "failure", "trial", "remedy", "in-hand"]
+Fact = Literal[
+    "opening",
+    "schedule",
+    "verdict",
+    "cluster",
+    "no-cluster",
+    "claim",
+    "repair",
+    "result",
+    "excused",
+    "rounds",
+    "closed",
+]
+Flag = Literal["stopped", "rolled"]  # a turn of the roll has failed; no round is left
+# By host, but for `in-hand` by Node, `proven` by kind of hardware and `interrupted` by job.
+HostFact = Literal[
+    "survey", "turn", "progress", "failure", "trial", "remedy", "place", "in-hand", "proven", "interrupted"
+]
 
 
 class Surveying(TypedDict):
@@ -50,6 +66,7 @@ class Opening(TypedDict):
     is_preview: bool
     tags: list[str]  # the parts that a role or site.yml is to work on, and `validate`
     surveying: Surveying
+    began: NotRequired[float]  # when the first run of this ansible-playbook opened
 
 
 class Schedule(TypedDict):
@@ -58,7 +75,11 @@ class Schedule(TypedDict):
     has_work: bool
     in_service: list[str]
     rolling: list[str]
-    batches: list[int]
+    batch: int
+    kinds: dict[str, str | None]
+    out: dict[str, str]
+    together: dict[str, list[str]]
+    card_users: list[str]
     installs: bool
     planned: list[str]  # every host with work
     undone: dict[str, str]  # the hosts that the plan leaves as they are, and why
@@ -66,7 +87,17 @@ class Schedule(TypedDict):
 
 class Progress(TypedDict):
     taken: int  # of the turn's steps
+    may_take: int | None  # so far; None for all
     put_off: str | None
+
+
+class Place(TypedDict):
+    """A host's place in gpu_roll_batch."""
+
+    name: str | None
+    crew: list[str]  # the hosts that take their turn with it
+    since: float | None  # it has waited for jobs
+    failure: NotRequired[str]  # why another host of the crew could not evict their jobs
 
 
 class Verdict(TypedDict):
@@ -81,9 +112,10 @@ class Run:
 
     @classmethod
     def open(cls, root: Path, opening: Opening) -> Run:
-        run = cls(root / f"gpufleet-run-{len(cls.all_in(root)):06}")
+        earlier = cls.all_in(root)
+        run = cls(root / f"gpufleet-run-{len(earlier):06}")
         run.secrets.mkdir(0o700, parents=True)
-        run.note("opening", opening)
+        run.note("opening", {**opening, "began": earlier[0].opening["began"] if earlier else time.time()})
         return run
 
     @classmethod
@@ -143,23 +175,33 @@ class Run:
             return None
         return Turn(**{**fields, "steps": [Step(*step) for step in fields["steps"]]})
 
-    def give_turn(self, host: str, turn: Turn, put_off: str | None = None) -> None:
+    def give_turn(self, host: str, turn: Turn, put_off: str | None = None, may_take: int | None = None) -> None:
         self.note("turn", turn._replace(steps=[step for step in turn.steps if step.id])._asdict(), host)
-        self.note("progress", Progress(taken=0, put_off=put_off), host)
+        self.note("progress", Progress(taken=0, may_take=may_take, put_off=put_off), host)
+
+    def let_take(self, host: str, steps: int | None) -> None:
+        self.note("progress", {**self.progress(host), "may_take": steps}, host)
+
+    def place(self, host: str) -> Place:
+        return self.recall("place", host) or Place(name=None, crew=[host], since=None)
 
     def progress(self, host: str) -> Progress:
         progress: Progress = self.recall("progress", host)
         return progress
 
+    def steps_left(self, host: str) -> list[str]:
+        turn = self.turn(host)
+        if turn is None or self.recall("failure", host) is not None:
+            return []
+        return [str(step.id) for step in turn.steps[self.progress(host)["taken"] :]]
+
     def next_steps(self, host: str) -> list[str]:
-        """As far as the first after which the turn may take another course."""
-        steps, turn = [], self.turn(host)
-        if turn and self.recall("failure", host) is None:
-            for step in turn.steps[self.progress(host)["taken"] :]:
-                steps.append(str(step.id))
-                if step.id in ("diagnose", "cordon", "free"):
-                    break
-        return steps
+        """Those that it may take now, as far as the first after which the turn may take another course."""
+        steps = self.steps_left(host)
+        if steps and (limit := (progress := self.progress(host))["may_take"]) is not None:
+            del steps[limit - progress["taken"] :]
+        ends = [number for number, step in enumerate(steps, 1) if step in ("diagnose", "cordon", "free")]
+        return steps[: min(ends, default=None)]
 
     def note(self, name: Fact | Flag | HostFact, value: object, about: str | None = None) -> None:
         path = self._path(name, about)
@@ -180,9 +222,9 @@ class Run:
         return {host: self.recall(name, host) for host in self.names_with(name)}
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
+    def alone(self, among: str = "") -> Iterator[None]:
         """For what two hosts of a batch must not do at once."""
-        with (self.folder / "lock").open("w") as lock:
+        with (self.folder / f"lock-{quote(among, safe='')}").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 

@@ -26,7 +26,9 @@ from .._validate.validation import validate
 from . import turns
 from .context import Context, Host, Result
 from .goals.burn_in import test_cards
+from .goals.owed_reboots import note_done
 from .goals.repair import Repair
+from .rounds.evicting import evict_crew_s_jobs
 
 CHANGED: Result = {"changed": True}
 STAYS_OUT = "The node stays cordoned. Fix the cause and run the playbook again, which finishes this node first."
@@ -51,12 +53,24 @@ def take_step(context: Context, host: Host, name: str, is_planned: bool = False)
     except NodeBusy as busy:
         if name not in ("cordon", "free"):  # its change has begun
             raise
-        if run.recall("in-hand", turn.node):
-            context.roll().stop(turn.node, str(busy))
-            context.let_go(turn.node)
-        run.give_turn(host.host_name, turns.put_off(turn), put_off=str(busy))
-        context.say(str(busy))
+        leave_for_later(context, host.host_name, turn, str(busy), has_begun=True)
         return {}
+
+
+def leave_for_later(context: Context, host: str, turn: Turn, why: str, has_begun: bool = False) -> None:
+    """For a node whose change has not begun. The roll goes on."""
+    run = context.run
+    is_in_hand = bool(run.recall("in-hand", turn.node))
+    rest = turns.put_off(turn)
+    run.give_turn(
+        host, rest if has_begun or is_in_hand or run.next_steps(host) else rest._replace(steps=[]), put_off=why
+    )
+    if is_in_hand:
+        context.keep_claim()
+        context.roll().stop(turn.node, why)
+        context.let_go(turn.node)
+    if has_begun or is_in_hand:
+        context.say(why)
 
 
 def stop(context: Context, host: str, reason: str) -> Result:
@@ -83,22 +97,22 @@ def stop(context: Context, host: str, reason: str) -> Result:
 def cordon(context: Context, host: Host, turn: Turn) -> Result:
     run, schedule = context.run, context.run.schedule
     with run.alone():  # two hosts at once could both take the last place that gpu_roll_batch leaves
-        state = NodeState(context.control.read(turn.node))
-        # The node that the plan chose to go first may have been put off.
-        if run.names_with("in-hand") and not run.recall("tried") and not state.is_out_already:
-            raise NodeBusy(turn.node, f"{turn.node} is left for a later run: no node has come through this change yet.")
         context.take_in_hand(turn.node)
-        context.roll().cordon(turn)
+        context.roll().cordon(turn, run.place(host.host_name)["name"])
     if turn.ending != "leave":
         remember_cards(context.control, run.survey(host.host_name), turn.node)
     if schedule:
         rolling = schedule["rolling"]
-        context.say(f"{host.host_name}: node {rolling.index(host.host_name) + 1} of {len(rolling)} is out of service")
+        number = sum("cordon" not in run.steps_left(other) for other in rolling)
+        context.say(f"{host.host_name}: node {number} of {len(rolling)} is out of service")
     return CHANGED
 
 
 def free(context: Context, host: Host, turn: Turn) -> Result:
-    return {"changed": True, "evicted": context.roll(host).free([turn])}
+    evicted = evict_crew_s_jobs(context, host.host_name)
+    if turn.node in (context.run.recall("closed") or ()):  # its cordon does that now, and its own pods must start
+        context.keep_jobs_off(True)
+    return {"changed": True, "evicted": evicted + context.roll(host).free([turn])}
 
 
 def require_unused(context: Context, host: Host, turn: Turn) -> Result:
@@ -197,13 +211,15 @@ def validate_node(context: Context, host: Host, turn: Turn) -> Result:
 def uncordon(context: Context, host: Host, turn: Turn) -> Result:
     if turn.ends_maintenance:
         fence.lift(context.control, turn.node, forgets_cures=True)
+    if any(step.id in ("reboot", "patch") for step in turn.steps):
+        note_done(context.kube, context.control.read(turn.node))
     context.roll().put_back(turn.node)
-    return _let_go(context, turn)
+    return _let_go(context, host, turn)
 
 
 def keep_out(context: Context, host: Host, turn: Turn) -> Result:
     context.roll().keep_out(turn.node, turn.reason)
-    return _let_go(context, turn)
+    return _let_go(context, host, turn)
 
 
 def leave(context: Context, host: Host, turn: Turn) -> Result:
@@ -211,7 +227,7 @@ def leave(context: Context, host: Host, turn: Turn) -> Result:
     state = NodeState(context.control.read(turn.node))
     remove_marks(context.control, state.node)
     context.roll().put_back(turn.node, stays_cordoned=state.maintenance is not None)
-    return _let_go(context, turn)
+    return _let_go(context, host, turn)
 
 
 def diagnose(context: Context, host: Host, turn: Turn) -> Result:
@@ -219,9 +235,9 @@ def diagnose(context: Context, host: Host, turn: Turn) -> Result:
     return {"changed": Repair(context).diagnose(host, turn, is_first)}
 
 
-def _let_go(context: Context, turn: Turn) -> Result:
-    if turn.rolls:
-        context.run.note("tried", True)
+def _let_go(context: Context, host: Host, turn: Turn) -> Result:
+    if (schedule := context.run.schedule) and (kind := schedule["kinds"].get(host.host_name)):
+        context.run.note("proven", True, kind)
     context.let_go(turn.node)
     return CHANGED
 

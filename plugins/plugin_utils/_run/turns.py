@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._cluster.disruption import Disruption
 from .._cluster.fleet import some
@@ -66,6 +66,12 @@ def put_off(turn: Turn) -> Turn:
     has_run_hook = any(step.id == "before" for step in turn.steps)
     undoes = any(step.id == "after" for step in turn.steps) or (has_run_hook and turn.ending == "stay-out")
     return turn._replace(steps=[Step("after"), Step("end")] if undoes else [], rolls=False)
+
+
+def anew(turn: Turn, first: Sequence[Step]) -> Turn:
+    """For a node that gave way while it waited. It may have done so before, and then had such steps too."""
+    start = max((number for number, step in enumerate(turn.steps, 1) if step.id == "end"), default=0)
+    return turn._replace(steps=[*first, *turn.steps[start:]])
 
 
 def as_previewed(turn: Turn) -> Turn:

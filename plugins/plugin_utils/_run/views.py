@@ -8,6 +8,7 @@ from .._hostplan.removal_plan import plan_removal
 from .._nvidia.dcgm import dcgm_packages
 from .run import Run
 
+MOST_ROUNDS = 64  # Ansible keeps each of them in memory for each host
 TITLES = {
     "diagnose": "Judge the node, and choose its next remedy",
     "cordon": "Cordon the node",
@@ -47,7 +48,19 @@ def steps_of(run: Run, host: str) -> list[dict[str, object]]:
     ]
 
 
+def next_rounds(run: Run) -> list[int]:
+    """Their numbers. Those that come after the roll's end do nothing."""
+    taken = run.recall("rounds") or 0
+    return list(range(taken + 1, taken + 2 + min(taken // 4, MOST_ROUNDS)))
+
+
+def is_rolling(run: Run, host: str) -> bool:
+    return not run.recall("rolled") and bool(run.steps_left(host))
+
+
 def host_view(run: Run, host: str) -> dict[str, object]:
+    if (run.recall("survey", host) or {}).get("kind") == "out-of-service":
+        return {"steps": []}
     survey, turn = run.survey(host), run.turn(host)
     facts, driver = survey["facts"], survey["facts"]["driver"]
     return {
@@ -80,7 +93,7 @@ def _one_host(run: Run, but: list[str] | None = None) -> list[str]:
 def _cleaning(run: Run) -> list[str]:
     if (schedule := run.schedule) is None or run.recall("stopped"):
         return []
-    has_left = (host for host in schedule["planned"] if not run.progress(host)["put_off"] and not run.next_steps(host))
+    has_left = (host for host in schedule["planned"] if not run.progress(host)["put_off"] and not run.steps_left(host))
     return [host for host in has_left if run.recall("failure", host) is None]
 
 

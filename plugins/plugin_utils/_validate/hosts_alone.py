@@ -12,7 +12,7 @@ from .checks.host import host_findings
 from .checks.peers import peer_findings
 from .checks.setup import HARDWARE_ONLY
 from .finding import Finding
-from .verdict import Judged, Verdict, unreachable_finding
+from .verdict import Judged, Verdict, unread_finding
 
 
 def validate_hosts_alone(surveys: Sequence[Survey], settings: ClusterSettings) -> list[Judged]:
@@ -28,8 +28,8 @@ def validate_hosts_alone(surveys: Sequence[Survey], settings: ClusterSettings) -
         if survey["kind"] == "surveyed":
             of_host = host_findings(survey["facts"], survey["count"], HARDWARE_ONLY)
             findings = [left_out, *odd_ones.get(survey["host"], ()), *of_host]
-        elif survey["kind"] == "unreachable":
-            findings = [unreachable_finding(survey)]
+        elif survey["kind"] == "unreachable" or survey["kind"] == "out-of-service":
+            findings = [unread_finding(survey)]
         else:
             raise GpuError("gpu_validate_cluster and gpu_validate_ssh are both off, which leaves nothing to check.")
         judged.append(Judged(survey, None, Verdict(findings), version, None, None))

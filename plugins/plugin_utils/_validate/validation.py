@@ -14,7 +14,7 @@ from .._hostplan.survey import Survey, surveyed
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, PODS, Kube, poll
 from .._k8s.gc_pause import uncollected
-from .._k8s.objects import KubeObject, gpu_counts, is_active, name_of
+from .._k8s.objects import KubeObject, gpu_counts, has_claims, is_active, name_of
 from .._k8s.trimmed_pods import name_only, trimmed
 from .checks.certificates import certificate_findings
 from .checks.peers import peer_findings
@@ -107,7 +107,7 @@ class _PodLists:
 def _job(pod: KubeObject) -> KubeObject:
     containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
     holds_gpu = any(gpu_counts(container.get("resources", {}).get("limits")) for container in containers)
-    return trimmed(pod) if holds_gpu or pod["spec"].get("resourceClaims") else name_only(pod)
+    return trimmed(pod) if holds_gpu or has_claims(pod) else name_only(pod)
 
 
 def _is_every_node(survey: Survey) -> bool:

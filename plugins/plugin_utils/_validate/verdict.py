@@ -9,7 +9,7 @@ from ...module_utils._base.record import RuntimeFacts, empty_gpus
 from ...module_utils._mig_boot import LAYOUT_FILE
 from .._cluster.nvidia_workloads import GFD, TOOLKIT
 from .._cluster.offerings import DevicePlugin, Dra, Offering, ProviderPlugin
-from .._hostplan.survey import FailureCause, Survey, Surveyed, Unreachable, facts_of
+from .._hostplan.survey import DeclaredOut, FailureCause, Survey, Surveyed, Unreachable, facts_of
 from .._hostplan.work import Part
 from .._k8s.objects import KubeObject
 from .._nvidia.plugin_config import ConfigDocument, Version, parse_config
@@ -126,13 +126,16 @@ def with_fence(findings: Sequence[Finding], node: KubeObject) -> list[Finding]:
     return [*others, *(finding._replace(severity=severity) for finding in fence_findings(node))]
 
 
-def unreachable_finding(survey: Unreachable) -> Finding:
+def unread_finding(survey: Unreachable | DeclaredOut) -> Finding:
+    if survey["kind"] == "out-of-service":
+        return Finding("host.out-of-service", f"the host is out of service: {survey['reason']}")
     return Finding(FAILURE_IDS[survey.get("cause", "connection")], survey["reason"], None, "facts", None)
 
 
 def _no_node(survey: Survey) -> Iterator[Finding]:
-    if survey["kind"] == "unreachable":
-        yield unreachable_finding(survey)
+    if survey["kind"] == "unreachable" or survey["kind"] == "out-of-service":
+        yield unread_finding(survey)
+        return
     if survey["kind"] == "surveyed":
         yield from _bus(survey)
     advice = "Join it to the cluster, or set gpu_node_name if it is there."

@@ -56,9 +56,20 @@ gpu_skip_unconsented: false
 # The host's Node. Unset finds it by boot id or machine id, whatever its name.
 # gpu_node_name:
 
-# How many GPU nodes may be out of service at a time. Nodes that an earlier run left out count too, and so do those that
-# are not Ready, unless you have cordoned them.
+# Why the host is out of service, such as a ticket. No playbook connects to it or changes it, and it neither blocks nor
+# fails a run.
+# gpu_out_of_service:
+
+# How many GPU nodes may be out of service at a time. The nodes of one job count as one. Nodes that an earlier run left
+# out count too, and so do those that are not Ready, unless you have cordoned them.
 gpu_roll_batch: 1
+
+# The most nodes that may take one turn together because they share jobs. A larger turn is refused.
+gpu_roll_max_together: 16
+
+# A time of day or a timestamp, such as `"05:00"` or `"2027-01-31 05:00 Europe/Berlin"`. No node's turn starts after it,
+# and a wait for jobs ends at it.
+# gpu_roll_until:
 
 # What a roll does about a node's GPU pods. `evict` evicts them, `wait` cordons the node and lets them end, and
 # `idle-only` leaves a busy node for a later run.

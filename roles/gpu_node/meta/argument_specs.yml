@@ -84,12 +84,26 @@ argument_specs:
       gpu_node_name:
         description: The host's Node. Unset finds it by boot id or machine id, whatever its name.
         type: str
+      gpu_out_of_service:
+        description: >-
+          Why the host is out of service, such as a ticket. No playbook connects to it or changes it, and it neither blocks
+          nor fails a run.
+        type: raw
       gpu_roll_batch:
         description: >-
-          How many GPU nodes may be out of service at a time. Nodes that an earlier run left out count too, and so do
-          those that are not Ready, unless you have cordoned them.
+          How many GPU nodes may be out of service at a time. The nodes of one job count as one. Nodes that an earlier run
+          left out count too, and so do those that are not Ready, unless you have cordoned them.
         type: int
         default: 1
+      gpu_roll_max_together:
+        description: The most nodes that may take one turn together because they share jobs. A larger turn is refused.
+        type: int
+        default: 16
+      gpu_roll_until:
+        description: >-
+          A time of day or a timestamp, such as `"05:00"` or `"2027-01-31 05:00 Europe/Berlin"`. No node's turn starts after
+          it, and a wait for jobs ends at it.
+        type: raw
       gpu_drain:
         description: >-
           What a roll does about a node's GPU pods. `evict` evicts them, `wait` cordons the node and lets them end, and

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import uuid
 from pathlib import Path
 
 from ansible.errors import AnsibleConnectionFailure
@@ -16,6 +17,14 @@ options:
     description: The host's folder.
     vars: [{name: light_host_folder}]
 """
+FOR_A_REBOOT = {
+    "setup": {
+        "ansible_facts": dict.fromkeys(
+            ("ansible_distribution", "ansible_os_family", "ansible_distribution_version"), "Debian"
+        )
+    },
+    "find": {"files": [{"path": "/sbin/shutdown"}]},
+}
 
 
 class Connection(ConnectionBase):
@@ -34,7 +43,7 @@ class Connection(ConnectionBase):
         if (folder / "unreachable").exists():
             raise AnsibleConnectionFailure("Failed to connect to the host: Connection refused")
         if not in_data:
-            return 127, b"", b"A light host runs only modules."
+            return _command(folder, cmd)
         module = _wrapper_argument(in_data, "module_fqn").rpartition(".")[2]
         arguments = json.loads(_wrapper_argument(in_data, "params"))["ANSIBLE_MODULE_ARGS"]
         return 0, json.dumps(_answer(folder, module, arguments)).encode(), b""
@@ -54,7 +63,25 @@ def _wrapper_argument(wrapper, name):
     return ast.literal_eval(line.decode())
 
 
+def _command(folder, command):
+    """Those of Ansible's reboot action."""
+    record = json.loads((folder / "facts.json").read_text())
+    if "/sbin/shutdown" in command:
+        _answer(folder, "reboot", {})
+        record = json.loads((folder / "facts.json").read_text())
+        record["system"]["boot_id"] = str(uuid.uuid4())
+        (folder / "rebooted.json").write_text(json.dumps(record))
+        (folder / "rebooted.json").replace(folder / "facts.json")
+    elif "boot_id" not in command and "whoami" not in command:
+        return 127, b"", b"A light host runs only modules."
+    return 0, record["system"]["boot_id"].encode(), b""
+
+
 def _answer(folder, module, arguments):
+    if module in FOR_A_REBOOT:
+        return FOR_A_REBOOT[module]
+    if "is-system-running" in (arguments.get("argv") or ()):
+        return {"rc": 0, "stdout": "running"}
     if module == "gpu_facts":
         record = json.loads((folder / "facts.json").read_text())
         if arguments.get("holders"):

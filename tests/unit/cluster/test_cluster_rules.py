@@ -97,6 +97,7 @@ def test_the_roll_annotation_s_format():
         "reason": "why",
         "is_hold": False,
         "maintenance": None,
+        "place": None,
     }
     with pytest.raises(GpuError, match="cannot read the annotation"):
         roll_of(annotated('{"format": 2}'))

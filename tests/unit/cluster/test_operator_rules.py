@@ -118,6 +118,8 @@ class Cluster:
         return {"gitVersion": self.version}
 
     def get(self, path):
+        if "validatingadmissionpolicies" in path:
+            return self.objects.get("admission_policy")
         return self.objects.get("device_class" if "deviceclasses" in path else "api")
 
 
@@ -127,6 +129,7 @@ class Cluster:
         (Cluster("v1.34.1-gke.900", api={"kind": "APIResourceList"}), "the API server is 1.34.1"),
         (Cluster("v1.35.0"), "has turned resource.k8s.io/v1 off"),
         (Cluster("v1.35.0", api={"kind": "APIResourceList"}, device_class={"metadata": {}}), "another install"),
+        (Cluster("v1.35.0", api={"kind": "APIResourceList"}, admission_policy={"metadata": {}}), "another install"),
     ],
 )
 def test_a_cluster_that_cannot_serve_dra_is_refused(cluster, words):

@@ -16,6 +16,8 @@ from support.variables_page import PROJECT
 
 # Variable: as clean YAML has it, and as it may be typed.
 VALUES = {
+    "gpu_roll_until": ("2027-01-31T05:00", "2027-01-31T05:00"),
+    "gpu_out_of_service": ("no", "no"),
     "gpu_replicas": ({"1g.5gb": 2}, '{"MIG-1g.5GB": "2"}'),
     "gpu_stack": ("plugin", "Plugin"),
     "gpu_sharing": ("time-slicing", "TimeSlicing"),

@@ -43,6 +43,9 @@ def certificates(tmp_path_factory):
 class Api(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.headers)
+        if self.headers["Authorization"] == "Bearer revoked":
+            self.wfile.write(b"HTTP/1.0 401 Unauthorized\r\n\r\n{}")
+            return
         if self.server.endless_start is None:
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + NODE_LIST)
             return
@@ -249,6 +252,55 @@ def test_an_exec_plugin_that_fails_to_renew_its_token_is_named(api, tmp_path):
     script = f"mkdir {tmp_path}/once 2> /dev/null && echo '{expired}' || {{ echo logged out >&2; exit 1; }}"
     with pytest.raises(GpuError, match=r"login command .* failed: .*logged out"):
         api.nodes(logs_in_with("sh", "-c", script))
+
+
+def test_a_login_that_is_no_longer_accepted_is_made_again_once(api, tmp_path):
+    revoked, fresh = credential(token="revoked"), credential(token="fresh")
+    script = f"mkdir {tmp_path}/once 2> /dev/null && echo '{revoked}' || echo '{fresh}'"
+    assert api.nodes(logs_in_with("sh", "-c", script)) == ["gpu01"]
+    with pytest.raises(GpuError, match="answered 401"):
+        api.nodes(logs_in_with("echo", revoked))
+    assert len(api.requests) == 4
+
+
+def test_a_login_s_certificate_is_replaced_by_that_of_the_next_login(api, certificates, tmp_path):
+    for name, token in (("stranger", {"token": "revoked"}), ("server", {})):
+        pair = {"clientCertificateData": f"{name}.crt", "clientKeyData": f"{name}.key"}
+        pair = {key: (certificates / file).read_text() for key, file in pair.items()}
+        (tmp_path / name).write_text(credential(**pair, **token))
+    api.nodes(logs_in_with("sh", "-c", f"cd {tmp_path}; mkdir once 2> /dev/null && cat stranger || cat server"))
+    served, own = api.kube.certificates()
+    assert (own, api.requests[-1]["Authorization"]) == (served, None)
+
+
+def test_a_kubeconfig_that_impersonates_does_so_as_kubectl_does(api):
+    api.nodes({"token": "plain", "as": "zoë", "as-uid": "7", "as-groups": ["a", "b"], "as-user-extra": {"x/y": ["z"]}})
+    (headers,) = api.requests
+    assert (headers["Impersonate-User"].encode("latin-1").decode(), headers["Impersonate-Uid"]) == ("zoë", "7")
+    assert (headers.get_all("Impersonate-Group"), headers["Impersonate-Extra-x%2Fy"]) == (["a", "b"], "z")
+
+
+def test_a_token_file_goes_before_a_token_and_is_read_again(api, tmp_path):
+    (tmp_path / "token").write_text("first\r\n")
+    api.nodes({"token": "plain", "tokenFile": "token"})
+    (tmp_path / "token").write_text("second\n")
+    list(api.kube.items(NODES))
+    assert [request["Authorization"] for request in api.requests] == ["Bearer first", "Bearer second"]
+
+
+@pytest.mark.parametrize("token", ["hunter2\nmore", "hunter2\u2026"])
+def test_a_token_that_cannot_be_sent_is_named_and_not_shown(api, token):
+    with pytest.raises(GpuError, match="token") as refusal:
+        api.nodes({"token": token})
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_password_in_the_server_s_address_is_not_shown(api, certificates):
+    with pytest.raises(GpuError) as refusal:
+        api.nodes(
+            server=f"https://ops:hunter2@127.0.0.1:{api.port}", certificate_authority=str(certificates / "stranger.crt")
+        )
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_an_exec_plugin_that_hangs_meets_a_deadline(api, monkeypatch):

@@ -69,9 +69,8 @@ def test_a_new_kernel_or_driver_is_tried_on_each_kind_of_machine_and_on_an_idle_
         parts = fleet.survey(name)["work"]
         parts["driver"]["disrupts"] = ["reload"] * (work == "driver")
         fleet.in_survey[name] = UPGRADE | {"work": parts}
-    schedule = fleet.plan("maintain", gpu_roll_batch=3, **(PATCH if work == "patch" else REBOOT)).schedule
-    expected = (list("bcdea"), [1, 3]) if work == "reboot" else (list("bdeca"), [1, 2, 3])
-    assert (schedule["rolling"], schedule["batches"]) == expected
+    fleet.play("maintain", gpu_roll_batch=3, **(PATCH if work == "patch" else REBOOT))
+    assert fleet.rounds == (["b", "cde", "a"] if work == "reboot" else ["b", "dec", "a"])
 
 
 def test_a_kernel_is_proved_while_the_node_still_serves(fleet):
@@ -80,10 +79,10 @@ def test_a_kernel_is_proved_while_the_node_still_serves(fleet):
     assert steps_taken(fleet, "a") == ["kernel", "cordon", "free", "patch", "read", "resume", "validate", "uncordon"]
 
 
-def test_the_nodes_that_are_out_go_in_batches_of_their_own(fleet):
+def test_the_nodes_that_are_out_go_first_and_a_change_reaches_one_of_them_alone(fleet):
     for name in "abc":
         leave_in_a_roll(fleet, name)
-    assert fleet.plan("maintain", gpu_roll_batch=2, **REBOOT).schedule["batches"] == [2, 1, 1, 2]
+    assert (fleet.play("maintain", gpu_roll_batch=2, **REBOOT), fleet.rounds) == ({}, ["a", "bc", "de"])
 
 
 def test_a_pod_that_uses_a_card_unasked_makes_its_node_busy_even_in_a_daemonset(fleet):
@@ -205,7 +204,7 @@ def test_an_obstacle_of_one_node_outlasts_the_planning_of_the_next(fleet, monkey
 
 
 def test_by_default_one_node_is_out_at_a_time(fleet):
-    assert set(fleet.plan("maintain", **REBOOT).schedule["batches"]) == {1}
+    assert (fleet.play("maintain", **REBOOT), fleet.rounds) == ({}, list("abcde"))
 
 
 def test_a_host_that_is_left_for_lack_of_consent_brings_no_obstacle(fleet, monkeypatch):

@@ -75,7 +75,7 @@ def test_a_preview_changes_nothing_and_says_that_it_would(fleet, hooks):
     fleet.pod("job", "a")
     fleet.cluster.on_patch = lambda *_: fail()
     run = fleet.plan("site", is_preview=True, **CHANGE, **CONSENT, **hooks)
-    assert (run.schedule["batches"], fleet.cluster.lease) == ([3], None)
+    assert (fleet.next_round(), fleet.cluster.lease) == (list("bca"), None)
     assert run.next_steps("a") == ["before", "parts", "after", "end"]
     assert fleet.step("a", "end", is_planned=True) == {"changed": True}
 
@@ -218,12 +218,8 @@ def test_a_step_out_of_its_place_is_refused(fleet):
         fleet.step("a", "uncordon", is_planned=True)
 
 
-def test_no_second_node_goes_out_until_one_has_come_through_and_never_more_than_the_batch(fleet):
+def test_never_more_nodes_go_out_than_the_batch(fleet):
     fleet.plan("maintain", gpu_roll_batch=2, **REBOOT)
-    fleet.take_turn("a", until="uncordon")
-    fleet.take_turn("b")
-    assert (fleet.state("b"), "no node has come through" in fleet.run.progress("b")["put_off"]) == ("serving", True)
-    fleet.take_turn("a")
     leave_in_a_roll(fleet, "a")
     fleet.cluster.node("b")["status"]["conditions"][0]["status"] = "False"
     fleet.take_turn("c")
@@ -231,20 +227,22 @@ def test_no_second_node_goes_out_until_one_has_come_through_and_never_more_than_
 
 
 def test_once_one_has_come_through_a_whole_batch_goes_out(fleet):
-    assert fleet.plan("maintain", gpu_roll_batch=2, **REBOOT).schedule["batches"] == [1, 2]
-    fleet.take_turn("a")
-    for host in "bc":
-        fleet.take_turn(host, until="reboot")
-    assert states(fleet) == ["serving", "cordoned paused noted", "cordoned paused noted"]
+    assert (fleet.play("maintain", gpu_roll_batch=2, **REBOOT), fleet.rounds) == ({}, ["a", "bc"])
 
 
-def test_the_order_is_out_then_trial_then_idle_then_busy(monkeypatch):
+def test_the_next_node_goes_alone_if_the_first_was_put_off(fleet):
+    fleet.before["a", "free"] = lambda: fleet.pod("late", "a")
+    assert list(fleet.play("maintain", gpu_roll_batch=2, gpu_drain="idle-only", **REBOOT)) == ["a"]
+    assert fleet.rounds == ["a", "b", "c"]
+
+
+def test_the_order_is_out_then_idle_then_busy(monkeypatch):
     fleet = Rehearsal(monkeypatch, *"abcdef")
     fleet.pod("job", "a")
     for name in "def":
         leave_in_a_roll(fleet, name)
-    schedule = fleet.plan("maintain", hosts=list("abcde"), gpu_roll_batch=3, **REBOOT).schedule
-    assert (schedule["rolling"], schedule["batches"]) == (list("debca"), [2, 1, 2])
+    assert fleet.play("maintain", hosts=list("abcde"), gpu_roll_batch=3, **REBOOT) == {}
+    assert fleet.rounds == ["d", "eb", "ca"]
 
 
 def test_nodes_that_are_out_already_need_no_place_and_all_others_do(fleet):

@@ -5,6 +5,7 @@ import json
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._mig_boot import LAYOUT_FILE
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.sharing import config_name
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.summary import summarise
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.checks.health import UNREAD
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 from support.api import over_ssh, without_ssh
@@ -257,3 +258,19 @@ def test_gfd_must_run_beside_a_provider_s_plugin_too():
     cluster.objects["daemonsets"].remove(cluster.plugin)
     cluster.pod(cluster.gfd, **CRASHING)
     assert cluster.error(without_ssh()).id == "gfd.pod-down"
+
+
+def test_a_node_that_a_killed_roll_left_closed_does_not_pass():
+    cluster, survey = managed()
+    cluster.node["spec"]["taints"] = [{"key": "gpufleet.cluster/unchanged", "effect": "NoSchedule"}]
+    (judged,) = validate(cluster, NOW, [survey], is_rolling=False)
+    assert [found.id for found in judged.verdict.findings if found.severity == "error"] == ["roll.closed"]
+
+
+def test_a_host_that_is_declared_out_has_no_error_and_has_not_passed():
+    declared = {"kind": "out-of-service", "host": "node1", "reason": "RMA 7", "node_name": None, "address": None}
+    result = summarise(validate(managed()[0], NOW, [declared], is_rolling=False), {})
+    assert (result["errors"], result["passed"], result["nodes"][0]["verdict"]) == ({}, [], "out of service")
+    assert [(found["id"], "RMA 7" in found["message"]) for found in result["findings"]] == [
+        ("host.out-of-service", True)
+    ]

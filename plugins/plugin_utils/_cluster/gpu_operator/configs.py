@@ -33,7 +33,7 @@ class OperatorConfigs:
         self._layouts_map = policy.configmap("migManager") if policy.has("migManager") else None
 
     def additions(self, surveys: Sequence[Surveyed]) -> list[Change]:
-        """None of them reaches a node before its labels name it."""
+        """Only all-disabled may reach a node before the collection labels it, and the plan has judged that."""
         return [*self._add_sharing(surveys), *self._add_layouts(surveys)]
 
     def leftovers(self, configs: Collection[str], layouts: Collection[str]) -> Iterator[Change]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Mapping
 
-from ..._k8s.objects import KubeObject, labels_of
+from ..._k8s.objects import KubeObject, labels_of, owner
 from ..node_marks import FORMAT, PAUSE_ANNOTATION, Marks, labels_as_found
 from ..nvidia_workloads import OPERAND_LABELS
 
@@ -17,6 +17,7 @@ from ..nvidia_workloads import OPERAND_LABELS
 READERS = ("device-plugin", "gpu-feature-discovery", "mig-manager")
 # The others wait for the validator's files, so it starts afresh after any change of the host.
 ALL_OPERANDS = (*READERS, "operator-validator", "dcgm", "dcgm-exporter", "node-status-exporter", "nvsm", "client")
+TOOLKIT = "container-toolkit"  # as it stops and starts, it restarts the container runtime
 
 
 def paused_operands(node: KubeObject) -> dict[str, str | None]:
@@ -54,6 +55,11 @@ def starting(node: KubeObject, operands: Collection[str]) -> Marks:
 
 def is_operand(pod: KubeObject, operands: Collection[str]) -> bool:
     return any(OPERAND_LABELS + operand in pod["spec"].get("nodeSelector", ()) for operand in operands)
+
+
+def is_operator_test(pod: KubeObject) -> bool:
+    """The validator's pod for CUDA or for the plugin. It restarts for as long as its test fails."""
+    return owner(pod).get("kind") == "ClusterPolicy"
 
 
 def _note(earlier: Mapping[str, str | None]) -> dict[str, str | None]:

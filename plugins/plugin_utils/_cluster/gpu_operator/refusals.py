@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ....module_utils._base.errors import GpuError
 from ....module_utils._base.values import Document
 from ....module_utils._mig.intent import parse_mig
 from ....module_utils._mig.solver import DISABLED
 from ..._hostplan.mig_plan import destroys_instances
+from ..._hostplan.stacks import OWN_LAYOUTS
 from ..._hostplan.survey import Surveyed
 from ..._hostplan.work import Part
 from ..._k8s.daemon_placement import untolerated_taints
-from ..._k8s.objects import KubeObject, labels_of
+from ..._k8s.objects import KubeObject, full_name, labels_of, name_of
+from ..._k8s.scheduling import CORDON, read_constraints
 from ..._nvidia.device_list import device_list_of
 from ..node_marks import GATE_TAINT, MIG_LAYOUT_LABEL, RELEASE_LABEL
-from ..nvidia_workloads import OPERAND_LABELS
+from ..nvidia_workloads import NFD_MASTER, OPERAND_LABELS, workload_of
 from .operands import is_turned_off, label_without_pause
 from .policy import ClusterPolicy
 
@@ -46,7 +48,8 @@ def mismatches(survey: Surveyed, node: KubeObject, policy: ClusterPolicy) -> Ite
     if _asks_for_instances(survey) and policy.manages_mig_of(node) and not policy.configmap("migManager"):
         yield (
             f"the GPU Operator's MIG manager has no ConfigMap for gpu_mig's layout. Set migManager.config.name "
-            f"{IN_VALUES} to any name, or set migManager.enabled=false to have the host apply the layout."
+            f"{IN_VALUES}, or set migManager.enabled=false to have the host apply the layout. That ConfigMap replaces "
+            "the Operator's own layouts, so copy those that your Nodes use into it."
         )
 
 
@@ -70,6 +73,48 @@ def dangers(survey: Surveyed, node: KubeObject, policy: ClusterPolicy, layouts: 
             yield (
                 f"the GPU Operator's MIG manager would erase its MIG instances, as it applies the layout {name} "
                 "whenever it starts. Set gpu_mig to the layout that the cards must have, and run site.yml."
+            )
+
+
+def first_layouts_dangers(
+    node: KubeObject, survey: Surveyed | None, policy: ClusterPolicy, layouts: Document
+) -> Iterator[str]:
+    """Of writing all-disabled to the MIG manager's file, which reaches every Node at once and with no drain."""
+    has_mig = labels_of(node).get("nvidia.com/mig.capable") == "true"
+    default = DISABLED if has_mig and policy.default_config("migManager") == DISABLED else None
+    name = labels_of(node).get(MIG_LAYOUT_LABEL, default)
+    if name is None or not policy.manages_mig_of(node):
+        return
+    gets_own_layout = survey is not None and survey["mig_config"] is not None
+    if name == DISABLED and survey is None:
+        yield (
+            f"the GPU Operator's MIG manager would erase any MIG instances that the Node has, once the run gives it "
+            f"the layout {DISABLED}. Put the Node's host in the run, or set migManager.enabled=false {IN_VALUES}."
+        )
+    elif name == DISABLED and survey and any(gpu["mig_devices"] for gpu in survey["facts"]["gpus"]):
+        yield (
+            f"the GPU Operator's MIG manager would erase its MIG instances, once the run gives it the layout "
+            f"{DISABLED}. Set migManager.enabled=false {IN_VALUES}, run site.yml with gpu_mig, and then turn it on."
+        )
+    elif not (name in (DISABLED, *layouts["mig-configs"]) or name.startswith(OWN_LAYOUTS) or gets_own_layout):
+        yield (
+            f"the Node names the MIG layout {name}, which the ConfigMap {policy.configmap('migManager')} would lack. "
+            "Copy it there from the GPU Operator's own layouts, or set gpu_mig for the Node's host."
+        )
+
+
+def nfd_master_dangers(
+    node: KubeObject, nodes: Sequence[KubeObject], deployments: Iterable[KubeObject]
+) -> Iterator[str]:
+    """A drained node is validated while it is cordoned, and only NFD's master can give it new labels."""
+    cordoned = {**node, "spec": {**node["spec"], "unschedulable": True}}
+    places = [cordoned, *(other for other in nodes if name_of(other) != name_of(node))]
+    for master in (found for item in deployments if (found := workload_of(item)) and found.program == NFD_MASTER):
+        constraints = read_constraints(master.spec)
+        if all(map(constraints.obstacle, places)):
+            yield (
+                f"{full_name(master.item)} would have no node to run on after the drain. Add the key {CORDON} to "
+                f"node-feature-discovery.master.tolerations {IN_VALUES}."
             )
 
 

@@ -134,4 +134,5 @@ def _output(done: subprocess.CompletedProcess[str], complaint: str) -> str:
 
 
 def _objects(manifest: str) -> list[KubeObject]:
-    return [document for document in yaml.load_all(manifest, yaml.CSafeLoader) if document]
+    """From 4.2.1 on, Helm first says what it has pulled."""
+    return [item for item in yaml.load_all(manifest, yaml.CSafeLoader) if isinstance(item, dict) and "kind" in item]

@@ -9,7 +9,7 @@ from ..._hostplan.sharing import is_mps
 from ..._hostplan.survey import Surveyed
 from ..._k8s.client import Kube
 from ..._k8s.daemon_placement import untolerated_taints
-from ..._k8s.objects import KubeObject, full_name, gpu_resources, labels_of, name_of
+from ..._k8s.objects import KubeObject, full_name, gpu_resources, is_node_ready, labels_of, name_of
 from ..._k8s.scheduling import Constraints, Requirement, read_constraints
 from ..._nvidia.device_list import device_list_of, method_of
 from ..._nvidia.stacks import Stack
@@ -59,7 +59,12 @@ def plan_cluster(plan: Plan, whole_fleet: Fleet, installation: Installation) -> 
         plan.cluster.append(f"finish the restart of the plugin on {some(unfinished)}, which a stopped run began")
     last = exporter + installation.leftovers(in_use_after(fleet)) + due_notes(fleet, installation.kube)
     plan.cluster += [change.title for change in last]
-    _ask_consent_for_mps(plan, fleet, installation.kube, _nodes_with_mps_restart(updates, fleet))
+    with_mps = [
+        node
+        for node in _nodes_with_mps_restart(updates, fleet)
+        if name_of(node) not in plan.excused or is_node_ready(node)
+    ]
+    _ask_consent_for_mps(plan, fleet, installation.kube, with_mps)
     if plan.cluster:
         plan.lines += ["cluster:", *(f"  - {title}" for title in plan.cluster)]
 

@@ -27,7 +27,7 @@ from ..node_marks import (
     stack_of,
     wanted_marks,
 )
-from ..out_of_service import read_nodes_out
+from ..out_of_service import places_of
 from ..releases import MARKER
 from ..removal import remove_marks
 from ..roll import Roll
@@ -42,6 +42,7 @@ class RunContext(NamedTuple):
 
     rolling: Collection[str]  # hosts that get their config in their turn of the roll
     held: Collection[str]  # hosts that are left as they are, for lack of consent
+    roll: Roll
     keep_claim: Callable[[], object]
     note_node: Callable[[str], object]  # if the run is interrupted before `forget_node`, its plugin is started again
     forget_node: Callable[[str], object]
@@ -58,7 +59,7 @@ class PluginRollout:
         self._run = run
         self._batch = installation.settings["gpu_roll_batch"]
         self._control = NodeControl(self._kube, installation.settings)
-        self._roll = Roll(self._control, self._batch, run.keep_claim, run.say)
+        self._roll = run.roll
         seconds = max(installation.settings["gpu_validate_timeout"], LEAST_SECONDS)
         self._restarter = Restarter(self._control, self._roll, seconds)
         self._survey_of = {name_of(fleet.node(survey)): survey for survey in fleet.members}
@@ -117,10 +118,12 @@ class PluginRollout:
             self._restart(unfinished, is_trial=True)
         waiting, room = self._must_wait(others)
         trials, rest = _first_of_each_config([restart for restart in others if restart not in waiting])
-        for trial in trials:
-            self._restart([trial], is_trial=True)
-        for batch in self._batches(rest, room):
-            self._restart(batch, is_trial=False)
+        batches = [*([trial] for trial in trials), *self._batches(rest, room)]
+        for number, batch in enumerate(batches):
+            if batch[0].touches_mps and (window := self._roll.window) and window.is_over:
+                left = some([restart.node for later in batches[number:] for restart in later])
+                raise GpuError(f"{window.why_left} The plugin is still to be restarted on {left}. Run again.")
+            self._restart(batch, is_trial=number < len(trials))
         return waiting
 
     def _has_gpus_to_lose(self, node: KubeObject) -> bool:
@@ -163,8 +166,8 @@ class PluginRollout:
     def _must_wait(self, restarts: Sequence[Restart]) -> tuple[list[Restart], int]:
         """MPS needs a node out of service. Return the restarts that cannot have one yet, and how many nodes may go."""
         with_mps = [restart for restart in restarts if restart.touches_mps]
-        out = read_nodes_out(self._kube) if with_mps else {}
-        room = self._batch - len(out)
+        out = self._roll.nodes_out() if with_mps else {}
+        room = self._batch - len(places_of(out))
         # The roll comes after this step, so a refusal here would keep it from ever bringing those nodes back.
         waits_for_roll = room < 1 and any(self._host_of(name) in self._run.rolling for name in out)
         waiting = [

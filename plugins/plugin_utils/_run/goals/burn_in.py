@@ -28,6 +28,7 @@ NO_TURN = skipped({"is_busy": False, "reason": "its turn did not come"})
 class BurnIn(Goal):
     works_past = ("maintenance", "fence", "roll")
     needs_every_host: ClassVar[bool] = False  # a machine that runs no kubelet is tested too
+    reopens_nodes: ClassVar[bool] = False
 
     def needs_cluster(self, surveys: Sequence[Survey]) -> bool:
         return any(survey["facts"]["kubelet"]["is_running"] for survey in surveyed(surveys))
@@ -85,7 +86,8 @@ class BurnIn(Goal):
             "changed": has_moved_gates or result.get("changed", False),
         }
         unproven = {host: burn_in["reason"] for host, burn_in in tested.items() if burn_in["outcome"] != "passed"}
-        return result, unproven | result["errors"]
+        declared = {survey["host"] for survey in surveys if survey["kind"] == "out-of-service"}
+        return result, {host: why for host, why in unproven.items() if host not in declared} | result["errors"]
 
 
 def test_cards(context: Context, host: Host, turn: Turn) -> Result:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ....module_utils._base.errors import GpuError
 from ....module_utils._base.values import choice
-from ..._cluster.fleet import Fleet
+from ..._cluster.fleet import Fleet, some
 from ..._cluster.node_marks import noted_access, one_line, runs_plugin
 from ..._cluster.node_state import NodeState
+from ..._cluster.plan import Plan
 from ..._cluster.stack_refusals import stack_refusals
 from ..._cluster.turn import Step, Turn
 from ..._hostplan.patch_plan import patch_steps
@@ -16,9 +17,12 @@ from ..._hostplan.reboot_plan import describe_reboot, reasons_to_reboot, why_not
 from ..._hostplan.survey import Surveyed
 from ..._hostplan.work import PARTS
 from ..._intent.setting_types import ClusterSettings
-from ..context import Context
+from ..._intent.window import time_words
+from ..._k8s.client import NODES
+from ..context import Context, Result
 from ..goal import Goal, turn_for
 from ..run import Surveying
+from . import owed_reboots
 from .site import inventory_turn
 
 KINDS = ("reboot", "patch", "out", "in")
@@ -31,6 +35,8 @@ class Maintain(Goal):
         self.reason = self.settings["gpu_maintenance_reason"] or ""
         if self.kind in ("out", "in"):
             self.works_past = ("maintenance", "fence", "roll")
+        self.is_resumable = self.kind == "reboot" and context.window and not self.settings["gpu_maintenance_if_needed"]
+        self.rebooted: dict[str, float] = {}
 
     @classmethod
     def surveying(cls, settings: ClusterSettings, tags: Sequence[str]) -> Surveying:
@@ -40,6 +46,8 @@ class Maintain(Goal):
         return {"parts": [], "probes": "upgrade"} if kind == "patch" else {"parts": []}
 
     def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
+        if self.is_resumable:
+            self.rebooted = owed_reboots.rebooted_hosts(fleet, self.reason)
         due = [survey for survey in fleet.members if self._is_due(survey, NodeState(fleet.node(survey)))]
         # What does not fit a host that has no work here is left for site.yml to say.
         fleet.keep_only(due)
@@ -49,12 +57,31 @@ class Maintain(Goal):
         work = {"reboot": self._reboot, "patch": self._patch, "out": self._out, "in": self._in}
         return work[self.kind](survey, state)
 
+    def plan_cluster(self, plan: Plan, fleet: Fleet) -> None:
+        if self.rebooted:
+            begun = time_words(min(self.rebooted.values()), self.context.window)
+            plan.lines.append(
+                f"{some(list(self.rebooted))}: rebooted already, as this run goes on with the reboot of {begun}. "
+                "To begin anew, give another gpu_maintenance_reason."
+            )
+
+    def begin(self, plan: Plan, fleet: Fleet) -> None:
+        if self.is_resumable:
+            hosts = {*plan.turns, *plan.held} - self.rebooted.keys()
+            begun = min(self.rebooted.values(), default=None)
+            owed_reboots.note_owed(self.context.kube, fleet, hosts, self.reason, begun)
+
+    def conclude(self) -> tuple[Result, Mapping[str, str]]:
+        if self.kind == "reboot" and self.run.recall("claim") and not self.run.recall("stopped"):
+            owed_reboots.forget_if_finished(self.context.kube, self.context.kube.items(NODES))
+        return {}, {}
+
     def _is_due(self, survey: Surveyed, state: NodeState) -> bool:
         return self.work_for(survey, state) is not None or self.finishes(state)
 
     def _reboot(self, survey: Surveyed, state: NodeState) -> Turn | None:
         needs = list(reasons_to_reboot(survey["facts"]))
-        if self.settings["gpu_maintenance_if_needed"] and not needs:
+        if survey["host"] in self.rebooted or (self.settings["gpu_maintenance_if_needed"] and not needs):
             return None
         line = describe_reboot(survey["facts"], needs)
         return turn_for(survey, state, self.reason or line)._replace(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar, cast
 
+from ..._cluster.disruption import Disruption
 from ..._cluster.fleet import Fleet, refuse_bad_input
 from ..._cluster.node_marks import CONFIG_LABEL
 from ..._cluster.node_state import NodeState
@@ -30,6 +31,7 @@ HEAVIER = {"reset": "reset the card", "reboot": "evict all its pods, and reboot 
 class Repair(Goal):
     works_past = ("fence",)
     needs_every_host: ClassVar[bool] = False  # its validation reports them
+    reopens_nodes: ClassVar[bool] = False  # it runs unattended, and so beside rolls that are alive
 
     def look(self) -> Result:
         """At the whole fleet. The facts may be minutes old, so they only say which hosts to read again."""
@@ -73,7 +75,7 @@ class Repair(Goal):
         work = self.work_for(survey, state) or (finishing(survey, state) if self.finishes(state) else None)
         steps = []
         if work:
-            turn = completed(self, work._replace(uid=turn.uid), survey, state, [])
+            turn = completed(self, work._replace(uid=turn.uid), survey, state, Disruption([], [], []))
             steps = [*turn.steps, Step("diagnose")]
         self.run.give_turn(host.host_name, turn._replace(steps=steps))
         return has_moved

@@ -107,6 +107,7 @@ class Site(Goal):
         run = RunContext(
             rolling=set(schedule["rolling"]),
             held=schedule["undone"].keys(),
+            roll=context.roll(),
             keep_claim=context.keep_claim,
             note_node=context.take_in_hand,
             forget_node=context.let_go,

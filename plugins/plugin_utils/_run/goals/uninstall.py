@@ -33,9 +33,11 @@ class Uninstall(Goal):
         return {"parts": [], "probes": "removal"}
 
     def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
-        if not fleet.members:
-            source = self.context.kube.source
-            yield from ((host, f"not a Node of the cluster in {source}.") for host in self.run.opening["hosts"])
+        for survey in () if fleet.members else self.run.surveys():
+            if survey["kind"] == "unreachable":
+                yield survey["host"], f"{survey['reason'].rstrip('.')}."
+            elif survey["kind"] != "out-of-service":
+                yield survey["host"], f"not a Node of the cluster in {self.context.kube.source}."
 
     def work_for(self, survey: Surveyed, state: NodeState) -> Turn | None:
         removal = plan_removal(survey["facts"], survey["remove_packages"])
@@ -85,7 +87,9 @@ class Uninstall(Goal):
         )
         left = [f"cluster: {thing}" for thing in remains(installation)]
         skipped = [host for host in self.run.opening["hosts"] if host not in fleet.node_of]
-        left += [f"{host}: everything, as it failed or is not a Node of this cluster" for host in skipped]
+        left += [
+            f"{host}: everything, as it failed, is out of service or is not a Node of this cluster" for host in skipped
+        ]
         for survey in fleet.members:
             left += [f"{survey['host']}: {thing}" for thing in plan_removal(survey["facts"], False)["remains"]]
         context.show(["WHAT REMAINS", *(left or ["nothing"])])

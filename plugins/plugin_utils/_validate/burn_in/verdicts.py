@@ -12,7 +12,7 @@ from ..checks.host import host_findings
 from ..checks.peers import peer_findings
 from ..checks.setup import HARDWARE_ONLY
 from ..finding import has_error
-from ..verdict import Judged, Verdict, unreachable_finding
+from ..verdict import Judged, Verdict, unread_finding
 from .judging import NOT_MEASURED, Tried, conclude, judge_trials
 from .results import BurnIn
 from .trial import Trial
@@ -32,9 +32,9 @@ def judge_hosts(
         if survey["kind"] == "surveyed":
             burn_in, findings = _with_host_findings(survey, trials[host], tried[host])
             findings += odd_ones.get(host, ())
-        elif survey["kind"] == "unreachable":
+        elif survey["kind"] == "unreachable" or survey["kind"] == "out-of-service":
             burn_in = {"outcome": "not-measured", "reason": survey["reason"], "dcgm": None, "cards": []}
-            findings = [unreachable_finding(survey)]
+            findings = [unread_finding(survey)]
         else:
             continue
         judged.append(Judged(survey, node_of.get(host), Verdict(findings), version, None, None, burn_in=burn_in))

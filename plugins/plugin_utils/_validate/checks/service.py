@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ....module_utils._base.record import KubeletFacts
 from ..._cluster.fence import fence_of
-from ..._cluster.node_marks import GATE_TAINT, is_gated, roll_of
+from ..._cluster.node_marks import CLOSED_TAINT, GATE_TAINT, has_taint, is_gated, roll_of
 from ..._cluster.node_state import NodeState
 from ..._k8s.objects import KubeObject, condition
 from ..._text.printable import printable
@@ -29,6 +29,8 @@ def unfinished_roll_findings(node: KubeObject) -> Iterator[Finding]:
         state = "is cordoned" if _is_cordoned(node) else "is still marked as out of service"
         reason = printable(" ".join(roll["reason"].split()))
         yield Finding("roll.unfinished", f"the Node {state}, because a roll took it out and stopped: {reason}")
+    elif has_taint(node, CLOSED_TAINT):
+        yield Finding("roll.closed", "the Node takes no new pods, as a roll has closed it until its turn")
 
 
 def fence_findings(node: KubeObject) -> Iterator[Finding]:

@@ -19,6 +19,11 @@ HOST = Section(
             "The host dropped out earlier in the run, so it was not validated.",
             "Find the host's first error further up in the output. Fix that, then run again.",
         ),
+        "host.out-of-service": Entry(
+            "The inventory declares the host out of service, so nothing of it was checked.",
+            "When the host is back, remove its `gpu_out_of_service` and run site.yml.",
+            "warning",
+        ),
         "host.not-checked": Entry(
             "The host was not read over SSH, or its driver is in a container. The finding lists the checks that were "
             "left out.",
@@ -61,6 +66,11 @@ HOST = Section(
             "A roll took the node out of service, and stopped before it gave the node back. This is a warning beside "
             "an error that comes earlier in the chain.",
             "Fix what stopped the roll, and run site.yml again.",
+        ),
+        "roll.closed": Entry(
+            "A roll gave the Node the taint `gpufleet.cluster/unchanged`, to keep an evicted job off it. "
+            "That roll is still running, or was killed.",
+            "If no roll is running, run site.yml, which removes the taint.",
         ),
         "repair.fenced": Entry(
             "`repair.yml` found a sick card, and gave the Node the taint `gpufleet.cluster/sick`. This is a warning "
