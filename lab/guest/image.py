@@ -25,11 +25,11 @@ mke2fs -q -t ext4 -d "$root" "$folder/root.img" 12G
 """
 
 
-def build(node: Node, built: Built, keys: Path) -> Path:
-    """A folder with `root.img`, and with the files of the EFI partition in `efi`."""
+def build(node: Node, built: Built, images: Path, keys: Path) -> Path:
+    """A folder with `root.img`, and with the files of the EFI partition in `efi`. `images` is containerd's state."""
     layers = ":".join(map(str, built.layers[node.name]))
-    inputs: list[Path | str] = [Path(__file__), Path(hardware.__file__), SOURCE, layers, keys]
-    return cached("guest", "building the guest's disk", inputs, lambda folder: _build(folder, node, layers, keys))
+    inputs: list[Path | str] = [Path(__file__), Path(hardware.__file__), SOURCE, layers, str(images), keys]
+    return cached("guest", "building the guest's disk", inputs, lambda into: _build(into, node, layers, images, keys))
 
 
 def ssh_keys() -> Path:
@@ -42,7 +42,7 @@ def ssh_keys() -> Path:
     return cached("guest-keys", "making the guest's SSH keys", [], generate)
 
 
-def _build(folder: Path, node: Node, layers: str, keys: Path) -> None:
+def _build(folder: Path, node: Node, layers: str, images: Path, keys: Path) -> None:
     system = debian.build(DEFAULT_SUITE)
     headers = [*system.glob("mirror/**/linux-[hk]*.deb"), *kernel_update.build(system).glob("linux-headers-*.deb")]
     driver = next(system.glob("mirror/**/nvidia-kernel-dkms_*.deb")).name.split("_")[1].partition("-")[0]
@@ -56,6 +56,7 @@ def _build(folder: Path, node: Node, layers: str, keys: Path) -> None:
         shutil.copytree(SOURCE, scratch / "mnt/guest")
         run("chmod", "-R", "u=rwX,go=rX", scratch / "mnt")  # a checkout's modes follow its owner's umask
         _personalise(scratch / "upper", node, keys)
+        run("cp", "--archive", images, scratch / "upper/var/lib/containerd")  # the guest takes minutes to load them
         run("unshare", "--mount", "sh", "-ec", IN_OVERLAY, "sh", layers, scratch, folder, driver)
 
 

@@ -1,13 +1,14 @@
 """A running guest. Its network has no way out: it reaches the lab's mirror, and is reached, on loopback only."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -25,6 +26,7 @@ FIRMWARE = Path("/usr/share/OVMF")
 ON_HOST = {"qemu-system-x86_64": "qemu-system-x86", "qemu-img": "qemu-utils", "socat": "socat", "mke2fs": "e2fsprogs"}
 QEMU = ("qemu-system-x86_64", "-machine", "q35,smm=on", "-display", "none", "-vga", "none")
 BOOT_SECONDS = 900
+SLOWER = 3
 DOWN, ENTER = "\x1b[B", "\r"
 
 
@@ -91,8 +93,9 @@ class Guest:
 def started(folder: Path) -> Iterator[Guest]:
     """A new guest, with Secure Boot on and only Microsoft's keys."""
     install_on_host(ON_HOST | ({} if FIRMWARE.exists() else {str(FIRMWARE): "ovmf"}))
-    built, keys = build_all([NODE]), image.ssh_keys()
-    disk = image.build(NODE, built, keys)
+    with_images = replace(NODE, name="with-images", bare=False)
+    built, keys, accelerator = build_all([NODE, with_images]), image.ssh_keys(), _accelerator()
+    disk = image.build(NODE, built, built.image_stores[with_images.name], keys)
     publish(built.web, (), folder / "web")
     run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", disk / "root.img", folder / "disk.qcow2")
     shutil.copy(FIRMWARE / "OVMF_VARS_4M.ms.fd", folder / "variables.fd")
@@ -104,11 +107,13 @@ def started(folder: Path) -> Iterator[Guest]:
         with (
             (folder / "keyboard").open("r+b", buffering=0) as keyboard,
             (folder / "console.log").open("wb") as console,
-            subprocess.Popen(_command(guest, disk), stdin=keyboard, stdout=console) as qemu,
+            subprocess.Popen(_command(guest, disk, accelerator), stdin=keyboard, stdout=console) as qemu,
         ):
             try:
                 with step("booting the guest"):
                     guest.wait_for_boot()
+                    if "kvm" not in accelerator:
+                        guest.run(f"echo 'GRUB_CMDLINE_LINUX_DEFAULT=\"{_slow_clock()}\"' >> /etc/default/grub")
                     guest.run("update-grub")
                 yield guest
             finally:
@@ -116,7 +121,7 @@ def started(folder: Path) -> Iterator[Guest]:
                 web.shutdown()
 
 
-def _command(guest: Guest, disk: Path) -> list[str]:
+def _command(guest: Guest, disk: Path, accelerator: list[str]) -> list[str]:
     folder = guest.folder
     network = (
         f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{guest.ssh_port}-:22,"
@@ -124,7 +129,7 @@ def _command(guest: Guest, disk: Path) -> list[str]:
         f"guestfwd=tcp:10.0.2.100:80-cmd:socat - TCP:127.0.0.1:{guest.web_port}"
     )
     return [
-        *(*QEMU, *_accelerator(), "-smp", "2", "-m", "6G", "-monitor", "none", "-serial", "stdio", "-nic", network),
+        *(*QEMU, *accelerator, "-smp", "2", "-m", "6G", "-monitor", "none", "-serial", "stdio", "-nic", network),
         *("-global", "driver=cfi.pflash01,property=secure,value=on", "-device", "virtio-rng-pci"),
         *("-drive", f"if=pflash,format=raw,readonly=on,file={FIRMWARE}/OVMF_CODE_4M.ms.fd"),
         *("-drive", f"if=pflash,format=raw,file={folder}/variables.fd"),
@@ -141,6 +146,12 @@ def _accelerator() -> list[str]:
     except LabError:
         return ["-accel", "tcg,tb-size=1024", "-cpu", "Westmere"]
     return kvm
+
+
+def _slow_clock() -> str:
+    """Kernel options that overstate the processor's speed, so that Kubernetes's timers leave it time to work."""
+    megahertz = re.findall(r"cpu MHz\s*: (\d+)", Path("/proc/cpuinfo").read_text()) or ["2500"]
+    return f"tsc_early_khz={int(megahertz[0]) * 1000 * SLOWER} tsc=reliable clocksource=tsc pmtmr=0 nohpet"
 
 
 def _free_port() -> int:

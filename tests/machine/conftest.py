@@ -36,6 +36,7 @@ class Site:
                 "ansible_ssh_common_args": f"-o UserKnownHostsFile={guest.folder}/known_hosts",
                 **dict.fromkeys(("gpu_kubeconfig", "kubeadm_cluster_kubeconfig"), str(self.kubeconfig)),
                 "kubeadm_cluster_enabled": True,
+                "kubeadm_cluster_image_archives": [],
                 "kubeadm_cluster_config": {"InitConfiguration": init, "ClusterConfiguration": cluster},
             }
         )
