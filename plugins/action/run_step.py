@@ -62,8 +62,6 @@ class ActionModule(SurveyAction):
         with progress(ACTIVITIES.get(step, "Still waiting for the cluster").replace("{host}", self.host_name)):
             if step == "plan":
                 context.read_other_declarations = self.declared_outside_the_run
-            if step == "round":
-                self._stop_at_a_dropped_host(self.current_run)
             if step == "conclude":
                 self._note_dropped(self.current_run)
             if step in FLEET_STEPS:
@@ -115,12 +113,6 @@ class ActionModule(SurveyAction):
     def _note_dropped(self, run: Run) -> None:
         for host in set(run.opening["hosts"]) - set(self.variables["ansible_play_hosts"]):
             run.note("failure", DROPPED, host)
-
-    def _stop_at_a_dropped_host(self, run: Run) -> None:
-        """Ansible runs no rescue for one that has become unreachable."""
-        dropped = set(self.variables["ansible_play_hosts_all"]) - set(self.variables["ansible_play_hosts"])
-        if dropped and not run.recall("stopped"):
-            run.note("stopped", str(min(dropped)))
 
     def _borrow_kubeconfig(self, run: Run, lender: str) -> None:
         """A failure is told only if the run comes to need the cluster."""

@@ -41,8 +41,9 @@ def test_a_hook_may_use_the_collection_s_roles_and_cannot_end_a_turn_unnoticed(f
     ending = {"meta": "end_host", "when": "inventory_hostname == 'a'"}
     hook = written(fleet, "hook.yml", validating, ending)
     run = fleet.play(MAINTAIN, "-l", "a,b", gpu_roll_batch=2, gpu_roll_before=hook, **OUT)
-    run.failed("a is left as it is for a later run: a hook has ended its turn")
-    assert [bool(fleet.node(name)["spec"].get("unschedulable")) for name in "ab"] == [False, True]
+    run.failed("a: its turn was not finished", "b: its turn was not finished")
+    assert [bool(fleet.node(name)["spec"].get("unschedulable")) for name in "ab"] == [False, False]
+    fleet.play(MAINTAIN, "-l", "b", **OUT).passed()
 
     secret = written(fleet, "secret.yml", {"fail": {"msg": "token=S3CRET"}, "no_log": True})
     run = fleet.play(MAINTAIN, "-l", "b", gpu_maintenance="in", gpu_roll_after=secret).failed("hidden by no_log")

@@ -44,13 +44,11 @@ class _Dispatch:
 
     def lets_some_go_on(self) -> bool:
         run, hosts = self.run, self.schedule["rolling"]
-        lost = [host for host in hosts if run.next_steps(host)]  # unreachable, or a hook has ended their turn
+        # Ansible runs no rescue for a host that has become unreachable, or that a hook has ended.
+        lost = [host for host in hosts if run.next_steps(host)]
         for host in lost:
+            run.note("stopped", run.recall("stopped") or host)
             run.let_take(host, run.progress(host)["taken"])
-            if (turn := run.turn(host)) and run.recall("in-hand", turn.node):
-                run.note("stopped", run.recall("stopped") or host)
-            elif not run.recall("stopped"):
-                self._put_off([host], "a hook has ended its turn.")
         if self.context.is_preview and not run.recall("stopped"):
             for host in hosts:
                 run.let_take(host, None)
