@@ -115,7 +115,7 @@ def as_the_roll_does(seed: int, waits: bool, batch: int = 1) -> Outcome:
         moves = choose(_crews(fleet, left, place_of, waits), batch, proven)
         for node in (node for crew in moves.give_way for node in crew.hosts):
             place_of.pop(node, None)
-        for crew in (*moves.cordon, *(crew for crew, _going in moves.change)):
+        for crew in moves.cordon:
             place_of |= dict.fromkeys(crew.hosts, crew.place)
         fleet.cordoned = set(place_of)
         changing = [node for _crew, going in moves.change for node in going]

@@ -78,6 +78,8 @@ def test_an_old_driver_that_gets_no_module_either_is_not_called_put_back_and_sta
     failing["595"] = failing["580"] = "it has no NVIDIA module."
     with pytest.raises(GpuError, match=r"Do not reboot the node.*cannot load the driver 580"):
         change(node, branch=595)
+    with pytest.raises(GpuError, match="Do not reboot the node"):
+        change(node, branch=580)
     assert node.manager.path(DRIVER_TRIAL).exists()
 
 

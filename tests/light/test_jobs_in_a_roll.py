@@ -155,6 +155,18 @@ def test_a_budget_that_yields_once_the_volumes_are_free_stops_no_reboot(fleet):
     assert (reboots(fleet), "default/storage" in fleet.kubelets.ended) == ("a", True)
 
 
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("gpu_roll_until=5:30 pm", "cut at a space"),
+        ("gpu_out_of_service=d", "names hosts"),
+        ('{"gpu_out_of_service": []}', "a list or a mapping"),
+    ],
+)
+def test_a_slip_on_the_command_line_is_refused(fleet, typed, cause):
+    fleet.play(MAINTAIN, "--limit", "a", "-e", typed, **REBOOT).failed(cause).changed_nothing()
+
+
 def test_a_host_that_is_declared_out_needs_no_ssh_and_neither_blocks_nor_fails(fleet):
     fleet.hosts["d"].set_reachable(False)
     fleet.kubelets.set_down("d")

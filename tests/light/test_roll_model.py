@@ -156,7 +156,7 @@ class World:
         # Rule 1: from here on, the kubeconfig names a server that is not there.
         self.kubeconfig.write_text(self.kubeconfig.read_text().replace("127.0.0.1:", "127.0.0.1:1/"))
         self.take_turns(context, hosts_of(run, "in_service"))
-        rolling, self.changing = hosts_of(run, "rolling"), set()
+        rolling = hosts_of(run, "rolling")
         while any(is_rolling(run, host) for host in rolling):
             self.between_rounds(rolling)
             serving = [host for host in rolling if host not in run.names_with("in-hand")]
@@ -186,15 +186,11 @@ class World:
         vars(context).pop("kube", None)  # each task connects anew
         machine = Machine(self, context, host)
         if step["file"] == "controller":
-            was_out = host in self.nodes_out()
             if step["id"] == "uncordon" and context.run.turn(host).ends_maintenance:
                 self.in_maintenance.discard(host)
             turn_steps.take_step(context, machine, step["id"], is_planned=True)
             if step["id"] == "keep":
                 self.in_maintenance.add(host)
-            if step["id"] == "cordon" and host in self.nodes_out() and not was_out:
-                self.changing.add(host)
-                assert self.came_through or self.places(self.changing & self.nodes_out()) == 1, "rule 4: one turn first"
             self.came_through |= step["id"] in ("uncordon", "keep")
             return
         if step["id"] in ("reboot", "patch"):

@@ -81,6 +81,7 @@ class Root:
         installed = self.manager.installed()
         series = [name.removeprefix("linux-image-") for name in installed if name.startswith("linux-image-")]
         self.facts["system"].update(next_kernel=self.kernels()[-1], kernel_series=series)
+        self.facts["platform"]["next_kernel_has_module"] = self.kernels()[-1] == self.facts["system"]["kernel"]
         self.facts["packages"] = nvidia_packages(installed)
         self.facts["own_packages"]["driver"] = own_packages(self.manager, "driver", installed)
         result = survey(self.facts, **{f"nvidia_driver_{name}": value for name, value in variables.items()})

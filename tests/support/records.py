@@ -62,7 +62,7 @@ def bare_record(pci_devices: Sequence[str], host: str = "node1") -> NodeRecord:
             "initramfs_command": None,
             "driver_owner": None,
             "module_options": {},
-            "next_kernel_has_module": False,
+            "next_kernel_has_module": True,
             "starts_desktop": False,
             "resident_holders": [],
         },

@@ -187,10 +187,11 @@ class Rehearsal:
         return going
 
     def next_round(self):
-        """Return the hosts that may take steps."""
+        """Return the hosts that may take steps. `rounds` notes those of each round that are drained."""
         fleet_steps.next_round(self.context)
-        if going := [host for host in hosts_of(self.run, "rolling") if steps_of(self.run, host)]:
-            self.rounds.append("".join(going) if max(map(len, going)) == 1 else going)
+        going = [host for host in hosts_of(self.run, "rolling") if steps_of(self.run, host)]
+        if changing := [host for host in going if self.run.next_steps(host)[0] == "free"]:
+            self.rounds.append("".join(changing))
         return going
 
     def take_turn(self, host, until=None):

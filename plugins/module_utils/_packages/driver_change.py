@@ -33,15 +33,16 @@ def change_driver(manager: PackageManager, job: PackageJob, keys: Mapping[Addres
     """Return whether anything changed."""
     path, installed = str(manager.path(DRIVER_TRIAL)), manager.installed()
     # That of a run which was killed names the last driver that is known to work.
-    trial = read_record(path, FORMAT, Trial) or Trial(
-        packages=_driver_versions(installed), own=recorded(manager, "driver", installed)
-    )
+    earlier = read_record(path, FORMAT, Trial)
+    trial = earlier or Trial(packages=_driver_versions(installed), own=recorded(manager, "driver", installed))
     replace_file(path, json.dumps({"format": FORMAT, **trial}))
     try:
         has_changed = install(manager, "driver", job, keys)
         has_changed |= _prove(manager, job, upstream_version(manager.installed()[job["versioned"][0]]["version"]))
     except GpuError as error:
-        outcome = _put_back(manager, trial, job, str(error))
+        old, now = trial["packages"], _driver_versions(manager.installed())
+        is_as_it_was = not earlier and old.items() <= now.items()
+        outcome = _put_back(manager, trial, job, str(error)) if old and not is_as_it_was else ""
         replace_file(path, None)
         raise GpuError(f"{error}{outcome}") from error
     replace_file(path, None)
@@ -60,10 +61,7 @@ def _prove(manager: PackageManager, job: PackageJob, version: str) -> bool:
 
 def _put_back(manager: PackageManager, trial: Trial, job: PackageJob, cause: str) -> str:
     """Return what to add to the cause."""
-    old, installed = trial["packages"], manager.installed()
-    now = _driver_versions(installed)
-    if not old or all(now.get(name) == version for name, version in old.items()):
-        return ""
+    old, now = trial["packages"], _driver_versions(manager.installed())
     try:
         release(manager, "driver")
         manager.carry_out(Request(old, remove=[name for name in now if name not in old]))

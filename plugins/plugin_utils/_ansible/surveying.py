@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Literal, cast
 
@@ -19,7 +19,7 @@ from .._hostplan.runtime_config import MODULE as RUNTIME_MODULE
 from .._hostplan.runtime_config import wanted_text
 from .._hostplan.survey import BadInput, DeclaredOut, StatedSharing, Survey, Surveyed, Unreachable, WithoutSsh
 from .._hostplan.work import Part
-from .._intent.intent import Intent, why_out_of_service
+from .._intent.intent import ONE_HOST_S_OWN, Intent, why_out_of_service
 from .._intent.setting_types import Settings
 from .._intent.settings import read_intent, read_settings
 from .._run.run import Run, Surveying
@@ -35,17 +35,15 @@ def uses_ssh(how: Surveying, settings: Settings) -> bool:
     return "without_ssh" not in how or (how["without_ssh"] == "where asked" and settings["gpu_validate_ssh"])
 
 
-def _declaration(host: str, value_of: Callable[[str], object]) -> DeclaredOut | None:
+def _declaration(host: str, value_of: Callable[[str], object], fleet: Collection[str]) -> DeclaredOut | None:
     if not (reason := why_out_of_service(value_of("gpu_out_of_service"))):
         return None
+    if all(name in fleet for name in reason.replace(",", " ").split()):
+        raise GpuError(f"gpu_out_of_service names hosts. {ONE_HOST_S_OWN}")
     name, address = (str(value_of(variable) or "").strip() or None for variable in ("gpu_node_name", "ansible_host"))
-    return {
-        "kind": "out-of-service",
-        "host": host,
-        "reason": reason,
-        "node_name": name and name.lower(),
-        "address": address,
-    }
+    return DeclaredOut(
+        kind="out-of-service", host=host, reason=reason, node_name=name and name.lower(), address=address, of=len(fleet)
+    )
 
 
 class SurveyAction(HostAction):
@@ -56,6 +54,11 @@ class SurveyAction(HostAction):
     @property
     def host_name(self) -> str:
         return str(self.variables["inventory_hostname"])
+
+    @property
+    def _gpu_nodes(self) -> Collection[str]:
+        hosts: Collection[str] = self.variables["groups"].get("gpu_nodes", ())
+        return hosts
 
     def run_module(self, name: str, **arguments: object) -> TaskResult:
         try:
@@ -76,8 +79,12 @@ class SurveyAction(HostAction):
         """Bad input fails no host here, so that a later step can name all such hosts in one message."""
         host, how = self.host_name, self.current_run.opening["surveying"]
         try:
-            if declared := _declaration(host, self.value_of):
+            if declared := _declaration(host, self.value_of, self._gpu_nodes):
                 return declared
+            if self.variables.get("_raw_params") and self.settings["gpu_roll_until"]:  # what Ansible cut off
+                raise GpuError(
+                    "gpu_roll_until may have been cut at a space. Quote it twice: -e \"gpu_roll_until='...'\"."
+                )
             intent = read_intent(self.settings, self.find_file)
         except GpuError as error:
             return BadInput(kind="bad-input", host=host, reason=str(error))
@@ -98,8 +105,8 @@ class SurveyAction(HostAction):
     def declared_outside_the_run(self) -> list[DeclaredOut]:
         """Of the hosts that --limit leaves out. Their variables take a while to read."""
         in_run, hostvars = set(self.current_run.opening["hosts"]), self.variables["hostvars"]
-        others = [str(host) for host in self.variables["groups"].get("gpu_nodes", ()) if host not in in_run]
-        return [declared for host in others if (declared := _declaration(host, hostvars[host].get))]
+        others = [str(host) for host in self._gpu_nodes if host not in in_run]
+        return [declared for host in others if (declared := _declaration(host, hostvars[host].get, self._gpu_nodes))]
 
     def survey_again(self) -> Surveyed:
         """Raise if the host no longer fits the inventory, or is another machine."""

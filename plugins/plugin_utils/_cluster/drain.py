@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ...module_utils._base.errors import GpuError
 from .._k8s.client import DISRUPTION_BUDGET, NAMESPACE_TERMINATING, TRANSIENT_STATUSES, ApiError, Kube, poll
@@ -49,15 +49,18 @@ class Drain:
     """Only the pods that it is given are evicted. A replacement that tolerates the cordon is left alone.
 
     A precious pod that cannot be evicted spares all others. Any other is asked again and again, as kubectl does, since
-    its budget may yield to the drain itself. With `at_once`, no budget may let only some of the pods go.
+    its budget may yield to the drain itself. No budget may let only some pods of a group in `at_once` go.
     """
 
     def __init__(
-        self, kube: Kube, pods: Sequence[KubeObject], is_precious: Callable[[KubeObject], bool], at_once: bool = False
+        self,
+        kube: Kube,
+        pods: Sequence[KubeObject],
+        is_precious: Callable[[KubeObject], bool],
+        at_once: Sequence[Collection[KubeObject]] = (),
     ) -> None:
         self._kube, self._pods, self._is_precious, self._at_once = kube, pods, is_precious, at_once
         self._nodes = sorted({pod["spec"]["nodeName"] for pod in pods})
-        self._uids = {pod["metadata"]["uid"] for pod in pods}
 
     def wait_until_all_may_go(self, seconds: int, while_waiting: Callable[[], object]) -> None:
         self._until_empty(
@@ -83,15 +86,17 @@ class Drain:
             raise NodeError(self._nodes[0], message)
 
     def _live(self) -> list[KubeObject]:
-        on_nodes = (pod for node in self._nodes for pod in self._kube.active_pods(node))
-        return [pod for pod in on_nodes if pod["metadata"]["uid"] in self._uids]
+        """In the order in which they were given."""
+        live = {pod["metadata"]["uid"]: pod for node in self._nodes for pod in self._kube.active_pods(node)}
+        return [live[pod["metadata"]["uid"]] for pod in self._pods if pod["metadata"]["uid"] in live]
 
     def _obstacles(self, pods: Sequence[KubeObject], budgets: PodBudgets) -> dict[str, str]:
         precious = list(filter(self._is_precious, pods))
         obstacles = {full_name(pod): why for pod in precious if (why := ask_to_leave(self._kube, pod, dry_run=True))}
-        for budget, covered in budgets.too_tight_for(precious) if self._at_once else ():
-            why = f"the PodDisruptionBudget {name_of(budget)} does not let {len(covered)} pods go at once"
-            obstacles = dict.fromkeys(map(full_name, covered), why) | obstacles
+        for names in (set(map(full_name, group)) for group in self._at_once):
+            for budget, covered in budgets.too_tight_for([pod for pod in precious if full_name(pod) in names]):
+                why = f"the PodDisruptionBudget {name_of(budget)} does not let {len(covered)} pods go at once"
+                obstacles = dict.fromkeys(map(full_name, covered), why) | obstacles
         return obstacles
 
     def _evict_if_all_may_go(self) -> dict[str, str]:

@@ -8,7 +8,8 @@ from copy import copy
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import usable_cards
-from .._hostplan.survey import Survey, Surveyed, surveyed
+from .._hostplan.survey import DeclaredOut, Survey, Surveyed, surveyed
+from .._intent.intent import ONE_HOST_S_OWN
 from .._intent.setting_types import FLEET_WIDE
 from .._k8s.objects import KubeObject, name_of
 from .._nvidia.stacks import Stack
@@ -51,6 +52,12 @@ def refuse(problems: Iterable[tuple[str, str]], closing: str = "") -> None:
 
 def refuse_bad_input(surveys: Sequence[Survey]) -> None:
     refuse((survey["host"], survey["reason"]) for survey in surveys if survey["kind"] == "bad-input")
+    declared = [survey for survey in surveys if survey["kind"] == "out-of-service"]
+    refuse(
+        (survey["host"], f"gpu_out_of_service is set for all of gpu_nodes. {ONE_HOST_S_OWN}")
+        for survey in declared
+        if len(declared) >= survey["of"] > 1
+    )
     readable = [survey for survey in surveys if survey["kind"] == "surveyed" or survey["kind"] == "without-ssh"]
     refuse(
         (survey["host"], f"{name} differs from that of {readable[0]['host']}. Set it once, for all of gpu_nodes.")
@@ -85,6 +92,7 @@ class Fleet:
         )
         self.has_gpus = any(usable_cards(survey["facts"]) for survey in self.members)
         self.configured = [survey for survey in self.members if survey["config"] is not None]
+        self.declared_out = [survey for survey in surveys if survey["kind"] == "out-of-service"]
         self.held: Collection[str] = ()
         configured_names = {name_of(self.node_of[survey["host"]]) for survey in self.configured}
         self.other_nodes = [node for node in self.nodes if name_of(node) not in configured_names]
@@ -100,6 +108,11 @@ class Fleet:
 
     def configured_for(self, *stacks: Stack) -> list[Surveyed]:
         return [survey for survey in self.configured if survey["stack"] in stacks]
+
+    def nodes_of(self, declared: Sequence[DeclaredOut]) -> set[str]:
+        """A name alone must not excuse the Node of a host that is in service."""
+        found = match_by_name(declared, self.nodes).values() if declared else ()
+        return set(map(name_of, found)) - set(map(name_of, self.node_of.values()))
 
     def keep_only(self, members: list[Surveyed]) -> None:
         self.members = members

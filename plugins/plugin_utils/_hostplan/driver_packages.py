@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ...module_utils._base.record import FabricKind, NodeRecord
 from ...module_utils._base.stored import DRIVER_TRIAL
+from ...module_utils._packages.installed import packages_of
 from ...module_utils._packages.job import KernelJob
 from ...module_utils._packages.versions import upstream_version
 from .._intent.driver_intent import DriverIntent
@@ -20,9 +21,11 @@ def next_kernel_lacks_module(facts: NodeRecord) -> str | None:
     system, platform = facts["system"], facts["platform"]
     if platform.get("rejects_next_module"):
         return "no NVIDIA module that Secure Boot would load"
-    if system["next_kernel"] != system["kernel"] and not platform["next_kernel_has_module"]:
-        return "no NVIDIA module"
-    return None
+    if platform["next_kernel_has_module"]:
+        return None
+    # A driver that came in no package may have been loaded from anywhere.
+    is_packaged = facts["driver"]["root"] == "/" and bool(packages_of("driver", facts["packages"]))
+    return "no NVIDIA module" if is_packaged or system["next_kernel"] != system["kernel"] else None
 
 
 def plan_packages(
@@ -44,11 +47,15 @@ def plan_packages(
     lacks_infiniband = fabric == "nvlink5" and not facts["fabric"]["has_umad"]
     # With all installed and nothing loaded, the running kernel may lack its headers, and so its module.
     is_changing = bool(old) or not is_at_version or not facts["driver"]["loaded_version"] or lacks_infiniband
-    is_changing |= DRIVER_TRIAL in facts["files"]  # a run was killed before its proof
+    # A run was killed before its proof, or the packages were upgraded with none.
+    only_proves = not is_changing and (DRIVER_TRIAL in facts["files"] or facts["driver"]["state"] == "mismatch")
+    is_changing |= only_proves
     if not (is_changing or next_kernel_lacks_module(facts) or is_taken_over):
         return
     kernel = _kernel_job(work, facts, intent, wanted, is_changing)
     work["steps"]["install"] = _describe(intent, wanted, old, fabric, kernel, version)
+    if only_proves:
+        work["steps"]["install"] = f"prove that the installed driver {version} has its module"
     if is_taken_over and not is_changing and not next_kernel_lacks_module(facts):
         work["steps"]["install"] = f"take charge of the installed driver {version}, from {SOURCES[wanted.source]}"
     work["details"]["packages"] = package_job(

@@ -38,18 +38,23 @@ def why_not_reboot(survey: Surveyed, builds_module: bool = False) -> str | None:
     facts = survey["facts"]
     if survey["is_controller"]:
         return "this machine runs Ansible, so it is not rebooted. Leave it out with --limit, and reboot it yourself."
-    if DRIVER_TRIAL in facts["files"]:
-        return "a change of its driver was not finished, so it may boot with none. Run site.yml to finish that first."
-    if facts["driver"]["state"] != "absent" and (lack := next_kernel_lacks_module(facts)) and not builds_module:
-        return (
-            f"the kernel {facts['system']['next_kernel']}, which would boot, has {lack}. "
-            "Run site.yml to build one, or remove that kernel."
-        )
+    if danger := why_no_driver_after_boot(facts, builds_module):
+        return danger
     if (index := gpu_with_unkept_instances(facts)) is not None:
         return (
             f"a reboot would lose the MIG instances of GPU {index}. "
             "Set gpu_mig and run site.yml, so that they come back at boot."
         )
+    return None
+
+
+def why_no_driver_after_boot(facts: NodeRecord, builds_module: bool = False) -> str | None:
+    if DRIVER_TRIAL in facts["files"]:
+        return "a change of its driver was not finished, so it may boot with none. Run site.yml to finish that first."
+    if facts["driver"]["state"] != "absent" and (lack := next_kernel_lacks_module(facts)) and not builds_module:
+        advice = "" if facts["system"]["next_kernel"] == facts["system"]["kernel"] else ", or remove that kernel"
+        kernel = facts["system"]["next_kernel"]
+        return f"the kernel {kernel}, which would boot, has {lack}. Run site.yml to build one{advice}."
     return None
 
 

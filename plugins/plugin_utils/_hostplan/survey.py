@@ -45,6 +45,7 @@ class DeclaredOut(TypedDict):
     reason: str
     node_name: str | None
     address: str | None
+    of: int  # how many hosts gpu_nodes has
 
 
 class StatedSharing(TypedDict):

@@ -20,6 +20,7 @@ from .window import read_window
 
 MAX_REPLICAS = 1000
 EVERY_RESOURCE = "*"
+ONE_HOST_S_OWN = "Set it to the reason, in the variables of the one host that is out."
 
 
 class SharingIntent(NamedTuple):
@@ -114,6 +115,8 @@ def parse_intent(
 
 def why_out_of_service(value: object) -> str | None:
     """From gpu_out_of_service, which people also use as a switch."""
+    if isinstance(value, list | Mapping):
+        raise GpuError(f"gpu_out_of_service is a list or a mapping. {ONE_HOST_S_OWN}")
     if is_unset(value) or word(value) in (*FALSE_WORDS, "none", "null"):
         return None
     return "no reason was given" if word(value) in TRUE_WORDS else " ".join(str(value).split())[:400]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...module_utils._base.errors import GpuError
@@ -11,6 +12,7 @@ from .setting_types import HostSettings
 
 KEY, CERTIFICATE = "nvidia_driver_signing_key", "nvidia_driver_signing_certificate"
 PEM = b"-----BEGIN"
+LONGEST_PATH = 255
 
 
 class SigningKey(NamedTuple):
@@ -31,10 +33,11 @@ def read_signing_key(settings: HostSettings, find_file: Callable[[str], str]) ->
 def _content(name: str, value: str, find_file: Callable[[str], str]) -> bytes:
     if PEM in value.encode():
         return value.encode()
-    try:
-        return read_file(find_file(value))
-    except GpuError:
-        raise GpuError(f"{name} is neither PEM text nor the path of a file that the controller can read.") from None
+    # Ansible logs each name that it looks for, and this may be the key in base64.
+    if len(value) <= LONGEST_PATH and "\n" not in value:
+        with suppress(GpuError):
+            return read_file(find_file(value))
+    raise GpuError(f"{name} is neither PEM text nor the path of a file that the controller can read.")
 
 
 def _pair(key_bytes: bytes, certificate_bytes: bytes) -> SigningKey:

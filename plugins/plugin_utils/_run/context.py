@@ -139,11 +139,14 @@ class Context:
             return []
         try:
             self.keep_jobs_off(False)
-            staying = []
+            staying, turns = [], filter(None, map(self.run.turn, self.run.names_with("place")))
+            hooked = {turn.node for turn in turns if any(step.id == "after" for step in turn.steps)}
             for node in self.run.names_with("in-hand"):
                 self.keep_claim()
                 if self.roll().stop(node, CUT_SHORT):
                     staying.append(f"{node} stays cordoned, as {CUT_SHORT}. Run the playbook again to finish it.")
+                elif node in hooked:
+                    staying.append(f"{node} is back in service, unchanged. gpu_roll_after has not run for it.")
                 self.let_go(node)
             return staying
         finally:

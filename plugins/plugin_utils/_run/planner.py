@@ -11,7 +11,6 @@ from .._cluster import plan_notes
 from .._cluster.disruption import CardUse, Disruption, card_use, is_serving, pods_by_node
 from .._cluster.eviction_risks import EvictionRisks
 from .._cluster.fleet import Fleet, refuse, refuse_bad_input, some
-from .._cluster.gpu_nodes import match_by_name
 from .._cluster.jobs.planning import plan_shared_jobs
 from .._cluster.jobs.stakes import Stake, stake_of
 from .._cluster.node_marks import CLOSED_TAINT, has_taint, is_withdrawable, needs_marks, stack_of
@@ -21,7 +20,7 @@ from .._cluster.plan import Plan
 from .._cluster.plugin_change.planning import is_cut_short, needs_another_release
 from .._cluster.stack_refusals import drain_dangers, layout_file_dangers, operator_dangers
 from .._cluster.turn import Step, Turn
-from .._hostplan.survey import DeclaredOut, Survey, Surveyed, surveyed, wanted_stack
+from .._hostplan.survey import Survey, Surveyed, surveyed, wanted_stack
 from .._hostplan.work import ACTIVATIONS
 from .._k8s.client import NODES
 from .._k8s.dra_api import read_gpu_pools
@@ -43,9 +42,8 @@ def make_plan(goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet]:
     in_scope = fleet.members if has_cluster else surveyed(surveys)
     refuse((survey["host"], reason) for survey in in_scope for reason in survey["refusals"].values())
     plan = Plan(goal.settings["gpu_skip_unconsented"], batch)
-    declared = [survey for survey in surveys if survey["kind"] == "out-of-service"]
-    plan.excused = _nodes_of(declared, fleet)
-    plan.lines += [f"{survey['host']}: out of service: {survey['reason']}" for survey in declared]
+    plan.excused = fleet.nodes_of(fleet.declared_out)
+    plan.lines += [f"{survey['host']}: out of service: {survey['reason']}" for survey in fleet.declared_out]
     for survey in surveyed(surveys):
         if survey["host"] not in fleet.node_of and (turn := goal.work_without_node(survey)):
             plan.add(survey["host"], turns.in_service(turn, survey), turn.disrupts)
@@ -57,12 +55,6 @@ def make_plan(goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet]:
         plan.closed = closed
         plan.lines.append(f"cluster: let new pods on {some(closed)}, which a stopped roll has left closed")
     return plan, fleet
-
-
-def _nodes_of(declared: Sequence[DeclaredOut], fleet: Fleet) -> set[str]:
-    """A name alone must not excuse the Node of a host that is in service."""
-    found = match_by_name(declared, fleet.nodes).values() if declared else ()
-    return set(map(name_of, found)) - set(map(name_of, fleet.node_of.values()))
 
 
 def left_out(surveys: Sequence[Survey], fleet: Fleet, plan: Plan, has_cluster: bool) -> Iterator[tuple[str, str]]:
@@ -105,11 +97,18 @@ class _Planner:
         self.use = CardUse(frozenset(plan.card_users))
         self.risks = EvictionRisks(self.kube, self.use)
         self.stakes: dict[str, Stake] = {}  # of the hosts that roll
+        self.spared: dict[
+            frozenset[str], str
+        ] = {}  # the jobs of the hosts that have gpu_drain: idle-only, by their keys
         self.gpu_pools = cache(lambda: read_gpu_pools(self.kube) or {})
 
     def plan_nodes(self) -> None:
         work_of = {survey["host"]: turn for survey in self.fleet.members if (turn := self._work_for(survey))}
         pods_on = pods_by_node(self.kube, [turn.node for turn in work_of.values()], self.use)
+        for survey in self.fleet.members:
+            if (turn := work_of.get(survey["host"])) and turn.drain == "idle-only":
+                stake = stake_of(turn, pods_on[turn.node], self.use, self.risks.jobs)
+                self.spared |= {job.keys: survey["host"] for job in stake.jobs}
         for survey in self.fleet.members:
             state, turn = self.state_of[survey["host"]], work_of.get(survey["host"])
             if missing := plan_notes.missing_cards(survey, state.node):
@@ -137,6 +136,9 @@ class _Planner:
         stake = stake_of(work, pods, use, self.risks.jobs)
         disruption = stake.disruption
         if self.plan.hold_if_busy(survey, node, disruption.awaited):
+            return
+        if not state.is_in_roll and (job := next((job for job in stake.jobs if job.keys in self.spared), None)):
+            self.plan.hold(host, f"it shares {job.name} with {self.spared[job.keys]}, whose gpu_drain is idle-only.")
             return
         turn = self.goal.around(completed(self.goal, work, survey, state, disruption))
         before = self._offered(node)
@@ -199,8 +201,8 @@ class _Planner:
         }
         rolling = {host: self.state_of[host] for host, turn in plan.turns.items() if turn.rolls}
         out = nodes_out((node for node in self.fleet.nodes if name_of(node) not in coming_back), plan.excused)
-        if out.keys() - {state.name for state in self.state_of.values()}:
-            plan.excused |= _nodes_of(self.goal.context.read_other_declarations(), self.fleet)
+        if rolling or out.keys() - {state.name for state in self.state_of.values()}:
+            plan.excused |= self.fleet.nodes_of(self.goal.context.read_other_declarations())
             out = {name: state for name, state in out.items() if name not in plan.excused}
         plan.kinds = {
             survey["host"]: self._kind_of(survey) for survey in self.fleet.members if survey["host"] in rolling

@@ -9,11 +9,13 @@ from .._cluster import fence
 from .._cluster.changes import make_changes
 from .._cluster.drain import NodeBusy
 from .._cluster.gpu_operator.mig_manager import partition
+from .._cluster.jobs.membership import Jobs
 from .._cluster.node_marks import needs_marks, runs_plugin
 from .._cluster.node_notes import remember_cards
 from .._cluster.node_state import NodeState
 from .._cluster.removal import remove_marks
 from .._cluster.turn import Turn
+from .._hostplan.reboot_plan import why_no_driver_after_boot
 from .._hostplan.sharing import config_name, is_mps
 from .._repair.fleet_repair import note_remedy
 from .._report.summary import summarise
@@ -28,7 +30,7 @@ from .context import Context, Host, Result
 from .goals.burn_in import test_cards
 from .goals.owed_reboots import note_done
 from .goals.repair import Repair
-from .rounds.evicting import evict_crew_s_jobs
+from .rounds.evicting import evict_crew_s_jobs, note_interruptions
 
 CHANGED: Result = {"changed": True}
 STAYS_OUT = "The node stays cordoned. Fix the cause and run the playbook again, which finishes this node first."
@@ -131,6 +133,11 @@ def prepare_reboot(context: Context, host: Host, turn: Turn) -> Result:
         raise GpuError(
             "The change needs a reboot, and this is the machine that runs Ansible. Reboot it yourself, then run again."
         )
+    # A wait may have lasted days, and a reboot may not have been planned.
+    if danger := why_no_driver_after_boot(host.read_facts()):
+        raise GpuError(f"The node is not rebooted, as {danger}")
+    if turn.rolls and turn.drain == "evict" and turn.evicts != "all pods":
+        note_interruptions(context, Jobs(context.kube).among(context.kube.active_pods(turn.node)))
     evicted = context.roll(host).empty(turn) if turn.rolls else []
     return {"changed": bool(evicted), "evicted": evicted}
 

@@ -134,6 +134,7 @@ def test_dkms_comes_from_epel_and_nothing_else_does():
 def test_headers_for_the_running_kernel_the_next_and_those_that_follow(system, kernel, following, series, packages):
     facts = on(system, bare_facts(T4))
     facts["system"].update(kernel=kernel, next_kernel=following or kernel, kernel_series=series)
+    facts["platform"]["next_kernel_has_module"] = following is None
     assert for_kernels(job(facts)) == packages.split()
 
 
@@ -211,7 +212,7 @@ def test_a_change_of_branch_is_one_transaction_that_keeps_what_was_left_open():
 
 def test_another_kernel_or_a_missing_fabric_manager_does_not_move_the_driver():
     facts = provisioned(*UBUNTU)
-    facts["system"]["next_kernel"] = "6.8.0-50-generic"
+    facts["system"]["next_kernel"], facts["platform"]["next_kernel_has_module"] = "6.8.0-50-generic", False
     facts["fabric"]["kind"] = "nvswitch"
     work = plan(facts)
     assert (work["details"]["packages"]["version"], work["disrupts"]) == ("580.95.05", [])
@@ -220,7 +221,7 @@ def test_another_kernel_or_a_missing_fabric_manager_does_not_move_the_driver():
 
 def test_a_signed_driver_changes_by_a_reboot_when_a_new_kernel_waits():
     facts = provisioned(*SIGNED, secure_boot="on")
-    facts["system"]["next_kernel"] = "6.8.0-60-generic"
+    facts["system"]["next_kernel"], facts["platform"]["next_kernel_has_module"] = "6.8.0-60-generic", False
     work = plan(facts, version="580.126.20")
     assert work["disrupts"] == [
         "change the driver in use to 580.126.20 (open), by a reboot into the kernel 6.8.0-60-generic"
@@ -237,7 +238,7 @@ def test_a_mismatch_under_a_program_that_never_lets_go_is_fixed_by_a_reboot(hold
     assert ("reload" in work["steps"], work["needs_idle_gpus"]) == (False, True)
     assert work["disrupts"] == [work["steps"]["reboot"]]
     assert holder in work["steps"]["reboot"]
-    facts["system"]["next_kernel"] = "6.8.0-60-generic"
+    facts["system"]["next_kernel"], facts["platform"]["next_kernel_has_module"] = "6.8.0-60-generic", False
     assert "6.8.0-60-generic, which would boot, has no NVIDIA module" in plan(facts)
 
 

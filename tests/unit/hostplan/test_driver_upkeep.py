@@ -133,3 +133,17 @@ def test_the_site_s_signing_key_stays_as_long_as_the_driver_that_needs_it():
     assert not [path for path in key_files for removed in kept["files"] if path.startswith(removed)]
     assert SITE_KEY.key in str(kept["remains"])
     assert key_files <= set(plan_removal(facts, True)["files"])
+
+
+@pytest.mark.parametrize("is_packaged", [True, False])
+def test_the_running_kernel_of_a_packaged_driver_needs_its_module_on_disk_too(is_packaged):
+    facts = provisioned(*UBUNTU) if is_packaged else on("ubuntu 24.04", working_facts(T4, packages={}))
+    facts["platform"]["next_kernel_has_module"] = False
+    assert (bool(why_not_reboot(survey(facts))), "install" in plan(facts)["steps"]) == (is_packaged, is_packaged)
+
+
+def test_packages_that_were_upgraded_by_hand_are_proved_before_the_unload():
+    facts = provisioned(*UBUNTU)
+    facts["driver"].update(state="mismatch")
+    assert list(plan(facts)["steps"])[:3] == ["install", "hold", "reload"]
+    assert [needs["release"] for needs in job(facts)["kernel"]["kernels"]] == [facts["system"]["kernel"]]

@@ -1,9 +1,12 @@
 """Which key signs a node's modules, and what happens while the firmware trusts none."""
 
+from base64 import b64encode
+
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.reboot_plan import why_not_reboot
-from support.cases import bare_facts, intent, survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.signing_key import read_signing_key
+from support.cases import bare_facts, intent, settings, survey
 from support.driver_cases import DEBIAN, T4, job, on, plan, provisioned
 from support.keys import new_pair
 
@@ -84,3 +87,11 @@ def test_a_bad_key_is_refused_and_never_shown(key, certificate, cause):
     with pytest.raises(GpuError, match=cause) as refusal:
         certificate_of(key, certificate)
     assert SITE.key.splitlines()[1][:40] not in str(refusal.value)
+
+
+def test_a_key_in_base64_is_not_looked_for_as_a_file():
+    chosen = settings(
+        nvidia_driver_signing_key=b64encode(SITE.key.encode()).decode(), nvidia_driver_signing_certificate="x"
+    )
+    with pytest.raises(GpuError, match="neither PEM text nor"):
+        read_signing_key(chosen, pytest.fail)

@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.jobs import eviction
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.window import Window
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps
-from support.rehearsal import CHANGE, CONSENT, GPU, REBOOT, Rehearsal, fail, states, steps_taken
+from support.rehearsal import CHANGE, CONSENT, GPU, REBOOT, Rehearsal, fail, leave_in_a_roll, states, steps_taken
 
 CLOSED, UNTIL = "gpufleet.cluster/unchanged", {"gpu_roll_until": "2999-01-01 05:00 UTC"}
 WAIT = {"gpu_drain": "wait", "gpu_drain_timeout": 60}
@@ -101,7 +101,7 @@ def test_a_job_s_nodes_are_cordoned_together_in_one_place_and_it_is_evicted_once
     fleet.pod("web", "b", {})
     fleet.before["a", "free"] = lambda: fleet.trace.append(f"cordoned: {cordoned(fleet)}")
     assert fleet.play("maintain", **REBOOT) == {}
-    assert (fleet.rounds, "cordoned: abc" in fleet.trace) == (["d", "abc", "abc"], True)
+    assert (fleet.rounds, "cordoned: abc" in fleet.trace) == (["d", "abc"], True)
     assert (fleet.cluster.evicted, states(fleet)) == (["web", "train-a", "train-b", "train-c"], ["serving"] * 4)
     assert (
         "Gang team/train runs on a, b, c: a, b, c take one turn together, and it is evicted once" in fleet.context.said
@@ -136,7 +136,7 @@ def test_nodes_that_are_still_to_be_changed_are_closed_until_the_job_runs_again(
     fleet.before["b", "reboot"] = lambda: seen.append(closed(fleet))
     fleet.before["d", "cordon"] = lambda: seen.append(closed(fleet))
     assert fleet.play("maintain", **REBOOT) == {}
-    assert (fleet.rounds, seen, closed(fleet)) == (["c", "ab", "ab", "d"], ["abd", "", "d", "d"], "")
+    assert (fleet.rounds, seen, closed(fleet)) == (["c", "ab", "d"], ["abd", "", "d", "d"], "")
 
 
 @pytest.mark.parametrize("is_pending", [False, True])
@@ -166,12 +166,12 @@ def test_the_next_run_finishes_the_nodes_of_a_killed_turn_together_and_opens_the
     fleet.take_round(until="reboot")
     assert (cordoned(fleet), closed(fleet)) == ("ab", "bcd")
     assert fleet.play("site", hosts=["a", "b"]) == {}
-    assert (fleet.rounds, states(fleet), closed(fleet)) == (["ab", "ab"], ["serving"] * 4, "")
+    assert (fleet.rounds, states(fleet), closed(fleet)) == (["ab"], ["serving"] * 4, "")
 
 
 def test_a_job_that_began_after_the_plan_ties_its_nodes_too(fleet):
     fleet.before["a", "reboot"] = lambda: gang(fleet, "bd")
-    assert (fleet.play("maintain", **REBOOT), fleet.rounds) == ({}, ["a", "c", "bd", "bd"])
+    assert (fleet.play("maintain", **REBOOT), fleet.rounds) == ({}, ["a", "c", "bd"])
 
 
 @pytest.mark.parametrize("is_late", [False, True])
@@ -230,7 +230,7 @@ def test_a_wait_takes_the_nodes_that_come_free_first_and_never_exceeds_the_batch
         monkeypatch, lambda: seen.append(cordoned(fleet)), lambda: end(fleet, "short"), lambda: end(fleet, "long")
     )
     assert (fleet.play("maintain", **REBOOT, **WAIT, **hooks), fleet.cluster.evicted) == ({}, [])
-    assert (fleet.rounds, seen) == (["d", "a", "abc", "bc", "a", "a"], ["a", "bc"])
+    assert (fleet.rounds, seen) == (["d", "bc", "a"], ["a", "bc"])
     assert steps_taken(fleet, "a")[:7] == ["before", "cordon", "after", "end", "before", "cordon", "free"]
     waits = [line for line in fleet.context.said if "a: cordoned, and waiting for team/long-a to end, since" in line]
     assert (len(waits), len(set(waits))) == (2, 1)
@@ -240,18 +240,19 @@ def test_a_node_goes_on_once_the_job_that_it_shared_has_ended(fleet, monkeypatch
     gang(fleet, "ab")
     fleet.pod("notebook", "b")
     while_waiting(monkeypatch, lambda: end(fleet, "train"), lambda: end(fleet, "notebook"))
-    assert (fleet.play("maintain", hosts=["a", "b"], **REBOOT, **WAIT), fleet.rounds) == ({}, ["ab", "a", "b"])
+    assert (fleet.play("maintain", hosts=["a", "b"], **REBOOT, **WAIT), fleet.rounds) == ({}, ["a", "b"])
 
 
 def test_nodes_that_only_wait_are_given_back_when_the_roll_stops(fleet):
     fleet.pod("job", "a")
     fleet.faults["c"] = "no GPU"
     fleet.play("maintain", hosts=list("abc"), gpu_roll_batch=2, **REBOOT, **WAIT)
-    assert (fleet.rounds, cordoned(fleet)) == (["b", "ca"], "c")
+    assert (fleet.rounds, cordoned(fleet)) == (["b", "c"], "c")
 
 
 def test_a_host_that_vanishes_stops_the_roll_and_fails_those_that_are_left(fleet):
     fleet.plan("maintain", **REBOOT)
+    fleet.take_round()
     fleet.take_round(until="reboot")
     assert fleet.next_round() == []
     fleet_steps.conclude(fleet.context)
@@ -263,7 +264,7 @@ def test_no_turn_starts_after_the_window_and_one_that_has_begun_is_finished(flee
     fleet.pod("notebook", "d")
     fleet.before["b", "cordon"] = lambda: window.append(True)
     assert list(fleet.play("maintain", **REBOOT, **UNTIL)) == ["d"]
-    assert (fleet.rounds, states(fleet), closed(fleet)) == (["a", "bc", "bc"], ["serving"] * 4, "")
+    assert (fleet.rounds, states(fleet), closed(fleet)) == (["a", "bc"], ["serving"] * 4, "")
     assert fleet.context.said[-2:] == [
         "gpu_roll_until has passed (Tue 2999-01-01 05:00 UTC). Repeat the command to go on with these:",
         "  d",
@@ -309,3 +310,111 @@ def test_a_node_that_booted_and_then_stopped_the_roll_is_finished_and_not_reboot
     del fleet.faults["d"]
     assert (fleet.play("maintain", **REBOOT, **UNTIL), fleet.rounds) == ({}, ["d"])
     assert "reboot" not in steps_taken(fleet, "d")
+
+
+def rebooted(fleet):
+    return "".join(host for host in fleet.facts if "reboot" in steps_taken(fleet, host))
+
+
+def declare_out(fleet, host):
+    fleet.in_survey[host] = {"kind": "out-of-service", "reason": "RMA", "node_name": None, "address": None, "of": 4}
+
+
+@pytest.fixture
+def all_but_d_rebooted(fleet, window):
+    fleet.before["c", "reboot"] = lambda: window.append(True)
+    assert list(fleet.play("maintain", **REBOOT, **UNTIL)) == ["d"]
+    window.clear()
+
+
+def test_a_reboot_whose_last_node_is_declared_out_ends_without_another(fleet, all_but_d_rebooted):
+    declare_out(fleet, "d")
+    assert (fleet.play("maintain", **REBOOT, **UNTIL), rebooted(fleet)) == ({}, "")
+    assert (fleet.play("maintain", **REBOOT, **UNTIL), rebooted(fleet)) == ({}, "abc")
+
+
+def test_another_stopped_roll_does_not_revive_a_reboot_that_was_ended_by_hand(fleet, all_but_d_rebooted):
+    fleet.facts["d"]["system"]["boot_id"] = "new"
+    fleet.patch("d", status={"nodeInfo": {"bootID": "new"}})
+    leave_in_a_roll(fleet, "b")
+    assert (fleet.play("maintain", **REBOOT, **UNTIL), rebooted(fleet)) == ({}, "abcd")
+
+
+def test_a_run_in_which_every_host_is_declared_out_is_refused(fleet):
+    for host in fleet.facts:
+        declare_out(fleet, host)
+    assert "set for all of gpu_nodes" in fleet.play("maintain", **REBOOT)["a"]
+    assert fleet.play("maintain", hosts=["a", "b"], **REBOOT) == {}
+
+
+def test_an_uncordon_ends_the_wait_of_all_the_job_s_nodes(fleet, monkeypatch):
+    gang(fleet, "ab")
+    while_waiting(monkeypatch, lambda: fleet.patch("b", spec={"unschedulable": None}))
+    failures = fleet.play("maintain", hosts=["a", "b"], **REBOOT, **WAIT)
+    assert (["uncordoned" in why for why in failures.values()], states(fleet)) == ([True] * 2, ["serving"] * 4)
+
+
+def test_an_uncordon_of_the_node_that_goes_first_spares_its_job(fleet):
+    gang(fleet, "abc")
+    fleet.before["a", "free"] = lambda: fleet.patch("a", spec={"unschedulable": None})
+    assert (len(fleet.play("maintain", hosts=list("abc"), **REBOOT)), fleet.cluster.evicted) == (3, [])
+
+
+def test_a_whole_batch_waits_and_still_one_node_is_changed_first(fleet, monkeypatch):
+    for node in "abcd":
+        fleet.pod(f"job-{node}", node)
+    seen = []
+    while_waiting(monkeypatch, lambda: seen.append(cordoned(fleet)), lambda: end(fleet, "job"))
+    assert (fleet.play("maintain", gpu_roll_batch=3, **REBOOT, **WAIT), seen) == ({}, ["abc"])
+    assert fleet.rounds == ["a", "bcd"]
+
+
+def test_two_jobs_under_one_budget_need_not_go_at_once(fleet):
+    for name in ("one", "two"):
+        fleet.pod(name, "a", labels={"app": "x"}, **add_job(fleet, name))
+    budget = {"metadata": {"name": "x", "namespace": "team"}, "spec": {"selector": {"matchLabels": {"app": "x"}}}}
+    fleet.cluster.add("poddisruptionbudgets", budget | {"status": {"disruptionsAllowed": 1}})
+    assert (fleet.play("maintain", **REBOOT), fleet.cluster.evicted) == ({}, ["one", "two"])
+
+
+def test_a_job_that_starts_just_before_the_cordon_ties_its_nodes(fleet):
+    fleet.before["a", "cordon"] = lambda: gang(fleet, "ab")
+    assert (fleet.play("maintain", **REBOOT), fleet.cluster.evicted) == ({}, ["train-a", "train-b"])
+
+
+def test_a_launcher_that_an_unplanned_reboot_evicts_is_its_job_s_one_interruption(fleet):
+    gang(fleet, "ab")
+    fleet.pod("launcher", "c", {}, **GANG)
+    fleet.before["c", "read"] = lambda: fleet.step("c", "rebooting")
+    assert (list(fleet.play("site", **CHANGE, **CONSENT)), fleet.cluster.evicted) == (["a", "b"], ["launcher"])
+
+
+@pytest.mark.parametrize("drain", ["wait", "idle-only"])
+def test_one_host_s_drain_protects_its_job_from_the_others(fleet, drain):
+    gang(fleet, "ab")
+    fleet.variables["b"] = {"gpu_drain": drain, "gpu_drain_timeout": 0}
+    assert (sorted(fleet.play("maintain", **REBOOT)), fleet.cluster.evicted) == (["a", "b"], [])
+    assert "evicted once" not in " ".join(fleet.context.said)
+
+
+def test_the_retries_of_a_job_with_no_indexes_are_counted_over_all_its_pods(fleet):
+    owner = add_job(fleet, "sweep", parallelism=4, backoffLimit=1)
+    for name, node in (("one", "a"), ("two", "a"), ("three", "b")):
+        fleet.pod(name, node, {}, **owner)
+    fleet.plan("maintain", **REBOOT)
+    assert "the Job team/sweep has no retry left" in " ".join(fleet.context.said)
+    assert (list(fleet.play("maintain", hosts=["a"], gpu_drain="idle-only", **REBOOT)), fleet.cluster.evicted) == (
+        ["a"],
+        [],
+    )
+
+
+def test_nodes_whose_job_has_made_way_for_other_pods_go_one_by_one(fleet):
+    def others_come():
+        end(fleet, "train")
+        for node in "bcd":
+            fleet.pod(f"web-{node}", node, **owned_by("apps/v1", "ReplicaSet"))
+
+    gang(fleet, "bcd")
+    fleet.before["a", "reboot"] = others_come
+    assert (fleet.play("maintain", **REBOOT), fleet.rounds) == ({}, list("abcd"))

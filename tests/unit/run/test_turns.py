@@ -141,7 +141,7 @@ def test_a_busy_node_is_put_off_whatever_the_consent_and_the_roll_goes_on(fleet,
     fleet.cluster.on_patch = arrive
     failures = fleet.play("maintain", gpu_drain=drain, gpu_drain_timeout=0, **REBOOT, **hooks)
     assert (list(failures), states(fleet), fleet.cluster.evicted) == (["a"], ["serving"] * 3, [])
-    assert steps_taken(fleet, "a") == ["before", "cordon", "free", "after", "end"]
+    assert (steps_taken(fleet, "a")[-2:], "reboot" in steps_taken(fleet, "a")) == (["after", "end"], False)
     assert "reboot" in steps_taken(fleet, "c")
 
 
@@ -433,3 +433,20 @@ def test_which_hook_follows_a_node_that_is_put_off(fleet, hooks, hook, kind):
     fleet.play("maintain", hosts=["a"], gpu_drain="idle-only", gpu_maintenance=kind, **CONSENT, **chosen)
     undoes = (hook, kind) in (("gpu_roll_after", "reboot"), ("gpu_roll_before", "out"))
     assert ("after" in steps_taken(fleet, "a"), fleet.run.turn("a").rolls) == (undoes, False)
+
+
+@pytest.mark.parametrize("danger", ["an unfinished change", "a new kernel"])
+@pytest.mark.parametrize("is_planned", [True, False])
+def test_the_reboot_itself_asks_whether_the_node_would_have_a_driver(fleet, danger, is_planned):
+    def arise():
+        facts = fleet.facts["a"]
+        if danger == "a new kernel":
+            facts["system"]["next_kernel"], facts["platform"]["next_kernel_has_module"] = "9.9.9", False
+        else:
+            facts["files"]["/var/lib/gpufleet/driver-trial.json"] = ""
+
+    fleet.before["a", "free"] = arise
+    if not is_planned:
+        fleet.before["a", "read"] = lambda: fleet.step("a", "rebooting")
+    failures = fleet.play("maintain", **REBOOT) if is_planned else fleet.play("site", **CHANGE, **CONSENT)
+    assert "The node is not rebooted" in failures["a"]

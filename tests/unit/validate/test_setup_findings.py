@@ -71,7 +71,9 @@ def test_the_toolkit_s_security_floor(version, found):
 
 
 def test_a_next_kernel_with_no_module_is_a_warning():
-    assert ids(system={"next_kernel": "6.1.0-41-amd64"}) == ["driver.lost-at-boot"]
+    assert ids(system={"next_kernel": "6.1.0-41-amd64"}, platform={"next_kernel_has_module": False}) == [
+        "driver.lost-at-boot"
+    ]
     assert ids(system={"next_kernel": "6.1.0-41-amd64"}, platform={"next_kernel_has_module": True}) == []
 
 

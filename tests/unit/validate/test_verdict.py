@@ -268,7 +268,14 @@ def test_a_node_that_a_killed_roll_left_closed_does_not_pass():
 
 
 def test_a_host_that_is_declared_out_has_no_error_and_has_not_passed():
-    declared = {"kind": "out-of-service", "host": "node1", "reason": "RMA 7", "node_name": None, "address": None}
+    declared = {
+        "kind": "out-of-service",
+        "host": "node1",
+        "reason": "RMA 7",
+        "node_name": None,
+        "address": None,
+        "of": 2,
+    }
     result = summarise(validate(managed()[0], NOW, [declared], is_rolling=False), {})
     assert (result["errors"], result["passed"], result["nodes"][0]["verdict"]) == ({}, [], "out of service")
     assert [(found["id"], "RMA 7" in found["message"]) for found in result["findings"]] == [

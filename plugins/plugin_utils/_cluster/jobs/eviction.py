@@ -46,7 +46,8 @@ def evict_jobs(
         if not jobs.of(pod) and (uses_gpus(pod, use) or not any(map(never_allows_one, budgets.protecting(pod))))
     ]
     seconds = min(turn.drain_seconds for turn in evicting)
-    of_jobs = Drain(kube, members, lambda _pod: True, at_once=True)
+    by_job = [[pod for pod in members if jobs.of(pod) is job] for job in jobs.among(members)]
+    of_jobs = Drain(kube, [pod for pods in by_job for pod in pods], lambda _pod: True, by_job)
     of_jobs.wait_until_all_may_go(seconds, while_waiting)
     evicted = Drain(kube, others, lambda pod: uses_gpus(pod, use)).run(seconds, while_waiting)
     before_they_go(jobs.among(members))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -64,14 +64,15 @@ class Jobs:
     def with_companions(self, use: CardUse, pods: Collection[KubeObject]) -> CardUse:
         """Also counts the pods that hold no GPU and whose eviction would end a job, such as a launcher."""
         others = [pod for pod in pods if not belongs_to_node(pod) and not uses_gpus(pod, use)]
-        uids = {pod["metadata"]["uid"] for pod in others if self.of(pod) or self.failed_by([pod])}
-        return use._replace(pod_uids=use.pod_uids | uids)
+        companions = [*filter(self.of, others), *(pod for lost in self.failed_by(others).values() for pod in lost)]
+        return use._replace(pod_uids=use.pod_uids | {pod["metadata"]["uid"] for pod in companions})
 
-    def failed_by(self, evicted: Collection[KubeObject]) -> list[str]:
-        """The names of the batch Jobs that have no retry left for all of these pods."""
-        owners = [job for pod in evicted if (job := self._batch_job(pod))]
-        counts = Counter(map(name_of, owners))
-        return sorted({name_of(job) for job in owners if _fails_at(job, counts[name_of(job)])})
+    def failed_by(self, evicted: Collection[KubeObject]) -> dict[str, list[KubeObject]]:
+        """The batch Jobs that have no retry left for all of these pods: each one's name, and its pods."""
+        pods_of = defaultdict(list)
+        for pod in filter(self._batch_job, evicted):
+            pods_of[f"{pod['metadata']['namespace']}/{owner(pod)['name']}"].append(pod)
+        return {name: pods for name, pods in pods_of.items() if _fails_at(self._batch_job(pods[0]) or {}, len(pods))}
 
     def _in(self, namespace: str) -> dict[str, Job]:
         if namespace not in self._job_of:

@@ -19,6 +19,10 @@ def plan_shared_jobs(plan: Plan, stakes: Mapping[str, Stake], risks: EvictionRis
             plan.obstacles += [(host, too_many) for host in hosts]
         elif len(hosts) > 1:
             plan.together.append(hosts)
+    evicted = [pod for stake in stakes.values() for pod in stake.disruption.evictions]
+    told = {name for pod in evicted for name in risks.jobs.failed_by([pod])}  # with the pod
+    for name in sorted(risks.jobs.failed_by(evicted).keys() - told):
+        plan.lines.append(f"warning: the Job {name} has no retry left for all the pods that it loses, and will fail")
 
 
 def _plan_job(plan: Plan, job: Job, stakes: Mapping[str, Stake], risks: EvictionRisks) -> None:
@@ -26,10 +30,8 @@ def _plan_job(plan: Plan, job: Job, stakes: Mapping[str, Stake], risks: Eviction
     uids = {pod["metadata"]["uid"] for pod in job.pods}
     evicted = [pod for host in hosts for pod in stakes[host].disruption.evictions if pod["metadata"]["uid"] in uids]
     if len(job.nodes) > 1:
-        fate = "evicted once" if evicted else "waited for"
+        fate = "waited for" if any(stakes[host].disruption.awaited for host in hosts) else "evicted once"
         turn = f"{', '.join(hosts)} take one turn together" if len(hosts) > 1 else f"{hosts[0]} takes its turn"
         plan.lines.append(f"{job.name} runs on {', '.join(job.nodes)}: {turn}, and it is {fate}")
     if len(evicted) > 1:
-        for name in risks.jobs.failed_by(evicted):
-            plan.lines.append(f"  warning: the Job {job.namespace}/{name} has no retry left for that, and will fail")
         plan.obstacles += [(host, obstacle) for obstacle in risks.obstacles_at_once(evicted) for host in hosts]

@@ -64,6 +64,9 @@ class Maintain(Goal):
                 f"{some(list(self.rebooted))}: rebooted already, as this run goes on with the reboot of {begun}. "
                 "To begin anew, give another gpu_maintenance_reason."
             )
+            if not plan.turns and not plan.held:  # only hosts that are out of service were left
+                plan.cluster.append("end that reboot")
+                plan.lines.append(f"cluster: {plan.cluster[-1]}")
 
     def begin(self, plan: Plan, fleet: Fleet) -> None:
         if self.is_resumable:
@@ -73,7 +76,9 @@ class Maintain(Goal):
 
     def conclude(self) -> tuple[Result, Mapping[str, str]]:
         if self.kind == "reboot" and self.run.recall("claim") and not self.run.recall("stopped"):
-            owed_reboots.forget_if_finished(self.context.kube, self.context.kube.items(NODES))
+            owed_reboots.forget_if_finished(
+                self.context.kube, self.context.kube.items(NODES), self.run.recall("excused")
+            )
         return {}, {}
 
     def _is_due(self, survey: Surveyed, state: NodeState) -> bool:

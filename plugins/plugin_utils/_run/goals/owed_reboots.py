@@ -35,15 +35,21 @@ def note_on(node: KubeObject) -> RebootNote | None:
 
 def rebooted_hosts(fleet: Fleet, reason: str) -> dict[str, float]:
     """With the time at which their reboot began. There are none unless it is unfinished on some host of the run."""
-    done, is_unfinished = {}, False
+    done, excused = {}, fleet.nodes_of(fleet.declared_out)
+    is_unfinished = any(_is_pending(node, reason) for node in fleet.nodes if name_of(node) in excused)
     for survey in fleet.members:
         note = note_on(node := fleet.node(survey))
         if note and note["reason"] == reason[:MAX_REASON]:
             is_owed = note["boot_id"] == survey["facts"]["system"]["boot_id"]
-            is_unfinished |= is_owed or NodeState(node).is_left_out
+            is_unfinished |= is_owed or (_is_pending(node, reason) and NodeState(node).is_left_out)
             if not is_owed:
                 done[survey["host"]] = note["begun"]
     return done if is_unfinished else {}
+
+
+def _is_pending(node: KubeObject, reason: str) -> bool:
+    note = note_on(node)
+    return note is not None and note["boot_id"] is not None and note["reason"] == reason[:MAX_REASON]
 
 
 def note_owed(kube: Kube, fleet: Fleet, hosts: Collection[str], reason: str, begun: float | None) -> None:
@@ -61,11 +67,16 @@ def note_done(kube: Kube, node: KubeObject) -> None:
         _write(kube, node, {**note, "boot_id": None})
 
 
-def forget_if_finished(kube: Kube, nodes: Iterable[KubeObject]) -> None:
+def forget_if_finished(kube: Kube, nodes: Iterable[KubeObject], excused: Collection[str]) -> None:
     noted = [(node, note) for node in nodes if (note := note_on(node))]
-    if all(note["boot_id"] is None and not NodeState(node).is_left_out for node, note in noted):
+    if not any(_is_owed(node, note) for node, note in noted if name_of(node) not in excused):
         for node, _note in noted:
             _write(kube, node, None)
+
+
+def _is_owed(node: KubeObject, note: RebootNote) -> bool:
+    booted = node.get("status", {}).get("nodeInfo", {}).get("bootID")
+    return note["boot_id"] is not None and (note["boot_id"] == booted or NodeState(node).is_left_out)
 
 
 def _write(kube: Kube, node: KubeObject, note: RebootNote | None) -> None:

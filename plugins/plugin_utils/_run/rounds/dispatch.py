@@ -13,6 +13,7 @@ from contextlib import suppress
 from ....module_utils._base.errors import GpuError
 from ..._cluster.fleet import some
 from ..._cluster.jobs.eviction import needs_nodes
+from ..._cluster.node_state import NodeState
 from ..._cluster.roll import describe_wait
 from ..._cluster.turn import Turn
 from ..._k8s.client import poll
@@ -68,11 +69,20 @@ class _Dispatch:
         if (window := self.context.window) and window.is_over:
             begun = [host for host in self._left() if self._is_only_cordoned(host) and not self._since(host)]
             self._put_off([host for host in self._left() if host not in begun], window.why_left)
+        self._spare_the_uncordoned()
         while (left := self._left()) and not (moves := self._choose(left)):
             pass  # some were put off, which leaves their places to others
         if left and moves:
             self._move(moves)
         return not left or any(map(self.run.next_steps, self.schedule["rolling"]))
+
+    def _spare_the_uncordoned(self) -> None:
+        """With the nodes that share their jobs."""
+        for host, turn in self._left().items():
+            if self._is_only_cordoned(host) and not NodeState(self.context.control.read(turn.node)).is_cordoned:
+                mates = [mate for mate in self.run.place(host)["crew"] if mate != host and self._is_only_cordoned(mate)]
+                self._put_off([host], "someone has uncordoned it.")
+                self._put_off(mates, f"it shares a job with {turn.node}, which someone has uncordoned.")
 
     def _choose(self, left: dict[str, Turn]) -> Moves | None:
         run, batch = self.run, self.schedule["batch"]
@@ -121,7 +131,7 @@ class _Dispatch:
                 run.note("place", {**run.place(host), "since": self._since(*crew.hosts) or time.time()}, host)
         for crew, going in moves.change:
             for host in crew.hosts:
-                run.note("place", {"name": crew.place, "crew": crew.hosts, "since": None}, host)
+                run.note("place", {**run.place(host), "name": crew.place, "crew": crew.hosts, "since": None}, host)
             for host in going:
                 run.let_take(host, None)
 

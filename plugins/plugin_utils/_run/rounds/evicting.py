@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
+from functools import partial
 
 from ....module_utils._base.errors import GpuError
 from ..._cluster.disruption import CardUse
@@ -26,24 +28,26 @@ def evict_crew_s_jobs(context: Context, host: str) -> list[str]:
         for turn in turns:
             roll.require_cordon(turn)
 
-    def before_they_go(jobs: list[Job]) -> None:
-        interruptions = [interruption_of(job, time.time()) for job in jobs]
-        for interruption in interruptions:
-            run.note("interrupted", interruption, fingerprint(interruption["keys"]))
-        if any(interruption["placed"] for interruption in interruptions):
-            context.keep_jobs_off(True)
-
     with run.alone(place["name"] or host):
         if failure := run.place(host).get("failure"):
             raise NodeBusy(host, f"{host} is left as it is for a later run: {failure}")
         try:
             use = CardUse(frozenset(schedule["card_users"] if schedule else ()))
-            return evict_jobs(context.kube, turns, use, before_they_go, go_on)
+            return evict_jobs(context.kube, turns, use, partial(note_interruptions, context), go_on)
         except GpuError as error:
             for other in (other for other in hosts if other != host):
                 failure = f"it shares a job with {host}, whose drain did not succeed. {error}"
                 run.note("place", {**run.place(other), "failure": failure}, other)
             raise
+
+
+def note_interruptions(context: Context, jobs: Iterable[Job]) -> None:
+    """Before they are evicted."""
+    interruptions = [interruption_of(job, time.time()) for job in jobs]
+    for interruption in interruptions:
+        context.run.note("interrupted", interruption, fingerprint(interruption["keys"]))
+    if any(interruption["placed"] for interruption in interruptions):
+        context.keep_jobs_off(True)
 
 
 def _is_to_be_drained(context: Context, host: str) -> bool:

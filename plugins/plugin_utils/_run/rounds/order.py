@@ -31,22 +31,28 @@ class Moves:
 
 
 def choose(crews: Iterable[Crew], batch: int, proven: Collection[str]) -> Moves:
-    """`proven` are the kinds of hardware on which a node has come through. The crews are in the plan's order."""
+    """`proven` are the kinds of hardware on which a node has come through. The crews are in the plan's order.
+
+    A crew is cordoned in one round and changed in a later one, so that it is judged by jobs that can no longer change.
+    """
     moves, places, on_trial = Moves(), set[str](), set[str]()
+    is_gathering = False
     for crew in sorted(crews, key=lambda crew: _rank(crew, bool(proven))):
-        has_place = crew.place in places or len(places) < (batch if proven or crew.is_out else 1)
+        has_place = crew.place in places or len(places) < batch
         going = _going(crew, proven, on_trial) if has_place and not crew.must_wait else []
         if not has_place or not (going or crew.must_wait or crew.cordoned or crew.is_out):
             moves.give_way += [crew] if crew.cordoned else []
             continue
         places.add(crew.place)
-        is_cordoned = crew.cordoned == len(crew.kinds)
-        if going and (is_cordoned or len(crew.kinds) == 1):
-            moves.change.append((crew, going))
-        elif not is_cordoned and (going or crew.must_wait):
-            moves.cordon.append(crew)
+        if crew.cordoned < len(crew.kinds):
+            moves.cordon += [crew] if going or crew.must_wait else []
+            is_gathering |= bool(going)
         elif crew.must_wait:
             moves.wait.append(crew)
+        elif going:
+            moves.change.append((crew, going))
+    if is_gathering:  # else those that are cordoned now would stand idle through the others' change
+        moves.change.clear()
     return moves
 
 

@@ -34,7 +34,7 @@ class Sighting:
         """Those of these hosts, and of the hosts that have a place already."""
         self._read({*hosts, *filter(self._place_of, self._turns)})
         tied = tied_hosts({host: self._stakes[host] for host in self._turns if host in self._stakes})
-        # Once their job has ended, nodes that were to go together still do.
+        # Once their job has ended, idle nodes that were to go together still do.
         bonds = {number: [] if self.awaited(group) else self._bonds(group) for number, group in enumerate(tied)}
         most = self._context.settings["gpu_roll_max_together"]
         crews = []
@@ -80,7 +80,8 @@ class Sighting:
         return {node: pods_by_node(kube, [node], self._use)[node] for node in nodes}
 
     def _bonds(self, hosts: Sequence[str]) -> list[str]:
-        planned = [f"planned with {mates[0]}" for host in hosts if (mates := self._schedule["together"].get(host))]
+        idle = [host for host in hosts if not self._stakes[host].is_busy]
+        planned = [f"planned with {mates[0]}" for host in idle if (mates := self._schedule["together"].get(host))]
         return [*planned, *filter(None, map(self._place_of, hosts))]
 
     def _place_of(self, host: str) -> str | None:
