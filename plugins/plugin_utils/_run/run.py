@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import fcntl
 import json
+import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -206,11 +207,15 @@ class Run:
     def note(self, name: Fact | Flag | HostFact, value: object, about: str | None = None) -> None:
         path = self._path(name, about)
         path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps(value))
+        draft = path.with_suffix(f".{os.getpid()}")  # the hosts of a round read each other's notes
+        draft.write_text(json.dumps(value))
+        draft.replace(path)
 
     def recall(self, name: Fact | Flag | HostFact, about: str | None = None) -> Any:
-        path = self._path(name, about)
-        return json.loads(path.read_text()) if path.exists() else None
+        try:
+            return json.loads(self._path(name, about).read_text())
+        except FileNotFoundError:
+            return None
 
     def forget(self, name: Fact | HostFact, about: str | None = None) -> None:
         self._path(name, about).unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Who is cordoned, evicted, rebooted, given back and passed, step by step."""
 
 import json
+from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
@@ -450,3 +451,16 @@ def test_the_reboot_itself_asks_whether_the_node_would_have_a_driver(fleet, dang
         fleet.before["a", "read"] = lambda: fleet.step("a", "rebooting")
     failures = fleet.play("maintain", **REBOOT) if is_planned else fleet.play("site", **CHANGE, **CONSENT)
     assert "The node is not rebooted" in failures["a"]
+
+
+def test_a_host_never_reads_half_of_what_another_is_noting(fleet, monkeypatch):
+    run, write, seen = fleet.plan("maintain", **REBOOT), Path.write_text, []
+
+    def slowly(path, text):
+        write(path, "")
+        seen.append((run.progress("a")["may_take"], run.names_with("progress")))
+        write(path, text)
+
+    monkeypatch.setattr(Path, "write_text", slowly)
+    run.let_take("a", None)
+    assert (seen, run.progress("a")["may_take"]) == ([(0, list("abc"))], None)
