@@ -15,8 +15,10 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.changes 
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fleet import Fleet
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.in_use import in_use_on
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_control import NodeControl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_notes import due_notes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.plugin_change import rollout
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.roll import Roll
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._intent.settings import read_intent, read_settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s import client
@@ -79,6 +81,7 @@ class Run:
         context = rollout.RunContext(
             rolling=self.plan.rolling,
             held=self.plan.held,
+            roll=Roll(NodeControl(self.kube, self.settings), self.settings["gpu_roll_batch"], ignore, self.said.append),
             keep_claim=ignore,
             note_node=ignore,
             forget_node=ignore,
