@@ -33,3 +33,4 @@ build_ignore:
   - tests
   - uninstall.yml
   - validate.yml
+  - collect.yml

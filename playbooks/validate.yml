@@ -5,7 +5,8 @@
     # An inventory whose gpu_nodes is empty by mistake must not pass for a wish to do without SSH.
     __gpu_kubeconfig_is_enough: >-
       {{ not groups.gpu_nodes | default([]) and 'localhost' in ansible_play_hosts_all
-         and (not gpu_validate_ssh | default(none) | gpufleet.cluster.gpu_switch('gpu_validate_ssh', true)
+         and (gpu_validate_bundle | default('', true) | string | trim | length > 0
+              or not gpu_validate_ssh | default(none) | gpufleet.cluster.gpu_switch('gpu_validate_ssh', true)
               or ansible_play_hosts_all == ['localhost'] and (gpu_kubeconfig is defined or gpu_kube_context is defined)) }}
   tags: validate
 

@@ -7,6 +7,7 @@ ansible:
     args:
       ansible_playbook:
         - --inventory=${MOLECULE_PROJECT_DIRECTORY}/inventory
+        - --diff # without it, a preview stops after its plan
   cfg:
     defaults:
       display_skipped_hosts: false

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from typing import ClassVar
 
 from ..module_utils._base.errors import GpuError
 from ..module_utils._base.values import is_unset
 from ..module_utils._facts.kubeadm import Membership
-from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain
+from ..plugin_utils._ansible.action import CLUSTER_PLAN, ArgumentSpec, TaskArgs, TaskResult, plain
 from ..plugin_utils._ansible.kubeadm_action import FACTS, HEAD, MEMBER, KubeadmAction, is_url
 from ..plugin_utils._ansible.output import show
 from ..plugin_utils._ansible.package_sources import install_packages
@@ -25,6 +26,7 @@ from ..plugin_utils._kubeadm.cluster_plan import (
 from ..plugin_utils._kubeadm.config import check_settings, network_manifest
 from ..plugin_utils._kubeadm.endpoint import endpoint_of
 from ..plugin_utils._kubeadm.plan import Role, plan_member
+from ..plugin_utils._run.plan_report import DRIFT, write_plan_report
 
 
 class ActionModule(KubeadmAction):
@@ -96,6 +98,7 @@ class ActionModule(KubeadmAction):
             lines.append("The GPUs of these hosts can be planned once they are nodes.")
         if lines:
             show(["CLUSTER PLAN", *lines])
+            self._report(lines)
         return {
             "changed": self.check_mode and bool(lines),
             "has_work": bool(lines),
@@ -105,3 +108,11 @@ class ActionModule(KubeadmAction):
             "joining": [host for host in new if "join" in members[host]["work"]["steps"]],
             "pending": hosts if needs_kubeconfig else new,
         }
+
+    def _report(self, lines: list[str]) -> None:
+        """The run that follows has these lines in its own report, but a preview for bare machines may end here."""
+        CLUSTER_PLAN.write_text(json.dumps(lines))
+        if path := self.settings["gpu_plan_report_json"]:
+            write_plan_report(path, "site", self.check_mode, None, lines, {}, None)
+        if self.check_mode and self.settings["gpu_fail_on_drift"]:
+            raise GpuError(f"{DRIFT}: {' '.join(lines[:3])}")

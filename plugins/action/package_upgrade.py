@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import ClassVar
 
+from ..module_utils._base.errors import GpuError
 from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult
 from ..plugin_utils._ansible.package_sources import ask_for_upgrade
 from ..plugin_utils._ansible.surveying import SurveyAction
@@ -17,4 +19,8 @@ class ActionModule(SurveyAction):
 
     def perform(self, arguments: TaskArgs) -> TaskResult:
         facts = self.current_run.survey(self.host_name)["facts"]
-        return {"changed": ask_for_upgrade(self, facts, arguments["state"])["changed"]}
+        has_changed = ask_for_upgrade(self, facts, arguments["state"])["changed"]
+        if has_changed and arguments["state"] == "prepared":
+            with suppress(GpuError):  # the change log then has the new kernel, even if the node's drain never comes
+                self.read_facts()
+        return {"changed": has_changed}

@@ -3,26 +3,38 @@
 from __future__ import annotations
 
 import base64
+import json
 from typing import ClassVar
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleError
+from ansible.utils.vars import load_extra_vars
 
 from ..module_utils._base.errors import GpuError
 from ..module_utils._runtime.runtimes import KUBECONFIGS
 from ..plugin_utils._ansible import run_end
-from ..plugin_utils._ansible.action import RUNS, ArgumentSpec, TaskArgs, TaskResult, runs_for
+from ..plugin_utils._ansible.action import (
+    CLUSTER_PLAN,
+    RUNS,
+    ArgumentSpec,
+    TaskArgs,
+    TaskResult,
+    is_on_command_line,
+    runs_for,
+)
 from ..plugin_utils._ansible.discovering import discover
 from ..plugin_utils._ansible.lender import lender_of
-from ..plugin_utils._ansible.output import progress, show
+from ..plugin_utils._ansible.output import FAILURES_ARE_PLAIN, progress, show
 from ..plugin_utils._ansible.surveying import SurveyAction, uses_ssh
-from ..plugin_utils._intent.setting_types import ClusterSettings
+from ..plugin_utils._intent.setting_types import ClusterSettings, Settings
 from ..plugin_utils._intent.settings import read_settings
 from ..plugin_utils._k8s.kubeconfig import reachable_at
 from ..plugin_utils._run.context import BORROWED, Context
 from ..plugin_utils._run.fleet_steps import FLEET_STEPS, GOALS
 from ..plugin_utils._run.goals.repair import Repair
 from ..plugin_utils._run.run import DROPPED, Run
-from ..plugin_utils._run.turn_steps import TURN_STEPS, stop, take_step
+from ..plugin_utils._run.turn_steps import TURN_STEPS, note_failed_turn, stop, take_step
+from ..plugin_utils._run.unused_variables import given_variables, unused_variables
+from ..plugin_utils._run.verdicts import tell_the_rest
 
 ACTIVITIES = {
     "install": "Still restarting the plugin, and waiting for each node's GPUs",
@@ -59,19 +71,26 @@ class ActionModule(SurveyAction):
             return {"skipped": True}
         run_end.end_with_parent()
         context = Context(self.current_run, self._settings_of_lead(step), show, self._display.warning)
+        context.failures_are_plain = FAILURES_ARE_PLAIN
         with progress(ACTIVITIES.get(step, "Still waiting for the cluster").replace("{host}", self.host_name)):
             if step == "plan":
                 context.read_other_declarations = self.declared_outside_the_run
             if step == "conclude":
                 self._note_dropped(self.current_run)
             if step in FLEET_STEPS:
-                return FLEET_STEPS[step](context)
+                try:
+                    return FLEET_STEPS[step](context)
+                except GpuError:
+                    tell_the_rest(context, ())
+                    raise
             if step == "discover":
                 return discover(self, context)
             if step == "fence":
                 return {"changed": Repair(context).fence(self)}
             if step == "stop":
-                return stop(context, self.host_name, arguments["reason"])
+                result = stop(context, self.host_name, arguments["reason"])
+                note_failed_turn(context, self)
+                return result
             return take_step(context, self, step, arguments["is_planned"])
 
     def _settings_of_lead(self, step: str) -> ClusterSettings:
@@ -100,8 +119,19 @@ class ActionModule(SurveyAction):
         surveying = goal.surveying(settings, tags)
         run = Run.open(
             runs_for(variables),
-            {"goal": name, "hosts": hosts, "is_preview": self.check_mode, "tags": tags, "surveying": surveying},
+            {
+                "goal": name,
+                "hosts": hosts,
+                "is_preview": self.check_mode,
+                "shows_diff": bool(self._task.diff),
+                "tags": tags,
+                "surveying": surveying,
+            },
         )
+        self._note_unused(run, settings)
+        if name == "site" and CLUSTER_PLAN.exists():
+            run.note("formed", json.loads(CLUSTER_PLAN.read_text()))
+            CLUSTER_PLAN.unlink()
         self._note_dropped(run)
         may_borrow = (
             goal.may_need_cluster(settings) and uses_ssh(surveying, settings) and not settings["gpu_kubeconfig"]
@@ -109,6 +139,14 @@ class ActionModule(SurveyAction):
         if may_borrow and (lender := lender_of(variables, self.value_of)):
             self._borrow_kubeconfig(run, lender)
         return {}
+
+    def _note_unused(self, run: Run, settings: Settings) -> None:
+        """Among other playbooks and roles, a later run may use them. The command's end then tells of those left."""
+        unused = unused_variables(given_variables(settings, load_extra_vars(self._loader)), run.opening)
+        is_alone = is_on_command_line(run.opening["goal"])
+        for warning in unused.values() if is_alone else ():
+            self._display.warning(warning)
+        run.note("unused", {} if is_alone else unused)
 
     def _note_dropped(self, run: Run) -> None:
         for host in set(run.opening["hosts"]) - set(self.variables["ansible_play_hosts"]):
@@ -125,6 +163,6 @@ class ActionModule(SurveyAction):
                     (run.secrets / BORROWED).touch(0o600)
                     (run.secrets / BORROWED).write_text(text)
                     return
-        except AnsibleConnectionFailure as error:
+        except AnsibleError as error:
             reason = f"its kubeconfig cannot be read: {' '.join(str(error).split())[:400]}"
         run.note("no-cluster", f"{lender}: {reason}. Set gpu_kubeconfig.")

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.action import COLLECTION, runs_for
+from ..plugin_utils._ansible.action import is_on_command_line, runs_for
 from ..plugin_utils._ansible.lender import lender_of
 from ..plugin_utils._intent.intent import why_out_of_service
 from ..plugin_utils._run.run import Run
 from ..plugin_utils._run.views import host_view, hosts_of, is_rolling, next_rounds, steps_of
-
-ONLY_LISTS = ("listhosts", "listtasks", "listtags", "syntax")
 
 
 class LookupModule(LookupBase):
@@ -24,12 +20,12 @@ class LookupModule(LookupBase):
         run = runs[-1] if runs else None
         if question in ("lender", "is_declared_out"):
             return [self._from_inventory(question, variables)]
-        if _is_on_command_line(playbook) and not (run and run.verdict and run.opening["goal"] == playbook):
+        if is_on_command_line(playbook) and not (run and run.verdict and run.opening["goal"] == playbook):
             raise AnsibleError(
                 f"{playbook}.yml has not done its work, as --tags, --skip-tags or --start-at-task left out its steps. "
                 "Run it from its start. Only site.yml has parts to choose from: driver, toolkit, mig, plugin, validate."
             )
-        if question in ("host", "steps", "failure", "rounds", "is_rolling"):
+        if question in ("host", "steps", "failure", "rounds", "is_rolling", "has_turn"):
             return _about_host(Run.latest(runs_for(variables)), question, host)
         return (hosts_of(run, question) if run else []) or ["!all"]
 
@@ -47,17 +43,8 @@ def _about_host(run: Run, question: str, host: str) -> list[Any]:
         return steps_of(run, host)
     if question == "failure":
         return [verdict["failures"].get(host, "") if (verdict := run.verdict) else ""]
+    if question == "has_turn":
+        return [run.turn(host) is not None]
     if question == "rounds":
         return next_rounds(run)
     return [host_view(run, host) if question == "host" else is_rolling(run, host)]
-
-
-def _is_on_command_line(playbook: str) -> bool:
-    """Imported into another, a playbook may rightly be passed over."""
-    if not playbook or any(context.CLIARGS.get(option) for option in ONLY_LISTS):
-        return False
-    files = {COLLECTION / f"{playbook}.yml", COLLECTION / f"playbooks/{playbook}.yml"}
-    return any(
-        named.removesuffix(".yml") == f"gpufleet.cluster.{playbook}" or Path(named).resolve() in files
-        for named in context.CLIARGS.get("args") or ()
-    )

@@ -30,6 +30,21 @@ options:
     type: list
     elements: str
     default: []
+  installed:
+    description: Also list all the installed packages.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  raw:
+    description: Also return what nvidia-smi printed, and the driver's lines in the kernel's log of all boots.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  bug_report:
+    description: Also run C(nvidia-bug-report.sh), which takes a minute or more.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -85,7 +100,8 @@ record:
       description: Whether kubelet C(is_running), and when that was C(checked_at).
       type: dict
     kernel_log:
-      description: From this boot, the C(xids) of each card, and the cards that the driver could not start.
+      description: The C(xids) of each card since its last reset, its C(earlier_xids), and the cards that the driver
+        could not start.
       type: dict
     environment:
       description:
@@ -135,6 +151,18 @@ record:
     files:
       description: The digests of those of O(files) that exist.
       type: dict
+installed:
+  description: A line for each package, with its name and its version.
+  returned: with O(installed)
+  type: str
+raw:
+  description: The answers of nvidia-smi by its arguments, without the names of processes, and the kernel's log.
+  returned: with O(raw)
+  type: dict
+bug_report:
+  description: The report as C(gzip) in base64, or C(why_missing).
+  returned: with O(bug_report)
+  type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -147,11 +175,12 @@ from ..module_utils._base.stored import BootLayouts
 from ..module_utils._base.system_facts import read_digests, read_system, read_text
 from ..module_utils._facts.environment import read_environment
 from ..module_utils._facts.fabric import read_fabric
-from ..module_utils._facts.kernel_log import read_kernel_log
+from ..module_utils._facts.kernel_log import kernel_log_of, read_kernel_text
 from ..module_utils._facts.kubelet import read_kubelet
 from ..module_utils._facts.node import read_cards, read_gpus
 from ..module_utils._facts.pci_tree import read_acs_redirects
 from ..module_utils._facts.platform import read_kernels, read_platform
+from ..module_utils._facts.raw import RecordingSmi, make_bug_report, read_raw
 from ..module_utils._facts.rdma import earliest_that_counts, read_counters, read_rdma
 from ..module_utils._facts.virtualization import is_virtual_machine
 from ..module_utils._mig.boot_check import working_interpreter
@@ -161,7 +190,6 @@ from ..module_utils._packages.managers import find_manager
 from ..module_utils._packages.ownership import REMOVABLE_PARTS, own_packages
 from ..module_utils._runtime.facts import read_runtime
 from ..module_utils._runtime.toolkit_facts import read_toolkit
-from ..module_utils._smi.command import Smi
 
 
 def main() -> None:
@@ -170,6 +198,9 @@ def main() -> None:
             "timeout": {"type": "int", "default": 30},
             "holders": {"type": "bool", "default": False},
             "files": {"type": "list", "elements": "str", "default": []},
+            "installed": {"type": "bool", "default": False},
+            "raw": {"type": "bool", "default": False},
+            "bug_report": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
     )
@@ -177,6 +208,7 @@ def main() -> None:
         at_boot = read_record(LAYOUT_FILE, FORMAT, BootLayouts)
         manager = find_manager()
         installed = manager.installed() if manager else {}
+        versions = manager.all_versions(installed) if manager and module.params["installed"] else {}
         own = {part: own_packages(manager, part, installed) if manager else [] for part in REMOVABLE_PARTS}
     except GpuError as error:
         module.fail_json(msg=str(error))
@@ -187,7 +219,9 @@ def main() -> None:
         "package_manager": manager.name if manager else None,
     }
     counters_before = earliest_that_counts(read_counters(), may_write=not module.check_mode)
-    from_driver = read_gpus(Smi(module.params["timeout"]), cards)
+    smi = RecordingSmi(module.params["timeout"])
+    from_driver = read_gpus(smi, cards)
+    kernel_text = read_kernel_text(module.params["timeout"], of_all_boots=module.params["raw"])
     fabric = read_fabric(seconds=module.params["timeout"])
     bus_ids = [card["bus_id"] for card in cards]
     rdma = read_rdma(bus_ids, counters_before, is_b200_board=fabric["kind"] == "nvlink5")
@@ -195,7 +229,7 @@ def main() -> None:
         **from_driver,
         "machine": read_text("/sys/class/dmi/id/product_name") or "unknown",
         "pci": cards,
-        "kernel_log": read_kernel_log(module.params["timeout"]),
+        "kernel_log": kernel_log_of(kernel_text) if kernel_text else None,
         "environment": read_environment(),
         "fabric": fabric,
         "rdma": rdma,
@@ -213,7 +247,14 @@ def main() -> None:
         "holders": find_holders() if module.params["holders"] else None,
         "files": read_digests(module.params["files"]),
     }
-    module.exit_json(changed=False, record=record, ansible_facts={"gpu": record})
+    more: dict[str, object] = {}
+    if module.params["installed"]:  # as one text, which costs Ansible far less than a mapping of thousands
+        more["installed"] = "\n".join(f"{name} {version}" for name, version in versions.items())
+    if module.params["raw"]:
+        more["raw"] = read_raw(smi, kernel_text, driver_works=record["driver"]["state"] == "working")
+    if module.params["bug_report"]:
+        more["bug_report"] = make_bug_report(driver_hangs=record["driver"]["state"] == "hung")
+    module.exit_json(changed=False, record=record, ansible_facts={"gpu": record}, **more)
 
 
 if __name__ == "__main__":

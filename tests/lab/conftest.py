@@ -13,6 +13,7 @@ ORDER = (
     "first_run",
     "node_faults",
     "reports",
+    "bundles",
     "validation",
     "examples",
     "discovery",

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 from support.cluster import fault, on
+from support.diagnosis import diagnose_bundle
 from support.fleets import write_fleet
 from support.playbooks import play
 
@@ -40,7 +41,10 @@ def on_new_machines(lab, tmp_path_factory):
         with ExitStack() as mend:
             for node, name in faults:
                 mend.enter_context(fault(node, name))
-            return play(playbook, "-i", inventory, inventory=False, **variables)
+            live = play(playbook, "-i", inventory, inventory=False, **variables)
+            if playbook == "validate.yml":
+                assert diagnose_bundle(inventory.parent, "-i", inventory, inventory=False).run.ids == live.ids
+            return live
 
     run(inventory.parent / "driver.yml", env={"ANSIBLE_COLLECTIONS_PATH": str(layout.PROJECT / "collections")}).passed()
     return run

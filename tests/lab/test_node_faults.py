@@ -1,10 +1,11 @@
-"""Each fault of a node gets its own finding and no other. One run serves a fault, or several, on every node."""
+"""Each fault of a node gets its own finding and no other, live and from a bundle. One run serves several faults."""
 
 import base64
 import json
 import re
 
 import pytest
+from support.bundles import collected, judged
 from support.cluster import A100, GTX, T4, offers
 from support.playbooks import play
 
@@ -89,12 +90,14 @@ def findings(lab, tmp_path_factory):
             on_each_node(faults.inject, rows)
             wait_until(shows, "the faults to show", 60)
             run = play(playbook, env=COLLECTIONS, **variables)
+            bundle = collected(playbook.with_name("bundle.tar.gz"), **variables)
         finally:
             on_each_node(faults.mend, rows)
         dump = re.search(r"FINDINGS:([\w+/=]+)", run.output)
         assert dump, run.output
         found = json.loads(base64.b64decode(dump[1]))
         assert bool(run.status) == any(each["severity"] == "error" for each in found), run.output
+        assert judged(bundle)["findings"] == found
         return found
 
     return validate_with

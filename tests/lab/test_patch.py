@@ -1,10 +1,13 @@
 """Debian's real kernel, patched in over two nodes. DKMS is real, and its compile a stand-in. The tests run in order."""
 
+import json
+
 import pytest
 from support.cluster import boot_id, cordoned, fault, offers, on, run_job, running_jobs
 from support.fleets import write_fleet
 from support.playbooks import kill_in, play
 
+from lab.cluster import kubectl
 from lab.process import wait_until
 
 HOSTS = ("one", "two")
@@ -15,6 +18,11 @@ echo 'deb [signed-by=/etc/lab-key.asc] http://mirror.lab/kernel-update /' > /etc
 apt-get -qq update && apt-get -qqy install linux-image-amd64=6.1.0-1
 """
 STATE = "ls /boot; dpkg --audit; dpkg-query -W 'linux-image-*' 'linux-headers-*' '*nvidia*' | awk NF==2"
+
+
+def packages_on(host):
+    listed = on(host, "dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\\n'").splitlines()
+    return {name: version for status, name, version in (line.split(" ") for line in listed) if status == "installed"}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +53,9 @@ def test_with_a_build_that_fails_no_node_is_drained_or_gets_the_kernel(patch):
     assert ({host: on(host, STATE) for host in HOSTS}, cordoned(), running_jobs()) == (before, [], ["on-one", "on-two"])
 
 
-def test_a_patch_that_is_killed_at_each_stage_ends_with_both_nodes_on_the_new_kernel(patch):
+def test_a_patch_that_is_killed_at_each_stage_ends_with_both_nodes_on_the_new_kernel(patch, tmp_path):
+    log, had = tmp_path / "changes.jsonl", packages_on("two")
+    patch = (*patch, "-e", f"gpu_change_log={log} gpu_change_reason=CHG-1234")
     old, boot, driver = on("one", "uname -r"), boot_id("one"), on("one", "dpkg-query -W '*nvidia*'")
     stages = {
         "Prove that the next kernel has the driver's module": lambda: on(
@@ -68,3 +78,16 @@ def test_a_patch_that_is_killed_at_each_stage_ends_with_both_nodes_on_the_new_ke
     assert cordoned() == []
     play(*patch, inventory=False).passed().changed_nothing()
     play("site.yml", *patch[1:3], inventory=False).passed().changed_nothing()
+
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    assert [line["outcome"] for line in lines] == ["unfinished"] * len(stages) + ["done"] * len(HOSTS)
+    assert {line["reason"] for line in lines} == {"CHG-1234"}
+    assert [pod for line in lines for pod in line["evicted"]].count("default/on-two") == 1
+    (two,) = (line for line in lines if line["host"] == "two")
+    assert two["kernel"] == {"old": old, "new": on("two", "uname -r")}
+    assert {name: had.get(name) for name in two["packages"]} == {
+        name: it["old"] for name, it in two["packages"].items()
+    }
+    rebuilt = had | {name: versions["new"] for name, versions in two["packages"].items()}
+    assert {name: version for name, version in rebuilt.items() if version} == packages_on("two") != had
+    assert "CHG-1234" in kubectl("describe", "node", "two")

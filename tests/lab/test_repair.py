@@ -54,7 +54,7 @@ def test_a_memory_error_is_fenced_and_with_consent_a_reset_brings_the_node_back(
     boot, offered = boot_id(A100), offers(A100)
     run_job("job", A100, "mig-3g.20gb")
     inject({A100: "ecc-uncorrectable"})
-    play(REPAIR).failed("gpu-a100: fence it: GPU 0")
+    play(REPAIR).failed("gpu-a100: fence it", "[health] GPU 0")
     submit("next", A100, "mig-1g.5gb")
     assert ("untolerated taint" in why_pending("next"), running_jobs()) == (True, ["job"])
     assert "GpuFenced" in kubectl("describe", "node", A100)

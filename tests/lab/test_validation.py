@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 import yaml
 from support.cluster import A100, GTX, NAMESPACE, T4, delete_jobs, fault, get, labels, offers, on, run_job
-from support.diagnosis import diagnose, diagnose_cluster, settled
+from support.diagnosis import diagnose, diagnose_bundle, diagnose_cluster, settled
 from support.playbooks import play, site, validate
 
 from lab import fleet, layout
@@ -88,14 +88,17 @@ def run_by(install, name):
 
 @pytest.mark.core
 @pytest.mark.parametrize("faults", ROUNDS, ids=lambda faults: "+".join(faults.values()))
-def test_each_fault_gets_its_id_and_no_other_error_under_the_read_only_account(faults, read_only):
+def test_each_fault_gets_its_id_and_no_other_error_under_the_read_only_account(faults, read_only, tmp_path):
     with ExitStack() as mend:
         for node, name in faults.items():
             mend.enter_context(fault(node, name))
         errors = {node: DIAGNOSES[name][0] for node, name in faults.items()}
         found = settled(errors, partial(diagnose, gpu_kubeconfig=read_only))
+        kept = settled(errors, partial(diagnose_bundle, tmp_path, gpu_kubeconfig=read_only))
+    assert kept.ids("warning") == found.ids("warning")
     for node, name in faults.items():
         assert DIAGNOSES[name][1] in found.message(node)
+        assert DIAGNOSES[name][1] in kept.message(node)
 
 
 def test_a_stopped_kubelet_is_red_while_the_node_is_still_ready():
@@ -108,9 +111,11 @@ def test_a_stopped_kubelet_is_red_while_the_node_is_still_ready():
     settled({}, partial(diagnose, "-l", T4))
 
 
-def test_a_missing_runtime_class_is_red_with_only_a_kubeconfig():
+def test_a_missing_runtime_class_is_red_with_only_a_kubeconfig(tmp_path):
     with fault(T4, "runtime-class-missing"):
         found = diagnose_cluster()
+        kept = diagnose_bundle(tmp_path, inventory=False, gpu_kubeconfig=str(layout.KUBECONFIG))
+    assert kept.result["findings"] == found.result["findings"]
     found.run.failed("no RuntimeClass nvidia")
     assert dict(found.ids()) == dict.fromkeys(OFFERS, "runtime.class-missing")
 

@@ -51,7 +51,8 @@ def test_a_fault_on_every_node_trips_the_guard(fleet):
 
 def test_without_consent_a_sick_node_keeps_its_job_and_takes_no_other(fleet, tmp_path):
     fleet.run_job("job", "a")
-    repair(fleet, gpu_validate_report_metrics=str(tmp_path / "metrics")).failed("a: fence it: GPU 0")
+    run = repair(fleet, gpu_validate_report_metrics=str(tmp_path / "metrics")).failed("a: fence it")
+    assert (run.text.count("uncorrectable"), "PLAN: nothing to change" in run.text) == (1, False), run.output
     assert (fenced(fleet), events(fleet), fleet.hosts["a"].modules) == (["a"], ["GpuFenced"], [])
     assert 'id="repair.fenced"' in (tmp_path / "metrics").read_text()
     spec = {"nodeSelector": {"kubernetes.io/hostname": "a"}, "containers": [{"name": "job", "image": IMAGE}]}

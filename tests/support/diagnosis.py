@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lab import layout
 from lab.process import wait_until
+from support.bundles import collected
 from support.playbooks import Run, validate
 
 # The result is taken from the JSON that -v prints, since a second playbook would not run after a failure.
@@ -41,6 +42,11 @@ def diagnose(*options, **keywords):
 def diagnose_cluster(**keywords):
     """With only a kubeconfig."""
     return diagnose(inventory=False, **{"gpu_kubeconfig": str(layout.KUBECONFIG), **keywords})
+
+
+def diagnose_bundle(folder, *options, **keywords):
+    """Of a bundle that is collected now, with nothing but that bundle."""
+    return diagnose(inventory=False, gpu_validate_bundle=str(collected(folder / "bundle.tar.gz", *options, **keywords)))
 
 
 def settled(errors, look):

@@ -15,6 +15,7 @@ from lab import layout
 from lab.process import wait_until
 
 BIN = Path(sys.executable).parent
+STATE = tempfile.TemporaryDirectory(prefix="gpufleet-state-")  # in place of the user's, for the change log
 # One host's finding, or one for several hosts, which are listed under it.
 ENTRY = re.compile(
     r"(?m)^(?:(?P<host>\S+)|\d+ nodes(?:, such as \S+)?): \[(?P<layer>[\w-]+)(?P<warning>, warning)?\] "
@@ -109,6 +110,7 @@ def started(
                 "PATH": f"{BIN}:{os.environ['PATH']}",
                 "PYTHONUNBUFFERED": "1",
                 "ANSIBLE_NOCOLOR": "1",
+                **({} if "HOME" in (env or {}) else {"XDG_STATE_HOME": STATE.name}),
                 **(env or {}),
             },
         ) as process:

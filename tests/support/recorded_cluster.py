@@ -3,6 +3,7 @@
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 
 from support.api import Api, over_ssh
+from support.bundles import from_a_bundle
 from support.cases import CASES, node_of, settings
 
 GPU = "nvidia.com/gpu"
@@ -35,7 +36,11 @@ class Cluster(Api):
         self.node["status"] = {"allocatable": {GPU: str(allocatable)}, "capacity": {GPU: str(capacity or allocatable)}}
 
     def judged(self, survey=None):
-        (judged,) = validate(self, NOW, [survey or over_ssh(self.case)], False)
+        surveys = [survey or over_ssh(self.case)]
+        (judged,) = validate(self, NOW, surveys, False)
+        asked = list(self.requests)
+        assert from_a_bundle(self, surveys) == [judged.verdict.findings]
+        self.requests = asked
         return judged
 
     def ids(self, survey=None):

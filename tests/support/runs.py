@@ -20,6 +20,8 @@ def opened(goal, surveys, settings, kube=None, tags=EVERY_PART, is_preview=False
     for survey in surveys:
         run.note("survey", survey, survey["host"])
     said = []
+    if settings["gpu_change_log"] is None:
+        settings = {**settings, "gpu_change_log": str(run.folder / "changes.jsonl")}
     context = Context(run, settings, said.extend, said.append)
     context.said = said
     if kube:

@@ -10,7 +10,11 @@ OTHER_IGNORES = "".join(
 
 
 def sanity_ignores():
-    paths = [*PROJECT.glob("plugins/modules/*.py"), *PROJECT.glob("plugins/lookup/run.*")]
+    paths = [
+        *PROJECT.glob("plugins/modules/*.py"),
+        *PROJECT.glob("plugins/lookup/run.*"),
+        *PROJECT.glob("plugins/callback/*.py"),
+    ]
     modules = sorted(path.relative_to(PROJECT) for path in paths)
     lines = [f"{module} validate-modules:missing-gplv3-license # the licence is Apache-2.0\n" for module in modules]
     return "".join(lines) + OTHER_IGNORES

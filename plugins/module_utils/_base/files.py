@@ -18,7 +18,7 @@ Stored = TypeVar("Stored")
 SELINUX_LABEL = "security.selinux"
 
 
-def replace_file(path: str, text: str | None, mode: int = 0o644) -> None:
+def replace_file(path: str, text: str | bytes | None, mode: int = 0o644) -> None:
     """Atomically, and through a link. A file keeps its mode, owner and SELinux label; None removes it."""
     target = Path(path).resolve()
     try:
@@ -30,13 +30,13 @@ def replace_file(path: str, text: str | None, mode: int = 0o644) -> None:
         raise GpuError(f"{path} cannot be written: {error.strerror}") from error
 
 
-def _write(target: Path, text: str, mode: int) -> None:
+def _write(target: Path, text: str | bytes, mode: int) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     is_new = not target.exists()
     descriptor, draft = tempfile.mkstemp(dir=target.parent)
     try:
         with open(descriptor, "wb") as file:
-            file.write(text.encode())
+            file.write(text.encode() if isinstance(text, str) else text)
             file.flush()
             os.fsync(file.fileno())
         if is_new:
@@ -52,7 +52,9 @@ def _write(target: Path, text: str, mode: int) -> None:
 
 
 def _copy_permissions(source: Path, draft: str) -> None:
-    os.chown(draft, source.stat().st_uid, source.stat().st_gid)
+    with suppress(PermissionError):  # only root can give a file away, and administrators may share a change log
+        os.chown(draft, -1, source.stat().st_gid)
+        os.chown(draft, source.stat().st_uid, -1)
     shutil.copymode(source, draft)
     with suppress(OSError):  # the file has no label, or its file system gives one to all
         os.setxattr(draft, SELINUX_LABEL, os.getxattr(source, SELINUX_LABEL))

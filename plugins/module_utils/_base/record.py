@@ -170,10 +170,14 @@ class Xid(TypedDict):
     count: int
 
 
-class KernelLog(TypedDict):
+class _CurrentLog(TypedDict):
     xids: list[Xid]
     start_failures: list[str]
     open_modules_refused: bool
+
+
+class KernelLog(_CurrentLog, total=False):
+    earlier_xids: list[Xid]  # from before the card's last reset or the module's last load
 
 
 class VisibleDevices(TypedDict):

@@ -57,4 +57,5 @@ def digest(content: str) -> str:
 
 
 def read_digests(paths: Iterable[str]) -> dict[str, str]:
-    return {path: digest(Path(path).read_text(errors="replace")) for path in paths if os.path.isfile(path)}
+    readable = (path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK))
+    return {path: digest(Path(path).read_text(errors="replace")) for path in readable}

@@ -1,4 +1,4 @@
-"""What NVIDIA's module wrote to this boot's kernel log. Only codes and bus ids are kept, never a line."""
+"""What NVIDIA's module wrote to the kernel's log. The node record has only codes and bus ids, never a line."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from .._base.errors import GpuError
 from .._base.files import read_record, replace_file
@@ -17,6 +17,7 @@ from .._smi.command import run_within
 
 # The journal first: on a busy node the kernel's own buffer soon drops old lines.
 READERS = (("journalctl", "--dmesg", "--boot", "--quiet", "--output=cat", "--grep=NVRM"), ("dmesg",))
+ALL_BOOTS = ("journalctl", "_TRANSPORT=kernel", "--quiet", "--output=short-iso", "--no-hostname", "--grep=NVRM")
 SLOT = r"([0-9a-fA-F]{4}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2})"
 # Under MIG, the instance follows the address.
 XID = re.compile(rf"NVRM: Xid \((?:PCI:)?{SLOT}[^)\n]{{0,99}}\): (\d{{1,4}})\b")
@@ -30,10 +31,24 @@ class Resets(TypedDict):
     xids: list[Xid]  # those that each card had when it was reset
 
 
-def read_kernel_log(seconds: float) -> KernelLog | None:
-    """None where the log is closed to this user."""
-    text = _read_text(seconds)
-    return None if text is None else without_cleared(parse_kernel_log(text), _cleared(text))
+class KernelText(NamedTuple):
+    this_boot: str
+    all_boots: str
+    cleared: list[Xid]  # by a reset
+
+
+def read_kernel_text(seconds: float, of_all_boots: bool = False) -> KernelText | None:
+    """None where the log is closed to this user. A large journal takes a while to search."""
+    if (text := _read_text(seconds)) is None:
+        return None
+    history = run_within(seconds, ALL_BOOTS) if of_all_boots and shutil.which(ALL_BOOTS[0]) else None
+    return KernelText(text, history.text if history and not history.status else "", _cleared(text))
+
+
+def kernel_log_of(text: KernelText) -> KernelLog:
+    log = without_cleared(parse_kernel_log(text.this_boot), text.cleared)
+    current = Counter({(xid["bus_id"], xid["code"]): xid["count"] for xid in log["xids"]})
+    return {**log, "earlier_xids": _listed((_xids_in(text.this_boot) | _xids_in(text.all_boots)) - current)}
 
 
 def note_reset(bus_id: str, seconds: float) -> None:
@@ -75,13 +90,20 @@ def _read_text(seconds: float) -> str | None:
 def parse_kernel_log(text: str) -> KernelLog:
     # Loading the module starts every card afresh, so what came before is over.
     current = text.rpartition(MODULE_LOADED)[2]
-    xids = Counter((_bus_id(slot), int(code)) for slot, code in XID.findall(current))
     return {
-        "xids": [{"bus_id": bus_id, "code": code, "count": count} for (bus_id, code), count in xids.items()],
+        "xids": _listed(_xids_in(current)),
         "start_failures": sorted(set(map(_bus_id, START_FAILURE.findall(current)))),
         # Written while the module loads, so before the line that says so.
         "open_modules_refused": "is not supported by open" in text,
     }
+
+
+def _xids_in(text: str) -> Counter[tuple[str, int]]:
+    return Counter((_bus_id(slot), int(code)) for slot, code in XID.findall(text))
+
+
+def _listed(xids: Counter[tuple[str, int]]) -> list[Xid]:
+    return [{"bus_id": bus_id, "code": code, "count": count} for (bus_id, code), count in xids.items()]
 
 
 def _bus_id(slot: str) -> str:

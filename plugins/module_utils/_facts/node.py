@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from .._base.errors import GpuError
 from .._base.record import DriverState, Gpu, MigInstance, MigProfile, NodeRecord, PciCard, empty_gpus
@@ -28,6 +29,12 @@ UVM_DEVICE = Path("/dev/nvidia-uvm")
 NVML_LINKS = ("lib/*-linux-gnu/libnvidia-ml.so.1", "lib64/libnvidia-ml.so.1", "lib/libnvidia-ml.so.1")
 
 
+class DriverAnswer(NamedTuple):
+    record: NodeRecord
+    state: DriverState
+    message: str
+
+
 def read_cards(devices: Path = Path("/sys/bus/pci/devices")) -> list[PciCard]:
     return [
         {
@@ -47,21 +54,13 @@ def read_cards(devices: Path = Path("/sys/bus/pci/devices")) -> list[PciCard]:
 
 def read_gpus(smi: Smi, cards: list[PciCard]) -> NodeRecord:
     """The node record, and under `driver` whether nvidia-smi could give it."""
-    record: NodeRecord = {"gpus": [], "driver_version": None, "cuda_version": None}
-    state: DriverState = "absent"
-    message = "nvidia-smi is not installed"
     # First of all: the driver's libraries make this file on demand for root, and cannot for a pod.
-    had_uvm = UVM_DEVICE.exists()
-    if root := driver_root():
-        try:
-            answer = smi.ask("-q", "-x")
-            if answer.status:
-                state, message = STATE_BY_EXIT_STATUS.get(answer.status, "broken"), answer.text[:300]
-            else:
-                record = _complete(parse_report(answer.text), smi, cards)
-                state, message = "working", ""
-        except GpuError as error:
-            state, message = "hung" if isinstance(error, SmiTimeout) else "broken", str(error)
+    had_uvm, root = UVM_DEVICE.exists(), driver_root()
+    record, state, message = (
+        ask_driver(smi, cards, lambda gpus: add_usage(gpus, smi))
+        if root
+        else _no_gpus("absent", "nvidia-smi is not installed")
+    )
     # One card with MIG on and no instances can fail cuInit for all, and that is for the MIG layer to report.
     # A driver in a container keeps its libraries there.
     can_run_cuda = root == "/" and record["gpus"] and not empty_gpus(record["gpus"])
@@ -70,7 +69,7 @@ def read_gpus(smi: Smi, cards: list[PciCard]) -> NodeRecord:
     banner = read_text("/proc/driver/nvidia/version")
     record["driver"] = {
         "state": state,
-        "message": " ".join(message.split()),
+        "message": message,
         "loaded_version": read_text("/sys/module/nvidia/version") or None,
         "root": root,
         "library_version": _library_version(),
@@ -81,6 +80,23 @@ def read_gpus(smi: Smi, cards: list[PciCard]) -> NodeRecord:
         "loaded_modules": [name for name in MODULES_IN_UNLOAD_ORDER if Path("/sys/module", name).exists()],
     }
     return record
+
+
+def ask_driver(smi: Smi, cards: list[PciCard], add_use: Callable[[list[Gpu]], object]) -> DriverAnswer:
+    """All that comes from nvidia-smi alone, so that a bundle's raw output can be read in the same way."""
+    try:
+        answer = smi.ask("-q", "-x")
+        if answer.status:
+            return _no_gpus(STATE_BY_EXIT_STATUS.get(answer.status, "broken"), answer.text[:300])
+        record = _complete(parse_report(answer.text), smi, cards)
+        add_use(record["gpus"])
+    except GpuError as error:
+        return _no_gpus("hung" if isinstance(error, SmiTimeout) else "broken", str(error))
+    return DriverAnswer(record, "working", "")
+
+
+def _no_gpus(state: DriverState, message: str) -> DriverAnswer:
+    return DriverAnswer({"gpus": [], "driver_version": None, "cuda_version": None}, state, " ".join(message.split()))
 
 
 def name_mig_devices(gpu: Gpu, instances: list[Instance]) -> None:
@@ -136,5 +152,4 @@ def _complete(record: NodeRecord, smi: Smi, cards: list[PciCard]) -> NodeRecord:
         gpu["compute_capability"] = capabilities.get(gpu["bus_id"])
         gpu["mig_profiles"] = [cast(MigProfile, profile._asdict()) for profile in profiles.get(gpu["index"], ())]
         name_mig_devices(gpu, instances.get(gpu["index"], []))
-    add_usage(gpus, smi)
     return record

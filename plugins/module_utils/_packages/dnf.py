@@ -65,6 +65,14 @@ class Dnf(PackageManager):
             for name, version, source in (line.split("\t") for line in listing.splitlines())
         }
 
+    def all_versions(self, installed: Mapping[str, Package]) -> dict[str, str]:
+        """Several kernels are installed under one name."""
+        versions: dict[str, list[str]] = {}
+        for line in sorted(self.read("rpm", "--root", self.root, "-qa", "--qf", RPM_FORMAT).splitlines()):
+            name, version, _source = line.split("\t")
+            versions.setdefault(name, []).append(version)
+        return {name: ", ".join(listed) for name, listed in versions.items()}
+
     def set_held(self, names: Sequence[str], is_held: bool) -> None:
         # Locks are a local file, and must come back even when the mirror is what failed.
         self.change(*self._dnf(), "-qy", "--disablerepo=*", "versionlock", "add" if is_held else "delete", *names)

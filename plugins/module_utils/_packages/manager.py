@@ -87,6 +87,10 @@ class PackageManager(ABC):
     @abstractmethod
     def installed(self) -> dict[str, Package]: ...
 
+    def all_versions(self, installed: Mapping[str, Package]) -> dict[str, str]:
+        """For the change log."""
+        return {name: package["version"] for name, package in installed.items()}
+
     @abstractmethod
     def set_held(self, names: Sequence[str], is_held: bool) -> None: ...
 

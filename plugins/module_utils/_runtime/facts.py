@@ -5,13 +5,21 @@ from __future__ import annotations
 from .._base.errors import GpuError
 from .._base.record import Handlers, RuntimeFacts
 from .detection import detect
-from .runtimes import HANDLER
+from .runtimes import HANDLER, Runtime
 
 
 def read_runtime() -> RuntimeFacts:
-    if not (runtime := detect()):
-        message = "no container runtime is installed"
-        return {"name": None, "handler": HANDLER, "live": None, "configured": None, "message": message}
+    try:
+        return _read(runtime) if (runtime := detect()) else _no_runtime("no container runtime is installed")
+    except PermissionError:
+        return _no_runtime("only root can read the container runtime")
+
+
+def _no_runtime(message: str) -> RuntimeFacts:
+    return {"name": None, "handler": HANDLER, "live": None, "configured": None, "message": message}
+
+
+def _read(runtime: Runtime) -> RuntimeFacts:
     facts = runtime.facts()
     try:
         facts["live"] = runtime.live()

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ansible import context
 from ansible.constants import DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
@@ -20,6 +21,8 @@ from .output import IS_FOR_A_PROGRAM, SHOWN
 COLLECTION = Path(__file__).resolve().parents[3]
 RUNS = Path(DEFAULT_LOCAL_TMP)  # only this user can read it, and Ansible removes it when it exits
 RUNS_OF_HOOKS = RUNS / "hooks"  # a role in a hook has a run of its own, beside the one that called it
+CLUSTER_PLAN = RUNS / "cluster-plan.json"  # from the role kubeadm_cluster, which comes before any run
+ONLY_LISTS = ("listhosts", "listtasks", "listtags", "syntax")
 
 ArgumentSpec = dict[str, Any]
 TaskArgs = dict[str, Any]
@@ -29,6 +32,17 @@ TaskResult = dict[str, Any]
 
 def runs_for(variables: TaskVariables) -> Path:
     return RUNS_OF_HOOKS if "__gpu_in_hook" in variables else RUNS
+
+
+def is_on_command_line(playbook: str) -> bool:
+    """Imported into another, a playbook may rightly be passed over."""
+    if not playbook or any(context.CLIARGS.get(option) for option in ONLY_LISTS):
+        return False
+    files = {COLLECTION / f"{playbook}.yml", COLLECTION / f"playbooks/{playbook}.yml"}
+    return any(
+        named.removesuffix(".yml") == f"gpufleet.cluster.{playbook}" or Path(named).resolve() in files
+        for named in context.CLIARGS.get("args") or ()
+    )
 
 
 def plain(value: object) -> Any:
@@ -95,12 +109,12 @@ class GpuAction(ActionBase):
 
     def run_module_quietly(self, name: str, **arguments: Any) -> TaskResult:
         """For what may hold credentials, which -vvv would print and the node would write to its journal."""
-        context, task = self._connection._play_context, self._task
-        was_quiet, context.no_log, task.no_log = (context.no_log, task.no_log), True, True
+        play, task = self._connection._play_context, self._task
+        was_quiet, play.no_log, task.no_log = (play.no_log, task.no_log), True, True
         try:
             return dict(self._execute_module(module_name=name, module_args=arguments, task_vars=self.variables))
         finally:
-            context.no_log, task.no_log = was_quiet
+            play.no_log, task.no_log = was_quiet
 
 
 class HostAction(GpuAction):

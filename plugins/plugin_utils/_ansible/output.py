@@ -14,6 +14,7 @@ from .._text.printable import printable
 
 # Under such a callback a program reads standard output, so the text goes to standard error and into the task's result.
 IS_FOR_A_PROGRAM = "json" in DEFAULT_STDOUT_CALLBACK
+FAILURES_ARE_PLAIN = DEFAULT_STDOUT_CALLBACK.rpartition(".")[2] == "brief"  # others wrap their text
 PROGRESS_SECONDS = 30
 SHOWN: list[str] = []  # by this task, as each runs in a process of its own
 

@@ -1,4 +1,4 @@
-"""Tidying up when ansible-playbook exits: a run's claim ends, and a node left in mid-change says why.
+"""Tidying up when ansible-playbook exits: a run's claim ends, and a node left in mid-change says why, as does its log.
 
 No task can do this. Ansible runs no later play once all hosts of a batch have gone, nor anything after a signal. The
 main process imports every action before it forks, and so sets this up.
@@ -41,13 +41,17 @@ def _interrupt(_number: int, _frame: FrameType | None) -> None:
 
 
 def _tidy_up() -> None:
-    warnings = []
+    warnings: list[str] = []
     for run in Run.all_in(RUNS) + Run.all_in(RUNS_OF_HOOKS):
-        if settings := run.recall("claim"):
-            try:
-                warnings += Context(run, read_settings(settings.get), lambda _lines: None, lambda _line: None).tidy_up()
-            except GpuError as error:
-                warnings.append(f"The run could not tidy up. The next run of the playbook will. {error}")
+        settings = read_settings((run.recall("claim") or {}).get)
+        context = Context(run, settings, lambda _lines: None, warnings.append)
+        try:
+            warnings += context.tidy_up()
+        except GpuError as error:
+            warnings.append(f"The run could not tidy up. The next run of the playbook will. {error}")
+        context.journal.cut_off("the run ended in the middle of this change")
+    if unused := [run.recall("unused") or {} for run in Run.all_in(RUNS)]:
+        warnings += [warning for name, warning in unused[0].items() if all(name in others for others in unused)]
     for warning in warnings:  # last, since the terminal may be gone
         Display().warning(warning)
 

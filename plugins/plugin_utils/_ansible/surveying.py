@@ -4,27 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import Literal, cast
+from typing import Literal
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import NodeRecord
 from ...module_utils._base.system_facts import read_text
 from ...module_utils._packages.job import Upgrade
-from .._hostplan.handover import allowed_access
 from .._hostplan.mig_plan import boot_program
-from .._hostplan.node_plan import WATCHED_FILES, survey_node
+from .._hostplan.node_plan import WATCHED_FILES, survey_node, survey_without_ssh
 from .._hostplan.runtime_config import MODULE as RUNTIME_MODULE
 from .._hostplan.runtime_config import wanted_text
-from .._hostplan.survey import BadInput, DeclaredOut, StatedSharing, Survey, Surveyed, Unreachable, WithoutSsh
+from .._hostplan.survey import BadInput, DeclaredOut, Survey, Surveyed, Unreachable
 from .._hostplan.work import Part
 from .._intent.intent import ONE_HOST_S_OWN, Intent, why_out_of_service
+from .._intent.portable import portable_intent
 from .._intent.setting_types import Settings
-from .._intent.settings import read_intent, read_settings
+from .._intent.settings import read_intent
 from .._run.run import Run, Surveying
 from .action import HostAction, TaskResult, failure_of, plain, runs_for
 from .package_sources import ask_for_upgrade, install_packages
+
+MAY_HAVE_SPACES = ("gpu_roll_until", "gpu_change_reason", "gpu_maintenance_reason")
 
 
 class NoAnswer(GpuError):
@@ -69,11 +71,35 @@ class SurveyAction(HostAction):
             raise GpuError(failure_of(result))
         return dict(plain(result))
 
-    def read_facts(self) -> NodeRecord:
-        record: NodeRecord = self.run_module(
-            "gpu_facts", timeout=self.settings["gpu_smi_timeout"], files=WATCHED_FILES
-        )["record"]
+    def read_facts(self, **options: bool) -> NodeRecord:
+        """What the change log and a bundle need of it is noted in the run."""
+        opening, seconds = self.current_run.opening, self.settings["gpu_smi_timeout"]
+        may_change = not opening["is_preview"] and "without_ssh" not in opening["surveying"]
+        result = self.run_module("gpu_facts", timeout=seconds, files=WATCHED_FILES, installed=may_change, **options)
+        if "installed" in result:
+            self.current_run.note("installed", result["installed"], self.host_name)
+        if options.get("raw"):
+            self.current_run.note("raw", result.get("raw"), self.host_name)
+        if options.get("bug_report"):
+            self.current_run.note("bug-report", result.get("bug_report"), self.host_name)
+        record: NodeRecord = result["record"]
         return record
+
+    def _read_for_a_bundle(self) -> NodeRecord:
+        """In check mode, in which the module writes nothing. Without root if sudo is not to be had."""
+        options = {"raw": True, "bug_report": self.settings["gpu_collect_bug_report"] and not self.check_mode}
+        self._task.check_mode = True
+        try:
+            return self.read_facts(**options)
+        except (AnsibleError, GpuError):
+            if self._connection.become is None:
+                raise
+        self._connection.become = None
+        return self.read_facts(**options)
+
+    def _note_inventory(self) -> None:
+        self.current_run.note("intent", portable_intent(self.settings, self.find_file), self.host_name)
+        self.current_run.note("address", self.value_of("ansible_host"), self.host_name)
 
     def survey_first(self) -> Survey:
         """Bad input fails no host here, so that a later step can name all such hosts in one message."""
@@ -81,17 +107,20 @@ class SurveyAction(HostAction):
         try:
             if declared := _declaration(host, self.value_of, self._gpu_nodes):
                 return declared
-            if self.variables.get("_raw_params") and self.settings["gpu_roll_until"]:  # what Ansible cut off
-                raise GpuError(
-                    "gpu_roll_until may have been cut at a space. Quote it twice: -e \"gpu_roll_until='...'\"."
-                )
+            for name in MAY_HAVE_SPACES if self.variables.get("_raw_params") else ():  # what Ansible cut off
+                if self.value_of(name):
+                    raise GpuError(f"{name} may have been cut at a space. Quote it twice: -e \"{name}='...'\".")
             intent = read_intent(self.settings, self.find_file)
         except GpuError as error:
             return BadInput(kind="bad-input", host=host, reason=str(error))
+        if is_for_bundle := how.get("keeps_raw") == "first":
+            self._note_inventory()
         if not uses_ssh(how, self.settings):
-            return self._without_ssh(intent, every_gpu_node=how.get("without_ssh") == "every GPU node")
+            is_for_all = how.get("without_ssh") == "every GPU node"
+            return survey_without_ssh(host, intent, self.value_of("ansible_host"), is_for_all)
         try:
-            survey = self._survey(self.read_facts(), intent, how["parts"], how.get("adds_needed_parts", False))
+            facts = self._read_for_a_bundle() if is_for_bundle else self.read_facts()
+            survey = self._survey(facts, intent, how["parts"], how.get("adds_needed_parts", False))
             self._try_out(survey, how.get("probes"))
         except (AnsibleConnectionFailure, GpuError) as error:
             if how.get("must_answer"):
@@ -110,7 +139,9 @@ class SurveyAction(HostAction):
 
     def survey_again(self) -> Surveyed:
         """Raise if the host no longer fits the inventory, or is another machine."""
-        before, facts = self.current_run.survey(self.host_name), self.read_facts()
+        if keeps_raw := self.current_run.opening["surveying"].get("keeps_raw") == "again":
+            self._note_inventory()
+        before, facts = self.current_run.survey(self.host_name), self.read_facts(raw=keeps_raw)
         # This may be the first to start CUDA on the changed cards, and comes before any pod.
         facts["driver"]["uvm_was_missing"] = False
         if any(facts["system"][key] != before["facts"]["system"][key] for key in ("machine_id", "system_uuid")):
@@ -160,17 +191,3 @@ class SurveyAction(HostAction):
             self.run_module("package_removal")
         finally:
             self._task.check_mode = was_preview
-
-    def _without_ssh(self, intent: Intent, every_gpu_node: bool) -> WithoutSsh:
-        states_sharing = intent.sharing != read_intent(read_settings(lambda _name: None)).sharing
-        return {
-            "kind": "without-ssh",
-            "host": self.host_name,
-            "fleet_wide": intent.fleet_wide,
-            "every_gpu_node": every_gpu_node,
-            "node_name": intent.node_name,
-            "address": self.value_of("ansible_host"),
-            "count": intent.cards,
-            "sharing": cast(StatedSharing, intent.sharing._asdict()) if states_sharing else None,
-            "allowed_access": allowed_access(intent),
-        }

@@ -57,9 +57,11 @@ class Drain:
         kube: Kube,
         pods: Sequence[KubeObject],
         is_precious: Callable[[KubeObject], bool],
+        note_evictions: Callable[[list[KubeObject]], object],
         at_once: Sequence[Collection[KubeObject]] = (),
     ) -> None:
         self._kube, self._pods, self._is_precious, self._at_once = kube, pods, is_precious, at_once
+        self._note_evictions = note_evictions
         self._nodes = sorted({pod["spec"]["nodeName"] for pod in pods})
 
     def wait_until_all_may_go(self, seconds: int, while_waiting: Callable[[], object]) -> None:
@@ -106,14 +108,20 @@ class Drain:
         # Two pods of one budget can each pass the dry run while only one may go, so the unprotected pods go last.
         staying.sort(key=lambda pod: (not budgets.protecting(pod), not self._is_precious(pod)))
         obstacles = self._obstacles(staying, budgets)
-        for pod in staying:
-            name = full_name(pod)
-            if obstacles:
-                left[name] = obstacles.get(name, SPARED)
-            elif why := ask_to_leave(self._kube, pod, dry_run=False):
-                left[name] = why
-                if self._is_precious(pod):
-                    obstacles[name] = why
+        evicted = []
+        try:
+            for pod in staying:
+                name = full_name(pod)
+                if obstacles:
+                    left[name] = obstacles.get(name, SPARED)
+                elif why := ask_to_leave(self._kube, pod, dry_run=False):
+                    left[name] = why
+                    if self._is_precious(pod):
+                        obstacles[name] = why
+                else:
+                    evicted.append(pod)
+        finally:
+            self._note_evictions(evicted)
         return left
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 from datetime import UTC, datetime
-from typing import Literal, TypedDict, get_args
+from typing import TypedDict, get_args
 
 from ...module_utils._base.values import Document
-from .._k8s.client import ApiError
 from .._k8s.objects import KubeObject, annotations_of
 from .node_control import NodeControl
 from .node_marks import FENCE_TAINT, FORMAT, MAX_REASON, one_line, read_note
@@ -15,7 +14,6 @@ from .turn import Remedy
 
 FENCE_ANNOTATION = "gpufleet.cluster/fence"
 CURES_ANNOTATION = "gpufleet.cluster/cures"
-EVENTS = "/api/v1/namespaces/default/events"  # where kubelet puts a Node's
 MAX_CURES = 10
 
 
@@ -86,27 +84,6 @@ def lift(control: NodeControl, name: str, forgets_cures: bool = False) -> None:
         return {"spec": {"taints": _other_taints(node)}, "metadata": {"annotations": annotations}}
 
     control.update(name, lifted)
-
-
-def record_event(control: NodeControl, name: str, kind: Literal["Normal", "Warning"], reason: str, text: str) -> None:
-    """The Node itself has the same facts, so an account that may not write Events still fences."""
-    now = f"{control.kube.now:%Y-%m-%dT%H:%M:%SZ}"
-    event = {
-        "metadata": {"generateName": f"{name[:200]}."},
-        "involvedObject": {"apiVersion": "v1", "kind": "Node", "name": name, "uid": name},
-        "source": {"component": "gpufleet.cluster"},
-        "type": kind,
-        "reason": reason,
-        "message": text[:MAX_REASON],
-        "count": 1,
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-    }
-    try:
-        control.kube.call("POST", EVENTS, event)
-    except ApiError as error:
-        if error.status != 403:
-            raise
 
 
 def _other_taints(node: KubeObject) -> list[KubeObject]:

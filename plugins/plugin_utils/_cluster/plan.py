@@ -21,6 +21,8 @@ class Plan:
     batch: int = 1  # the places that may be filled at a time, beside those that stay out
     lines: list[str] = field(default_factory=list)
     turns: dict[str, Turn] = field(default_factory=dict)  # by host, of those with work
+    notes: dict[str, list[str]] = field(default_factory=dict)  # the warnings and effects of each turn
+    beside: dict[str, list[str]] = field(default_factory=dict)  # by host, the work that is done outside any turn
     busy: set[str] = field(default_factory=set)  # those among them that run a job
     rolling: list[str] = field(default_factory=list)  # in order
     kinds: dict[str, str | None] = field(default_factory=dict)  # of their hardware, as far as the change depends on it
@@ -61,7 +63,7 @@ class Plan:
                 self.hold(host, f"it needs gpu_allow_disruption, as {reason}")
                 return False
             self.unconsented.append((host, reason))
-        self.turns[host] = turn
+        self.turns[host], self.notes[host] = turn, list(notes)
         self.lines += [f"{host}:", *(f"  - {line}" for line in turn.lines), *(f"  {note}" for note in notes)]
         return True
 

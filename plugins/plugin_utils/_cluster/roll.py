@@ -42,6 +42,7 @@ class Roll:
         self._keep_claim = keep_claim
         self._say = say
         self.read_use: Callable[[], CardUse] = lambda: NO_USE  # a turn that can ask its host sets this
+        self.note_evictions: Callable[[list[KubeObject]], object] = lambda _pods: None
 
     def cordon(self, turn: Turn, place: str | None = None) -> None:
         """Count the node as out, if the budget has room. Two calls must not overlap: both would take the last place.
@@ -169,7 +170,9 @@ class Roll:
             if users := gpu_users(pods, use):
                 raise _came_late(turn, users)
             return []
-        drain = Drain(self._kube, evictable(pods, everything, use), lambda pod: uses_gpus(pod, use))
+        drain = Drain(
+            self._kube, evictable(pods, everything, use), lambda pod: uses_gpus(pod, use), self.note_evictions
+        )
         return drain.run(turn.drain_seconds, go_on)
 
     def _let_jobs_end(

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import cast
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
 from ...module_utils._base.stored import DRIVER_TRIAL, REBOOT_FLAG
 from .._intent.intent import Intent
+from .._intent.settings import read_intent, read_settings
 from .._nvidia.capacity import expected_capacity
 from .._nvidia.dra import expected_offers
 from .._nvidia.labels import expected_labels
@@ -17,7 +19,7 @@ from .handover import PLUGIN_FLAGS, Handover, access_of, allowed_access, choose_
 from .removal_plan import OWN_FILES, RECORD_FILES
 from .sharing import config_for
 from .stacks import mig_manager_config, require_dra_support
-from .survey import Surveyed
+from .survey import StatedSharing, Surveyed, WithoutSsh
 from .work import PARTS, HostWork, Part, no_work
 
 WATCHED_FILES = sorted(
@@ -72,6 +74,21 @@ def survey_node(
         survey["disrupts"] += work["disrupts"]
         survey["needs_idle_gpus"] |= work["needs_idle_gpus"]
     return survey
+
+
+def survey_without_ssh(host: str, intent: Intent, address: str | None, every_gpu_node: bool) -> WithoutSsh:
+    states_sharing = intent.sharing != read_intent(read_settings(lambda _name: None)).sharing
+    return {
+        "kind": "without-ssh",
+        "host": host,
+        "fleet_wide": intent.fleet_wide,
+        "every_gpu_node": every_gpu_node,
+        "node_name": intent.node_name,
+        "address": address,
+        "count": intent.cards,
+        "sharing": cast(StatedSharing, intent.sharing._asdict()) if states_sharing else None,
+        "allowed_access": allowed_access(intent),
+    }
 
 
 def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str], adds_needed_parts: bool) -> None:

@@ -16,7 +16,13 @@ class ClusterSettings(TypedDict):
     dcgm_exporter_chart_repository: str
     dcgm_exporter_image: str | None
     dcgm_exporter_values: Document
+    gpu_change_log: object
+    gpu_change_reason: str | None
+    gpu_collect_anonymous: bool
+    gpu_collect_bug_report: bool
+    gpu_collect_output: str | None
     gpu_discover_output: str | None
+    gpu_fail_on_drift: bool
     gpu_fit_manifest: str | None
     gpu_fit_pod: str | None
     gpu_fit_required: bool
@@ -28,6 +34,7 @@ class ClusterSettings(TypedDict):
     gpu_maintenance: str | None
     gpu_maintenance_if_needed: bool
     gpu_maintenance_reason: str | None
+    gpu_plan_report_json: str | None
     gpu_repair_burn_in: bool
     gpu_repair_max_sick_percent: int
     gpu_repair_repeat_days: int
@@ -36,6 +43,7 @@ class ClusterSettings(TypedDict):
     gpu_roll_until: object
     gpu_skip_unconsented: bool
     gpu_claim_timeout: int
+    gpu_validate_bundle: str | None
     gpu_validate_cluster: bool
     gpu_validate_timeout: int
     gpu_validate_report_json: str | None

@@ -67,7 +67,7 @@ def near_misses(variables: Mapping[str, Any]) -> list[str]:
 
 def read_intent(settings: Settings, find_file: Callable[[str], str] = str) -> Intent:
     inline, path = settings["nvidia_device_plugin_config"], settings["nvidia_device_plugin_config_file"]
-    key, own_config, mig_parted = settings["nvidia_device_plugin_config_key"], None, None
+    key, own_config = settings["nvidia_device_plugin_config_key"], None
     if inline is not None and path is not None:
         raise GpuError("nvidia_device_plugin_config and nvidia_device_plugin_config_file are both set. Keep one.")
     if inline is not None:
@@ -76,9 +76,7 @@ def read_intent(settings: Settings, find_file: Callable[[str], str] = str) -> In
     if path is not None:
         with _naming("nvidia_device_plugin_config_file") as name:
             own_config = checked(config_in(read_file(find_file(path)), name, CONFIG_KEY, key))
-    if mig_path := settings["nvidia_mig_config_file"]:
-        with _naming("nvidia_mig_config_file") as name:
-            mig_parted = config_in(read_file(find_file(mig_path)), name)
+    mig_parted = read_mig_parted(settings, find_file)
     hooks = Hooks(before=None, after=None)
     if before := settings["gpu_roll_before"]:
         with _naming("gpu_roll_before"):
@@ -89,6 +87,13 @@ def read_intent(settings: Settings, find_file: Callable[[str], str] = str) -> In
     pair = read_signing_key(settings, find_file)
     certificate = pair.digest if pair else None
     return parse_intent(settings, fleet_wide_digests(settings), own_config, mig_parted, hooks, certificate)
+
+
+def read_mig_parted(settings: Settings, find_file: Callable[[str], str]) -> object:
+    if not (path := settings["nvidia_mig_config_file"]):
+        return None
+    with _naming("nvidia_mig_config_file") as name:
+        return config_in(read_file(find_file(path)), name)
 
 
 @contextmanager

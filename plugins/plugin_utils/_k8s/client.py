@@ -121,6 +121,7 @@ def poll(probe: Callable[[], Result], is_done: Callable[[Result], object], secon
 
 class Kube:
     _server = "the API server"
+    address: str | None = None
     _retry_after = 0  # the seconds that the last answer asked for
 
     def __init__(
@@ -137,7 +138,7 @@ class Kube:
         self.has_answered = has_answered
         self.now = datetime.now(UTC)  # by the server's clock, once it has answered
         self._connection = Connection(kubeconfig, context, self.source, folder)
-        self._server = self._connection.description
+        self._server, self.address = self._connection.description, self._connection.address
 
     def call(self, method: str, path: str, body: object = None, retry: bool = True, **query: object) -> Any:
         """With `retry`, a lost connection, throttling and a server's error are tried again, whatever the method."""

@@ -68,11 +68,13 @@ class Connection:
     def _connect(self) -> None:
         self._configuration = client.Configuration()
         self._logging_in(self._load)
-        self._host = re.sub(r"//[^/]*@", "//", str(self._configuration.host))  # a password there would reach messages
+        self.address = re.sub(r"//[^/]*@", "//", str(self._configuration.host))  # a password there would reach messages
         proxy = self._proxy()
         self._context = NotingContext(ssl.PROTOCOL_TLS_CLIENT)
         self._pool = self._open_pool(proxy)
-        self.description = f"{self._host}, from {self._source}" + (f", through the proxy {proxy.url}" if proxy else "")
+        self.description = f"{self.address}, from {self._source}" + (
+            f", through the proxy {proxy.url}" if proxy else ""
+        )
 
     def send(self, method: str, target: str, body: object, silence_seconds: float) -> Answer:
         answer = self._send(method, target, body, silence_seconds)
@@ -96,7 +98,7 @@ class Connection:
         def request() -> Answer:
             response = self._pool.request(
                 method,
-                self._host + target,
+                self.address + target,
                 body=None if body is None else json.dumps(body),
                 headers=headers,
                 retries=False,
@@ -155,8 +157,8 @@ class Connection:
         """As kubectl chooses it: the kubeconfig's, or else the environment's unless the server is on loopback."""
         if given := self._chosen["clusters"][0]["cluster"].get("proxy-url"):  # older clients pass over it
             return _parse_proxy(str(given), f"The proxy-url in {self._source}")
-        server = urlsplit(self._host)
-        url = None if server.hostname in LOOPBACK else get_environ_proxies(self._host).get(server.scheme)
+        server = urlsplit(self.address)
+        url = None if server.hostname in LOOPBACK else get_environ_proxies(self.address).get(server.scheme)
         if not url:
             return None
         return _parse_proxy(url if "://" in url else f"http://{url}", f"The controller's {server.scheme}_proxy")

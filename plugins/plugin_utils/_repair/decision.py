@@ -36,7 +36,10 @@ def decide(
 ) -> Decision:
     fence = fence_of(node)
     findings = [finding for finding in findings if finding.id != FENCED]
-    sickness = sickness_of(findings, survey["facts"])
+    earlier = {fault: f"repaired on {time:%Y-%m-%d}" for fault, time in cures_of(node).items()}
+    sickness = sickness_of(findings, survey["facts"], earlier)
+    if sickness and fence and fence["fault"] != sickness.fault:
+        sickness = sickness_of(findings, survey["facts"], {**earlier, fence["fault"]: "when it was fenced"})
     if holder := _holder(node):
         return Decision(fence, note=f"it is left to {holder}" if sickness or fence else "")
     if sickness:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import whole_number
-from .._cluster.fence import Fence, fence_of, has_fence_taint, is_fenced, lift, put_up, record_event
+from .._cluster.events import record_event
+from .._cluster.fence import Fence, fence_of, has_fence_taint, is_fenced, lift, put_up
 from .._cluster.fleet import some
 from .._cluster.gpu_nodes import is_gpu_node
 from .._cluster.node_control import NodeControl
@@ -78,11 +79,10 @@ class Round:
             if host in moving and decision.fence is None:
                 yield f"{host}: lift the fence, as it passes validation"
             elif decision.fence and not has_fence_taint(self.node_of[host]) and host in moving:
-                yield f"{host}: fence it: {decision.fence['reason']}"
+                # Of a node that stays sick, the table that follows says what is wrong.
+                yield f"{host}: fence it: {decision.fence['reason']}" if decision.remedy else f"{host}: fence it"
             if decision.note:
                 yield f"{host}: {'stays fenced' if decision.fence else 'is not fenced'}: {decision.note}"
-            if decision.fence and decision.fence["given_up"]:
-                yield from (f"  {line}" for line in decision.fence["evidence"])
 
     def move(self, host: str, fence: Fence | None) -> None:
         node = self.node_of[host]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...module_utils._base.record import Gpu, NodeRecord, usable_cards
@@ -41,8 +41,13 @@ class Sickness(NamedTuple):
     evidence: list[str]
 
 
-def sickness_of(findings: Sequence[Finding], facts: NodeRecord) -> Sickness | None:
-    """Validation stops at a node's first error, so the other cards are looked at here."""
+def sickness_of(
+    findings: Sequence[Finding], facts: NodeRecord, earlier: Mapping[str, str] | None = None
+) -> Sickness | None:
+    """Validation stops at a node's first error, so the other cards are looked at here.
+
+    `earlier` has the faults that the Node remembers, each with its time. A reboot takes them out of the log.
+    """
     first = next((finding for finding in findings if finding.severity == "error"), None)
     if first is None or first.id not in LEAST_REMEDY:
         return None
@@ -55,7 +60,7 @@ def sickness_of(findings: Sequence[Finding], facts: NodeRecord) -> Sickness | No
     if remedy and (NEEDS_RESTART in codes or any(map(_asks_for_reboot, facts["gpus"]))):
         remedy = "reboot"
     fault = " ".join([gravest.id, *cards, *(f"xid-{code}" for code in codes)])
-    return Sickness(fault, gravest.message, remedy, cards, list(_evidence(facts, cards)))
+    return Sickness(fault, gravest.message, remedy, cards, list(_evidence(facts, cards, earlier or {})))
 
 
 def _suspects(facts: NodeRecord) -> list[str]:
@@ -71,7 +76,7 @@ def _asks_for_reboot(gpu: Gpu) -> bool:
     return "Reboot" in ((gpu.get("health") or UNREAD)["recovery_action"] or "")
 
 
-def _evidence(facts: NodeRecord, cards: Sequence[str]) -> Iterator[str]:
+def _evidence(facts: NodeRecord, cards: Sequence[str], earlier: Mapping[str, str]) -> Iterator[str]:
     if not cards:
         yield "no one card stands out, so these are all that the bus has"
     gpu_at = {gpu["bus_id"]: gpu for gpu in facts["gpus"]}
@@ -88,5 +93,19 @@ def _evidence(facts: NodeRecord, cards: Sequence[str]) -> Iterator[str]:
             parts.append(f"uncorrectable ECC errors {ecc['volatile']} since its reset and {ecc['aggregate']} in all")
         else:
             parts.append("no serial or UUID, as the driver cannot read the card")
-        parts += [f"Xid {xid['code']} x{xid['count']}" for xid in xids_of(facts, bus_id)] or ["no Xid"]
-        yield ", ".join(parts)
+        yield ", ".join([*parts, *_history(facts, bus_id, earlier)])
+
+
+def _history(facts: NodeRecord, bus_id: str, earlier: Mapping[str, str]) -> list[str]:
+    if (log := facts["kernel_log"]) is None:
+        parts = ["the kernel's log cannot be read"]
+    else:
+        older = xids_of({"kernel_log": {**log, "xids": log.get("earlier_xids", [])}}, bus_id)
+        parts = [f"Xid {xid['code']} x{xid['count']}" for xid in xids_of(facts, bus_id)]
+        parts += [f"Xid {xid['code']} x{xid['count']} before its last reset or boot" for xid in older]
+    for fault, when in earlier.items():
+        finding, *words = fault.split()
+        if bus_id in words:
+            codes = "".join(f" with Xid {word.removeprefix('xid-')}" for word in words if word.startswith("xid-"))
+            parts.append(f"{finding}{codes} {when}")
+    return parts if any("Xid" in part or "log" in part for part in parts) else ["no Xid", *parts]

@@ -24,7 +24,7 @@ FORMATS: dict[str, Callable[[Report], str]] = {
     "html": as_html,
     "metrics": as_metrics,
 }
-SHOW_USE = {"json", "html"}
+SHOW_USE = {"json", "html", "metrics"}
 TIMES = re.compile(r"<time .*?</time>|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ|(?<=_timestamp_seconds )\d+")
 # A log line may hold any of these. XML cannot, even escaped, and UTF-8 has no surrogates.
 NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -13,6 +13,7 @@ from .._k8s.objects import GPU_RESOURCE, KubeObject, full_name, gpu_requests, is
 from .._k8s.resource_slices import Pool, held_devices, holding_pods
 from .._validate.finding import NodeFinding
 from .._validate.verdict import Judged
+from .idle_gpus import idle_gpus
 from .report_types import FORMAT, TIME_FORMAT, Closed, NodeEntry, Offer, PodEntry, Report, Row
 from .units import UNKNOWN, hardware_of
 
@@ -44,8 +45,15 @@ def add_claims(by_node: dict[str, list[PodEntry]], claims: Iterable[KubeObject],
                 entry["requests"] = dict(Counter(entry["requests"]) + Counter(resource for _node, resource in held))
 
 
-def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None, has_claims: bool = False) -> NodeEntry:
-    node, hardware = judged.node, hardware_of(judged)
+def node_entry(
+    row: Row,
+    judged: Judged,
+    pods_by_node: PodsByNode | None,
+    has_claims: bool = False,
+    card_users: Mapping[str, str] | None = None,
+) -> NodeEntry:
+    """`card_users` has the names of the pods that have a process on a card, by their uids."""
+    node, hardware, facts = judged.node, hardware_of(judged), facts_of(judged.survey)
     pods, used, free = None, None, None
     # A request for another plugin's own resource is not counted, so what is free is not known.
     is_use_counted = row["found"] is not None and all(map(GPU_RESOURCE.fullmatch, row["found"]))
@@ -82,6 +90,8 @@ def node_entry(row: Row, judged: Judged, pods_by_node: PodsByNode | None, has_cl
         "free": free,
         "offers": offers,
         "pods": pods,
+        "idle": idle_gpus(pods, facts, card_users or {}) if facts and pods is not None else None,
+        "serials": {gpu["bus_id"]: gpu.get("serial") for gpu in facts["gpus"]} if facts else None,
     }
 
 

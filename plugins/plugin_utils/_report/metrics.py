@@ -21,6 +21,8 @@ GAUGES = {
     "resource_expected": "How many of the resource the Node must offer.",
     "resource_found": "How many of the resource are allocatable on the Node.",
     "resource_info": "Always 1. Its labels say what one of the resource is on this host: add up only what is alike.",
+    "namespace_gpus_held": "How many of the resource the namespace's unfinished pods hold on this host.",
+    "namespace_gpus_idle": "How many of those did no work for their pod when the host was read.",
     "findings": "How many findings with this id the host has.",
 }
 # The two files may lie side by side in a textfile collector's folder, which refuses a series that comes twice.
@@ -83,6 +85,23 @@ def _node_samples(node: NodeEntry) -> Iterator[Sample]:
             "shares": str(offer["shares"] or ""),
         }
         yield "resource_info", resource | unit, 1
+        yield from _namespace_samples(node, offer["resource"], resource | unit)
+
+
+def _namespace_samples(node: NodeEntry, resource: str, labels: dict[str, str]) -> Iterator[Sample]:
+    held: Counter[str] = Counter()
+    idle: Counter[str] = Counter()
+    for pod in node["pods"] or ():
+        namespace = pod["name"].partition("/")[0]
+        held[namespace] += pod["requests"].get(resource, 0)
+        idle[namespace] += (node["idle"] or {}).get(pod["name"], {}).get(resource, 0)
+    for namespace, count in sorted((+held).items()):
+        yield "namespace_gpus_held", {"namespace": namespace, **labels}, count
+        yield (
+            "namespace_gpus_idle",
+            {"namespace": namespace, **labels},
+            None if node["idle"] is None else idle[namespace],
+        )
 
 
 def _burn_in_samples(node: NodeEntry) -> Iterator[Sample]:

@@ -95,6 +95,8 @@ class NodeEntry(Row):
     free: dict[str, int] | None
     offers: list[Offer]
     pods: list[PodEntry] | None
+    idle: dict[str, dict[str, int]] | None  # by pod, how many of its requests
+    serials: dict[str, str | None] | None  # by bus id
 
 
 class Report(TypedDict):

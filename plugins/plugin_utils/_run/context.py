@@ -22,6 +22,7 @@ from .._intent.window import Window, read_window
 from .._k8s import claim
 from .._k8s.client import NODES, Kube
 from .._k8s.kubeconfig import chosen_cluster, describe_source
+from .journal import Journal
 from .run import Run
 
 Result = dict[str, Any]
@@ -51,6 +52,7 @@ class Context:
     show: Callable[[list[str]], object]
     warn: Callable[[str], object]
     read_other_declarations: Callable[[], list[DeclaredOut]] = list  # of the hosts outside the run
+    failures_are_plain: bool = False  # a failed task's message is printed as readable text
 
     @property
     def is_preview(self) -> bool:
@@ -85,12 +87,20 @@ class Context:
     def installation(self) -> Installation:
         return Installation(self.kube, self.settings)
 
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.run, lambda: self.control, self.warn)
+
+    def open_journal(self, has_cluster: bool = True) -> None:
+        self.journal.open(self.settings, self.kube.address if has_cluster else None)
+
     def say(self, line: str) -> None:
         self.show([line])
 
     def roll(self, host: Host | None = None) -> Roll:
         excused = self.run.recall("excused") or ()
         roll = Roll(self.control, self.settings["gpu_roll_batch"], self.keep_claim, self.say, excused, self.window)
+        roll.note_evictions = self.journal.note_evictions
         if host:
             roll.read_use = lambda: card_use(host.read_facts())
         return roll

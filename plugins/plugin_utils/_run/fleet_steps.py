@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 
-from .._cluster.fleet import Refusal, refuse_bad_input, some
+from ...module_utils._base.errors import GpuError
+from .._cluster.fleet import Fleet, Refusal, refuse_bad_input, some
 from .._cluster.plan import CONSENT, Plan
+from .._evidence.change_log import log_path, require_writable
+from .._hostplan.survey import Survey
+from .._report.files import VARIABLE, report_paths
 from . import turns
 from .context import Context, Result
 from .goal import Goal
 from .goals.burn_in import BurnIn
+from .goals.collect import Collect
 from .goals.maintain import Maintain
 from .goals.reading import Discover, Exporter, Validate
 from .goals.repair import Repair
 from .goals.site import HostRole, PluginRole, Site
 from .goals.uninstall import Uninstall
+from .plan_report import drift_of, write_plan_report
 from .planner import left_out, make_plan
 from .rounds.dispatch import next_round
 from .run import DROPPED, Schedule
+from .unused_variables import VALIDATING
+from .verdicts import tell_the_rest
 
 GOALS: dict[str, type[Goal]] = {
     "site": Site,
@@ -27,6 +35,7 @@ GOALS: dict[str, type[Goal]] = {
     "uninstall": Uninstall,
     "validate": Validate,
     "discover": Discover,
+    "collect": Collect,
     "fit": Goal,
     "host-role": HostRole,
     "plugin-role": PluginRole,
@@ -46,7 +55,7 @@ def plan(context: Context) -> Result:
     try:
         return {"changed": _plan(context, goal_of(context))}
     except Refusal as refusal:
-        context.run.close(refusal.by_host(live_hosts(context)), ends_playbook=True)
+        _close(context, refusal.by_host(live_hosts(context)), ends_playbook=True)
     return {}
 
 
@@ -67,7 +76,7 @@ def conclude(context: Context) -> Result:
     undone = schedule["undone"] if schedule else {}
     undone |= {host: why for host, progress in run.of_hosts("progress").items() if (why := progress["put_off"])}
     failures = {
-        host: " ".join(filter(None, (undone.get(host), errors.get(host)))) for host in (*undone, *errors)
+        host: "\n".join(filter(None, (undone.get(host), errors.get(host)))) for host in (*undone, *errors)
     } | run.of_hosts("failure")
     stopped = run.recall("stopped")
     waiting = [host for host in (schedule["rolling"] if schedule else ()) if run.steps_left(host)]
@@ -78,8 +87,24 @@ def conclude(context: Context) -> Result:
         failures[stopped] += f" The roll stopped here, so these were not changed: {some(waiting)}."
     if (window := context.window) and (left := [host for host, why in undone.items() if window.why_left in why]):
         context.show([f"{window.why_left} Repeat the command to go on with these:", *(f"  {host}" for host in left)])
-    run.close({host: why for host, why in failures.items() if host in alive}, ends_playbook=bool(stopped))
+    cut_short = {*run.names_with("failure"), *waiting}
+    cut_short |= {
+        host for host in run.names_with("turn") if stopped and (turn := run.turn(host)) and turn.ending == "leave"
+    }
+    context.journal.close(failures, cut_short)
+    failures = (schedule["drift"] if schedule else {}) | failures
+    _close(context, {host: why for host, why in failures.items() if host in alive}, ends_playbook=bool(stopped))
     return result
+
+
+def _close(context: Context, failures: Mapping[str, str], ends_playbook: bool) -> None:
+    run = context.run
+    if run.opening["goal"] in VALIDATING and (context.is_preview or not run.recall("reported")):
+        why = "a preview writes no report" if context.is_preview else "the run has ended without validation"
+        for name in report_paths(context.settings):
+            context.warn(f"{VARIABLE}{name} was not written, as {why}.")
+    tell_the_rest(context, failures.values())
+    run.close(failures, ends_playbook)
 
 
 def live_hosts(context: Context) -> list[str]:
@@ -93,32 +118,69 @@ def _plan(context: Context, goal: Goal) -> bool:
     run, surveys = context.run, context.run.surveys()
     if isinstance(goal, Site) and not goal.changes_nodes:
         refuse_bad_input(surveys)
+        if context.settings["gpu_plan_report_json"] or context.settings["gpu_fail_on_drift"]:
+            context.warn(
+                "gpu_plan_report_json and gpu_fail_on_drift have no effect, as the tags select nothing to plan."
+            )
         return False
-    made, fleet = make_plan(goal, surveys)
-    if (window := context.window) and made.has_work:
-        made.lines.append(window.describe())
-        if window.is_over:
-            late = f"{window.why_left} Give a later time."
-            made.obstacles += [(host, late) for host in made.turns or run.opening["hosts"][:1]]
-    context.show(["PLAN", *made.lines] if made.has_work else [*made.lines, "PLAN: nothing to change"])
-    has_cluster = goal.needs_cluster(surveys)
-    made.require_consent(CONSENT + OR_SKIP if has_cluster else CONSENT)
-    if has_cluster and made.has_work and not context.is_preview:
-        context.take_claim()
+    made, fleet, undone = _approved_plan(context, goal, surveys)
+    if run.recall("claim"):
         run.note("closed", made.closed)
         context.keep_jobs_off(False)
         goal.begin(made, fleet)
     run.note("excused", sorted(made.excused))
+    shows_changes = run.opening.get("shows_diff", False) or not goal.has_verdict
     for host, turn in made.turns.items():
-        run.give_turn(
-            host, turns.as_previewed(turn) if context.is_preview else turn, may_take=0 if turn.rolls else None
-        )
-    missed = left_out(surveys, fleet, made, has_cluster) if goal.needs_every_host else ()
-    run.note("schedule", _schedule(made, goal, {host: f"left out: {why}." for host, why in missed}))
+        steps = turns.as_previewed(turn, shows_changes) if context.is_preview else turn
+        run.give_turn(host, steps, may_take=0 if turn.rolls else None)
+    context.journal.begin_turns(host for host, turn in made.turns.items() if turns.changes_host_in_service(turn))
+    is_gated = context.is_preview and context.settings["gpu_fail_on_drift"]
+    drift = drift_of(made, live_hosts(context)[0]) if is_gated else {}
+    run.note("schedule", _schedule(made, goal, undone, drift))
+    if drift and not goal.has_verdict:
+        run.close(drift, ends_playbook=True)
     return bool(made.closed)
 
 
-def _schedule(made: Plan, goal: Goal, missed: dict[str, str]) -> Schedule:
+def _approved_plan(context: Context, goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet, dict[str, str]]:
+    """With the hosts that it leaves as they are. It is printed, refused if it must be, and reported either way."""
+    run, made = context.run, None
+    undone: dict[str, str] = {}
+
+    def report(refusal: str | None) -> None:
+        if path := context.settings["gpu_plan_report_json"]:
+            formed = run.recall("formed") or []
+            write_plan_report(path, run.opening["goal"], context.is_preview, made, formed, undone, refusal)
+
+    try:
+        made, fleet = make_plan(goal, surveys)
+        if (window := context.window) and made.has_work:
+            made.lines.append(window.describe())
+            if window.is_over:
+                late = f"{window.why_left} Give a later time."
+                made.obstacles += [(host, late) for host in made.turns or run.opening["hosts"][:1]]
+        if made.has_work:
+            context.show(["PLAN", *made.lines])
+        else:
+            context.show([*made.lines, "PLAN: nothing more to change" if made.beside else "PLAN: nothing to change"])
+        has_cluster = goal.needs_cluster(surveys)
+        missed = left_out(surveys, fleet, made, has_cluster) if goal.needs_every_host else ()
+        undone = {host: f"left out: {why}." for host, why in missed} | made.held
+        made.require_consent(CONSENT + OR_SKIP if has_cluster else CONSENT)
+        if made.has_work and context.is_preview:
+            require_writable(log_path(context.settings["gpu_change_log"]))
+        elif made.has_work:
+            context.open_journal(has_cluster)
+            if has_cluster:
+                context.take_claim()
+    except GpuError as error:
+        report(str(error))
+        raise
+    report(None)
+    return made, fleet, undone
+
+
+def _schedule(made: Plan, goal: Goal, undone: dict[str, str], drift: dict[str, str]) -> Schedule:
     return {
         "has_work": made.has_work,
         "in_service": [
@@ -131,8 +193,10 @@ def _schedule(made: Plan, goal: Goal, missed: dict[str, str]) -> Schedule:
         "together": {host: hosts for hosts in made.together for host in hosts},
         "card_users": made.card_users,
         "installs": goal.installs and made.has_work,
+        "cluster": made.cluster,
         "planned": list(made.turns),
-        "undone": missed | made.held,
+        "undone": undone,
+        "drift": drift,
     }
 
 

@@ -24,6 +24,7 @@ class Goal:
     may_roll: ClassVar[bool] = True
     needs_every_host: ClassVar[bool] = True  # one that cannot be read, or is no Node, fails the run
     reopens_nodes: ClassVar[bool] = True  # those that a killed roll has left closed to new pods
+    has_verdict: ClassVar[bool] = True  # else nothing follows its turns
 
     def __init__(self, context: Context) -> None:
         self.context, self.run, self.settings = context, context.run, context.settings

@@ -42,11 +42,33 @@ Fact = Literal[
     "excused",
     "rounds",
     "closed",
+    "journal",
+    "formed",
+    "unused",
+    "reported",
+    "untold",
 ]
 Flag = Literal["stopped", "rolled"]  # a turn of the roll has failed; no round is left
-# By host, but for `in-hand` by Node, `proven` by kind of hardware and `interrupted` by job.
+# By host, but for `in-hand` and `change` by Node, `proven` by kind of hardware and `interrupted` by job.
 HostFact = Literal[
-    "survey", "turn", "progress", "failure", "trial", "remedy", "place", "in-hand", "proven", "interrupted"
+    "survey",
+    "turn",
+    "progress",
+    "failure",
+    "trial",
+    "remedy",
+    "place",
+    "in-hand",
+    "proven",
+    "interrupted",
+    "lines",
+    "change",
+    "installed",
+    "had-installed",
+    "raw",
+    "bug-report",
+    "intent",
+    "address",
 ]
 
 
@@ -59,12 +81,14 @@ class Surveying(TypedDict):
     probes: NotRequired[Literal["change", "upgrade", "removal"]]  # what is tried out, so as to be refused early
     must_answer: NotRequired[bool]  # else a host that cannot be read stays in the play, to be reported
     without_ssh: NotRequired[Literal["where asked", "every GPU node"]]  # the first is by gpu_validate_ssh
+    keeps_raw: NotRequired[Literal["first", "again"]]  # for a bundle: in the first reading, or in each later one
 
 
 class Opening(TypedDict):
     goal: str
     hosts: list[str]
     is_preview: bool
+    shows_diff: NotRequired[bool]
     tags: list[str]  # the parts that a role or site.yml is to work on, and `validate`
     surveying: Surveying
     began: NotRequired[float]  # when the first run of this ansible-playbook opened
@@ -82,8 +106,10 @@ class Schedule(TypedDict):
     together: dict[str, list[str]]
     card_users: list[str]
     installs: bool
+    cluster: list[str]  # the plan's steps for the cluster as a whole
     planned: list[str]  # every host with work
     undone: dict[str, str]  # the hosts that the plan leaves as they are, and why
+    drift: dict[str, str]  # those that gpu_fail_on_drift fails, and why
 
 
 class Progress(TypedDict):
@@ -177,8 +203,13 @@ class Run:
         return Turn(**{**fields, "steps": [Step(*step) for step in fields["steps"]]})
 
     def give_turn(self, host: str, turn: Turn, put_off: str | None = None, may_take: int | None = None) -> None:
+        self.note("lines", list(dict.fromkeys([*self.lines(host), *turn.lines])), host)
         self.note("turn", turn._replace(steps=[step for step in turn.steps if step.id])._asdict(), host)
         self.note("progress", Progress(taken=0, may_take=may_take, put_off=put_off), host)
+
+    def lines(self, host: str) -> list[str]:
+        """Of all the turns that it was given, with the steps that the cluster's own step takes."""
+        return self.recall("lines", host) or []
 
     def let_take(self, host: str, steps: int | None) -> None:
         self.note("progress", {**self.progress(host), "may_take": steps}, host)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from ...module_utils._base.errors import GpuError
 from .._cluster import fence
@@ -15,6 +16,7 @@ from .._cluster.node_notes import remember_cards
 from .._cluster.node_state import NodeState
 from .._cluster.removal import remove_marks
 from .._cluster.turn import Turn
+from .._evidence.change_log import Outcome
 from .._hostplan.reboot_plan import why_no_driver_after_boot
 from .._hostplan.sharing import config_name, is_mps
 from .._repair.fleet_repair import note_remedy
@@ -51,12 +53,17 @@ def take_step(context: Context, host: Host, name: str, is_planned: bool = False)
             raise GpuError(f"The step {name} is not the next of this host's turn. Run the playbook from its start.")
         run.note("progress", {**progress, "taken": progress["taken"] + due.index(name) + 1}, host.host_name)
     try:
-        return TURN_STEPS[name](context, host, turn)
+        result = TURN_STEPS[name](context, host, turn)
     except NodeBusy as busy:
         if name not in ("cordon", "free"):  # its change has begun
             raise
         leave_for_later(context, host.host_name, turn, str(busy), has_begun=True)
         return {}
+    # Any other node has yet to get its plugin, or to be cleaned.
+    is_whole = not turn.node or (turn.rolls and turn.ending != "leave")
+    if is_planned and is_whole and not run.steps_left(host.host_name):
+        context.journal.end({context.journal.subject(host.host_name): ("done", None)})
+    return result
 
 
 def leave_for_later(context: Context, host: str, turn: Turn, why: str, has_begun: bool = False) -> None:
@@ -73,6 +80,7 @@ def leave_for_later(context: Context, host: str, turn: Turn, why: str, has_begun
         context.let_go(turn.node)
     if has_begun or is_in_hand:
         context.say(why)
+    context.journal.end({context.journal.subject(host): ("put-off", why)})
 
 
 def stop(context: Context, host: str, reason: str) -> Result:
@@ -96,11 +104,32 @@ def stop(context: Context, host: str, reason: str) -> Result:
     return {"changed": outcome == STAYS_OUT, "undoes_hook": undoes_hook}
 
 
+def note_failed_turn(context: Context, host: Host) -> None:
+    """Once the node has been given back, as a sick host may take long to answer."""
+    _end_line(context, host, "failed", context.run.recall("failure", host.host_name))
+
+
+def end_role(context: Context, host: Host, turn: Turn) -> Result:
+    """For a role that does one part of a host, and takes no other step."""
+    _end_line(context, host, "done", None)
+    return {}
+
+
+def _end_line(context: Context, host: Host, outcome: Outcome, error: str | None) -> None:
+    subject, is_read = context.journal.subject(host.host_name), False
+    if context.journal.is_open(subject):
+        with suppress(GpuError):  # this reading is only for the log
+            host.survey_again()
+            is_read = True
+        context.journal.end({subject: (outcome, error)}, is_read)
+
+
 def cordon(context: Context, host: Host, turn: Turn) -> Result:
     run, schedule = context.run, context.run.schedule
     with run.alone():  # two hosts at once could both take the last place that gpu_roll_batch leaves
         context.take_in_hand(turn.node)
         context.roll().cordon(turn, run.place(host.host_name)["name"])
+    context.journal.begin_turns([host.host_name])
     if turn.ending != "leave":
         remember_cards(context.control, run.survey(host.host_name), turn.node)
     if schedule:
@@ -136,6 +165,7 @@ def prepare_reboot(context: Context, host: Host, turn: Turn) -> Result:
     # A wait may have lasted days, and a reboot may not have been planned.
     if danger := why_no_driver_after_boot(host.read_facts()):
         raise GpuError(f"The node is not rebooted, as {danger}")
+    context.journal.update(context.journal.subject(host.host_name))
     if turn.rolls and turn.drain == "evict" and turn.evicts != "all pods":
         note_interruptions(context, Jobs(context.kube).among(context.kube.active_pods(turn.node)))
     evicted = context.roll(host).empty(turn) if turn.rolls else []
@@ -266,5 +296,6 @@ TURN_STEPS: dict[str, Callable[[Context, Host, Turn], Result]] = {
     "uncordon": uncordon,
     "keep": keep_out,
     "leave": leave,
-    "end": lambda context, _host, turn: {"changed": context.is_preview and turn.rolls},
+    "end": lambda context, _host, turn: {"changed": context.is_preview and not turn.is_hold},
+    "done": end_role,
 }

@@ -14,7 +14,7 @@ from .._k8s.objects import full_name, labels_of
 from .goal import turn_for
 
 CHANGING_THE_HOST = ("parts", "reboot", "patch", "reset", "test")
-IN_A_PREVIEW = ("before", "parts", "dcgm", "after")
+HOOKS, INSTALLING = ("before", "after"), ("parts", "dcgm")
 
 
 def finishing(survey: Surveyed, state: NodeState) -> Turn:
@@ -34,6 +34,10 @@ def in_service(turn: Turn, survey: Surveyed) -> Turn:
     if any(step.id == "parts" for step in work):
         work.append(Step("read"))
     return turn._replace(steps=[*work, Step("end")] if any(step.id for step in work) else work)
+
+
+def changes_host_in_service(turn: Turn) -> bool:
+    return not turn.rolls and any(step.id in INSTALLING for step in turn.steps)
 
 
 def in_the_roll(turn: Turn, survey: Surveyed, state: NodeState, disruption: Disruption) -> Turn:
@@ -74,11 +78,12 @@ def anew(turn: Turn, first: Sequence[Step]) -> Turn:
     return turn._replace(steps=[*first, *turn.steps[start:]])
 
 
-def as_previewed(turn: Turn) -> Turn:
-    """Only the steps that can show what they would change."""
+def as_previewed(turn: Turn, shows_changes: bool) -> Turn:
+    """The plan has said what would change, so the collection's own steps run only if their diffs are asked for."""
     if not any(step.id for step in turn.steps):
         return turn
-    return turn._replace(steps=[*(step for step in turn.steps if step.id in IN_A_PREVIEW), Step("end")])
+    kept = (*HOOKS, *INSTALLING) if shows_changes else HOOKS
+    return turn._replace(steps=[*(step for step in turn.steps if step.id in kept), Step("end")])
 
 
 def stack_lines(survey: Surveyed, state: NodeState) -> Iterator[str]:

@@ -15,13 +15,15 @@ from .finding import Finding
 from .verdict import Judged, Verdict, unread_finding
 
 
-def validate_hosts_alone(surveys: Sequence[Survey], settings: ClusterSettings) -> list[Judged]:
+def validate_hosts_alone(surveys: Sequence[Survey], settings: ClusterSettings, why: str | None = None) -> list[Judged]:
     version = parse_version(settings["nvidia_device_plugin_version"])
     odd_ones = peer_findings({survey["host"]: survey["facts"] for survey in surveyed(surveys)})
     left_out = Finding(
         "host.not-checked",
-        "gpu_validate_cluster is off, so these were not checked: toolkit, runtime, MIG layout, Kubernetes",
-        "Validate again without that setting once the host is a Node.",
+        f"{why or 'gpu_validate_cluster is off'}, so these were not checked: toolkit, runtime, MIG layout, Kubernetes",
+        "For those, give collect.yml a kubeconfig."
+        if why
+        else "Validate again without that setting once the host is a Node.",
     )
     judged = []
     for survey in surveys:

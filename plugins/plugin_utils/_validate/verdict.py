@@ -123,7 +123,7 @@ def with_fence(findings: Sequence[Finding], node: KubeObject) -> list[Finding]:
     """A node has one error at most, so beside its fault the fence is a warning."""
     others = [finding for finding in findings if finding.id != FENCED]
     severity: Severity = "warning" if has_error(others) else "error"
-    return [*others, *(finding._replace(severity=severity) for finding in fence_findings(node))]
+    return [*others, *(finding._replace(severity=severity) for finding in fence_findings(node, others))]
 
 
 def unread_finding(survey: Unreachable | DeclaredOut) -> Finding:

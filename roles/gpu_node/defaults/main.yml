@@ -84,6 +84,19 @@ gpu_drain_timeout: 600
 # A file of tasks, on the controller, that a roll runs for each node just before it uncordons the node.
 # gpu_roll_after:
 
+# A file on the controller that gets one JSON line for each node that a run changes, or `false` for none. Unset means
+# `gpufleet/changes.jsonl` in `$XDG_STATE_HOME`, or else in `~/.local/state`.
+# gpu_change_log:
+
+# Any text, such as a ticket's number, for the change log and the Events of the Nodes that a run changes.
+# gpu_change_reason:
+
+# A file on the controller to which the plan is written as JSON, in check mode too.
+# gpu_plan_report_json:
+
+# Have a preview, which is a run with `--check`, fail if it finds anything to change.
+gpu_fail_on_drift: false
+
 # What `maintain.yml` does, `reboot`, `patch`, `out` or `in`.
 # gpu_maintenance:
 
@@ -123,3 +136,12 @@ gpu_smi_timeout: 60
 
 # Whether `uninstall.yml` also removes the driver and toolkit packages that the collection installed.
 gpu_uninstall_packages: false
+
+# The file on the controller that `collect.yml` writes. Unset means `gpufleet-bundle-DATE-TIME.tar.gz`.
+# gpu_collect_output:
+
+# Have `collect.yml` replace host names, addresses and serials throughout its bundle.
+gpu_collect_anonymous: false
+
+# Have `collect.yml` and `repair.yml` add the report of `nvidia-bug-report.sh` to their bundles.
+gpu_collect_bug_report: false

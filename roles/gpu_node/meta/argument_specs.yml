@@ -120,6 +120,21 @@ argument_specs:
       gpu_roll_after:
         description: A file of tasks, on the controller, that a roll runs for each node just before it uncordons the node.
         type: path
+      gpu_change_log:
+        description: >-
+          A file on the controller that gets one JSON line for each node that a run changes, or `false` for none. Unset means
+          `gpufleet/changes.jsonl` in `$XDG_STATE_HOME`, or else in `~/.local/state`.
+        type: raw
+      gpu_change_reason:
+        description: Any text, such as a ticket's number, for the change log and the Events of the Nodes that a run changes.
+        type: str
+      gpu_plan_report_json:
+        description: A file on the controller to which the plan is written as JSON, in check mode too.
+        type: path
+      gpu_fail_on_drift:
+        description: Have a preview, which is a run with `--check`, fail if it finds anything to change.
+        type: bool
+        default: false
       gpu_maintenance:
         description: What `maintain.yml` does, `reboot`, `patch`, `out` or `in`.
         type: str
@@ -169,5 +184,16 @@ argument_specs:
         default: 60
       gpu_uninstall_packages:
         description: Whether `uninstall.yml` also removes the driver and toolkit packages that the collection installed.
+        type: bool
+        default: false
+      gpu_collect_output:
+        description: The file on the controller that `collect.yml` writes. Unset means `gpufleet-bundle-DATE-TIME.tar.gz`.
+        type: path
+      gpu_collect_anonymous:
+        description: Have `collect.yml` replace host names, addresses and serials throughout its bundle.
+        type: bool
+        default: false
+      gpu_collect_bug_report:
+        description: Have `collect.yml` and `repair.yml` add the report of `nvidia-bug-report.sh` to their bundles.
         type: bool
         default: false

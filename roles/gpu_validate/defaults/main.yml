@@ -11,6 +11,9 @@ gpu_validate_timeout: 300
 # Read each host over SSH. With false, only the checks that the Kubernetes API allows are made.
 gpu_validate_ssh: true
 
+# A bundle from `collect.yml`, which is then judged in place of any host or cluster.
+# gpu_validate_bundle:
+
 # A file on the controller to which the result is written as JSON.
 # gpu_validate_report_json:
 

@@ -30,6 +30,9 @@ argument_specs:
         description: Read each host over SSH. With false, only the checks that the Kubernetes API allows are made.
         type: bool
         default: true
+      gpu_validate_bundle:
+        description: A bundle from `collect.yml`, which is then judged in place of any host or cluster.
+        type: path
       gpu_validate_report_json:
         description: A file on the controller to which the result is written as JSON.
         type: path

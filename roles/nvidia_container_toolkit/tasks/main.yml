@@ -10,3 +10,8 @@
 - name: Install and wire in the toolkit
   ansible.builtin.include_tasks: apply.yml
   when: __nvidia_container_toolkit_host.steps | length > 0
+
+- name: Complete the host's line in the change log
+  gpufleet.cluster.run_step:
+    step: done
+  when: lookup('gpufleet.cluster.run', 'has_turn')

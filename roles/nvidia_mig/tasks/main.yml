@@ -10,3 +10,8 @@
 - name: Partition the cards
   ansible.builtin.include_tasks: apply.yml
   when: __nvidia_mig_host.steps | length > 0
+
+- name: Complete the host's line in the change log
+  gpufleet.cluster.run_step:
+    step: done
+  when: lookup('gpufleet.cluster.run', 'has_turn')

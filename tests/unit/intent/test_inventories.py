@@ -18,6 +18,7 @@ from support.variables_page import PROJECT
 VALUES = {
     "gpu_roll_until": ("2027-01-31T05:00", "2027-01-31T05:00"),
     "gpu_out_of_service": ("no", "no"),
+    "gpu_change_log": ("logs/changes.jsonl", "logs/changes.jsonl"),
     "gpu_replicas": ({"1g.5gb": 2}, '{"MIG-1g.5GB": "2"}'),
     "gpu_stack": ("plugin", "Plugin"),
     "gpu_sharing": ("time-slicing", "TimeSlicing"),

@@ -12,7 +12,10 @@ ORDER = [
     *(f"module_utils/{name}" for name in ("_base", "_smi", "_mig", "_mig_boot", "_packages", "_runtime", "_facts")),
     *(f"module_utils/{name}" for name in ("_burn_in", "_repair")),
     *(f"plugin_utils/{name}" for name in ("_text", "_nvidia", "_k8s", "_intent", "_hostplan", "_kubeadm", "_cluster")),
-    *(f"plugin_utils/{name}" for name in ("_validate", "_repair", "_report", "_fit", "_discover", "_run", "_ansible")),
+    *(
+        f"plugin_utils/{name}"
+        for name in ("_validate", "_repair", "_report", "_evidence", "_fit", "_discover", "_run", "_ansible")
+    ),
 ]
 SOURCES = sorted(PLUGINS.rglob("*.py"))
 

@@ -164,10 +164,31 @@ def test_a_reset_clears_only_the_xids_that_its_card_had_by_then(tmp_path, monkey
 
     def counts(*logged):
         lines.extend(line if line == loaded else f"NVRM: Xid (PCI:0000:{line}:00): 119, pid=1" for line in logged)
-        return {xid["bus_id"][5:7]: xid["count"] for xid in kernel_log.read_kernel_log(1)["xids"]}
+        return {
+            xid["bus_id"][5:7]: xid["count"] for xid in kernel_log.kernel_log_of(kernel_log.read_kernel_text(1))["xids"]
+        }
 
     assert counts(loaded, "01", "01", "02") == {"01": 2, "02": 1}
     kernel_log.note_reset(SECOND_CARD, 1)
     assert counts() == {"02": 1}
     assert counts("01") == {"01": 1, "02": 1}
     assert counts(loaded, "01", "01") == {"01": 2}
+
+
+def test_the_vendor_s_line_has_the_xids_from_before_a_reset_and_a_reboot():
+    facts = facts_with(memory_failures=["a row remap failed"])
+    line = f"NVRM: Xid (PCI:{SECOND_CARD[:-2]}): {{}}, pid=1\n"
+    cleared = [{"bus_id": SECOND_CARD, "code": 48, "count": 1}]
+    text = kernel_log.KernelText(line.format(48), line.format(79) + line.format(48), cleared)
+    facts["kernel_log"] = kernel_log.kernel_log_of(text)
+    faults = {
+        f"health.xid {SECOND_CARD} xid-119": "2027-01-02T00:00:00Z",
+        "health.xid 0000:00:00.0 xid-62": "2027-01-02T00:00:00Z",
+    }
+    node = node_with(**{"gpufleet.cluster/cures": json.dumps({"format": 1, "faults": faults})})
+    (evidence,) = decided(facts, node).fence["evidence"]
+    assert evidence.endswith(
+        "in all, Xid 48 x1 before its last reset or boot, Xid 79 x1 before its last reset or boot, "
+        "health.xid with Xid 119 repaired on 2027-01-02"
+    )
+    assert decided(facts_with(memory_failures=["a row remap failed"])).fence["evidence"][0].endswith("no Xid")

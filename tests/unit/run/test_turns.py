@@ -77,7 +77,7 @@ def test_a_preview_changes_nothing_and_says_that_it_would(fleet, hooks):
     fleet.cluster.on_patch = lambda *_: fail()
     run = fleet.plan("site", is_preview=True, **CHANGE, **CONSENT, **hooks)
     assert (fleet.next_round(), fleet.cluster.lease) == (list("bca"), None)
-    assert run.next_steps("a") == ["before", "parts", "after", "end"]
+    assert run.next_steps("a") == ["before", "after", "end"]
     assert fleet.step("a", "end", is_planned=True) == {"changed": True}
 
 

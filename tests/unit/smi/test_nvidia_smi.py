@@ -6,7 +6,7 @@ import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.gpufleet.cluster.plugins.filter.gpu import expected_capacity, expected_labels, from_nvidia_smi
 from ansible_collections.gpufleet.cluster.plugins.module_utils._facts import node as gpu_facts
-from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.kernel_log import read_kernel_log
+from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.kernel_log import kernel_log_of, read_kernel_text
 from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.node import (
     name_mig_devices,
     read_cards,
@@ -216,7 +216,8 @@ def test_cuda_is_not_tried_while_a_gpu_has_mig_on_and_no_instances(nvidia_smi, m
 def test_the_kernel_log_is_the_journal_s_or_else_dmesg_s(nvidia_smi, journalctl, dmesg, codes):
     for program, body in (("journalctl", journalctl), ("dmesg", dmesg)):
         nvidia_smi(f'xid() {{ echo "NVRM: Xid (PCI:0000:3B:00): $1, pid=1"; }}; {body}', program)
-    log = read_kernel_log(10)
+    text = read_kernel_text(10)
+    log = text and kernel_log_of(text)
     assert (log and [xid["code"] for xid in log["xids"] if xid["bus_id"] == "0000:3b:00.0"]) == codes
 
 

@@ -29,6 +29,7 @@ def evict_jobs(
     use: CardUse,
     before_they_go: Callable[[list[Job]], object],
     while_waiting: Callable[[], object],
+    note_evictions: Callable[[list[KubeObject]], object],
 ) -> list[str]:
     """From cordoned nodes. Return the pods that were evicted, which are none if the nodes run no job."""
     evicting = [turn for turn in turns if turn.has_consent and turn.drain == "evict" and turn.evicts != "no pod"]
@@ -47,9 +48,9 @@ def evict_jobs(
     ]
     seconds = min(turn.drain_seconds for turn in evicting)
     by_job = [[pod for pod in members if jobs.of(pod) is job] for job in jobs.among(members)]
-    of_jobs = Drain(kube, [pod for pods in by_job for pod in pods], lambda _pod: True, by_job)
+    of_jobs = Drain(kube, [pod for pods in by_job for pod in pods], lambda _pod: True, note_evictions, by_job)
     of_jobs.wait_until_all_may_go(seconds, while_waiting)
-    evicted = Drain(kube, others, lambda pod: uses_gpus(pod, use)).run(seconds, while_waiting)
+    evicted = Drain(kube, others, lambda pod: uses_gpus(pod, use), note_evictions).run(seconds, while_waiting)
     before_they_go(jobs.among(members))
     return evicted + of_jobs.run(seconds, while_waiting)
 

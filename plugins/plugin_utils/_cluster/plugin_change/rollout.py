@@ -48,6 +48,7 @@ class RunContext(NamedTuple):
     forget_node: Callable[[str], object]
     say: Callable[[str], object]
     diagnose: Callable[[Surveyed], object]  # shows what validation finds on a node, before its change is taken back
+    note_changes: Callable[[Collection[str]], object] = lambda _nodes: None  # before their plugin changes
 
 
 class PluginRollout:
@@ -142,6 +143,7 @@ class PluginRollout:
             if restart.touches_mps and is_node_ready(node) and RELEASE_LABEL in labels_of(node):
                 self._roll.require_unused(restart.turn)
         if due:
+            self._run.note_changes([name_of(node) for node, _survey in due])
             self._control.assign(due)
         for node in filter(is_unfinished, nodes):
             if name_of(node) not in self.due:
@@ -190,6 +192,7 @@ class PluginRollout:
 
     def _restart(self, batch: Sequence[Restart], is_trial: bool) -> None:
         self._run.say(f"Restarting the plugin on {some([restart.node for restart in batch])}")
+        self._run.note_changes([restart.node for restart in batch])
         self._restarted += batch
         self._restart_in_hand(batch, is_trial)
 

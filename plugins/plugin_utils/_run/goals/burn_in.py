@@ -14,12 +14,14 @@ from ..._cluster.plan import Plan
 from ..._cluster.turn import Step, Turn
 from ..._hostplan.survey import Survey, Surveyed, surveyed
 from ..._k8s.client import NODES
-from ..._k8s.objects import KubeObject
+from ..._k8s.objects import KubeObject, name_of
 from ..._validate.burn_in.gate import follow_outcome
+from ..._validate.burn_in.results import BurnIn as Outcome
 from ..._validate.burn_in.trial import Trial, dcgm_level, memory_share, route_of, skipped, why_busy, why_untestable
 from ..._validate.burn_in.verdicts import judge_hosts
 from ..context import Context, Host, Result
 from ..goal import Goal, turn_for
+from ..journal import Subject
 from ..verdicts import publish
 
 NO_TURN = skipped({"is_busy": False, "reason": "its turn did not come"})
@@ -77,7 +79,7 @@ class BurnIn(Goal):
         has_moved_gates = False
         for host in judged:
             if host.node and host.burn_in and host.survey["kind"] == "surveyed":
-                has_moved_gates |= follow_outcome(self.context.control, host.node, host.burn_in, host.survey["gate"])
+                has_moved_gates |= _move_gate(self.context, host.survey, host.node, host.burn_in)
         result = publish(self.context, judged)
         tested = {host.survey["host"]: host.burn_in for host in judged if host.burn_in}
         result |= {
@@ -108,11 +110,18 @@ def test_cards(context: Context, host: Host, turn: Turn) -> Result:
     if judged.burn_in and judged.burn_in["outcome"] == "failed" and not turn.remedy:
         context.say(f"{host.host_name} failed its burn-in: {judged.burn_in['reason']}")
         if state:
-            follow_outcome(context.control, state.node, judged.burn_in, survey["gate"])
+            _move_gate(context, survey, state.node, judged.burn_in)
     if holds:
         context.roll().put_back(turn.node)
         context.let_go(turn.node)
     return {}
+
+
+def _move_gate(context: Context, survey: Surveyed, node: KubeObject, burn_in: Outcome) -> bool:
+    if has_moved := follow_outcome(context.control, node, burn_in, survey["gate"]):
+        step = "keep jobs off the node" if burn_in["outcome"] == "failed" else "forget its failed burn-in"
+        context.journal.begin({Subject(survey["host"], name_of(node)): [step]})
+    return has_moved
 
 
 def _try(context: Context, host: Host, node: str) -> Trial:

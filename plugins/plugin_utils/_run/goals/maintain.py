@@ -22,6 +22,7 @@ from ..._k8s.client import NODES
 from ..context import Context, Result
 from ..goal import Goal, turn_for
 from ..run import Surveying
+from ..verdicts import report_if_asked
 from . import owed_reboots
 from .site import inventory_turn
 
@@ -79,7 +80,11 @@ class Maintain(Goal):
             owed_reboots.forget_if_finished(
                 self.context.kube, self.context.kube.items(NODES), self.run.recall("excused")
             )
-        return {}, {}
+        has_work = bool((schedule := self.run.schedule) and schedule["has_work"])
+        result = {} if has_work and self.context.is_preview else report_if_asked(self.context)
+        # Any other node is as the goal asked, whatever the reports say of it.
+        changed = schedule["planned"] if schedule and self.kind != "out" else ()
+        return result, {host: why for host, why in result.get("errors", {}).items() if host in changed}
 
     def _is_due(self, survey: Surveyed, state: NodeState) -> bool:
         return self.work_for(survey, state) is not None or self.finishes(state)
@@ -105,7 +110,7 @@ class Maintain(Goal):
         )
 
     def _out(self, survey: Surveyed, state: NodeState) -> Turn | None:
-        reason = self.reason or "no reason was given"
+        reason = self.reason or self.settings["gpu_change_reason"] or "no reason was given"
         if state.is_cordoned and not runs_plugin(state.node) and state.maintenance == one_line(reason):
             return None
         steps = [Step(None, [f"take the node out for maintenance: {reason}"])]

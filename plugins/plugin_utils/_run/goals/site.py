@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -42,8 +42,9 @@ from ..._report.table import render
 from ..._validate.validation import validate
 from ..context import Context, Result
 from ..goal import Goal, turn_for
-from ..run import Surveying
-from ..verdicts import validate_and_publish
+from ..journal import Subject
+from ..run import Schedule, Surveying
+from ..verdicts import report_if_asked, validate_and_publish
 
 
 class Site(Goal):
@@ -104,6 +105,13 @@ class Site(Goal):
         fleet = fleet.without_configs_of(schedule["undone"].keys())
         prepared = make_changes(context.installation.preparations(fleet), context.is_preview)
         installation = Installation(context.kube, self.settings)  # which has not seen the cluster from before that
+        host_of, begun = {name_of(node): host for host, node in fleet.node_of.items()}, []
+
+        def note_changes(nodes: Collection[str]) -> None:
+            subjects = [Subject(host_of.get(node), node) for node in nodes]
+            begun.extend(subjects)
+            context.journal.begin({subject: self._plugin_steps(subject.host, schedule) for subject in subjects})
+
         run = RunContext(
             rolling=set(schedule["rolling"]),
             held=schedule["undone"].keys(),
@@ -113,11 +121,16 @@ class Site(Goal):
             forget_node=context.let_go,
             say=context.say,
             diagnose=lambda survey: self._show_findings({**survey, "node_name": name_of(fleet.node(survey))}),
+            note_changes=note_changes,
         )
         rollout = PluginRollout(installation, fleet, run)
         exporter = installation.exporter_changes(fleet.configured, self.settings["dcgm_exporter_enabled"])
         if rollout.has_work and not context.is_preview:
-            rollout.run()
+            try:
+                rollout.run()
+            except GpuError as error:
+                context.journal.end(dict.fromkeys(begun, ("failed", str(error))))
+                raise
         return {
             "changed": make_changes(exporter, context.is_preview)["changed"] or prepared["changed"] or rollout.has_work
         }
@@ -125,12 +138,18 @@ class Site(Goal):
     def conclude(self) -> tuple[Result, Mapping[str, str]]:
         has_work = bool((schedule := self.run.schedule) and schedule["has_work"])
         # A preview has nothing to validate until its changes are made.
-        if self.run.recall("stopped") or (has_work and self.context.is_preview):
+        if has_work and self.context.is_preview:
             return {}, {}
+        if self.run.recall("stopped"):
+            return report_if_asked(self.context), {}
         result = validate_and_publish(self.context, lifts_gates=True) if self._validates() else {}
         if has_work and self.installs:
             result["changed"] = self._tidy(result.get("passed", ())) or result.get("changed", False)
         return result, result.get("errors", {})
+
+    def _plugin_steps(self, host: str | None, schedule: Schedule) -> list[str]:
+        turn = self.run.turn(host) if host else None
+        return [*(self.run.lines(host) if host and turn and not turn.rolls else ()), *schedule["cluster"]]
 
     def _validates(self) -> bool:
         return "skip-validate" not in self.tags
@@ -144,9 +163,10 @@ class Site(Goal):
         context.keep_claim()
         changes = context.installation.leftovers(in_use_on(fleet.nodes)) + due_notes(fleet, context.kube)
         make_changes(changes, check_mode=False)
-        opened = [node for host in passed if is_gated(node := fleet.node_of.get(host, {}))]
-        for node in opened:
-            context.control.set_gate(name_of(node), closed=False)
+        opened = [Subject(host, name_of(node)) for host in passed if is_gated(node := fleet.node_of.get(host, {}))]
+        context.journal.begin(dict.fromkeys(opened, ("let jobs on the node",)))
+        for subject in opened:
+            context.control.set_gate(str(subject.node), closed=False)
         return bool(changes or opened)
 
     def _show_findings(self, survey: Surveyed) -> None:
@@ -180,6 +200,7 @@ class PluginRole(Site):
 class HostRole(Goal):
     """The roles for the driver, the toolkit and MIG know no cluster."""
 
+    has_verdict: ClassVar[bool] = False
     needs_every_host: ClassVar[bool] = False
 
     @classmethod

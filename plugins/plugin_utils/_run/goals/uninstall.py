@@ -21,6 +21,7 @@ from ..._k8s.objects import labels_of, name_of
 from ..context import Result
 from ..goal import Goal, turn_for
 from ..run import Surveying
+from ..views import hosts_of
 
 NAMESPACE_SECONDS = 120
 
@@ -69,7 +70,9 @@ class Uninstall(Goal):
         """Before the hosts are cleaned, as some of the releases' pods need the toolkit in order to stop."""
         schedule, fleet = self.run.schedule, self._fleet()
         changes = self._release_removals(fleet, schedule["rolling"] if schedule and self.context.is_preview else [])
-        return self._make(changes)
+        result = self._make(changes)
+        self.context.journal.begin_turns(hosts_of(self.run, "cleaning"))
+        return result
 
     def conclude(self) -> tuple[Result, Mapping[str, str]]:
         if self.run.recall("stopped"):

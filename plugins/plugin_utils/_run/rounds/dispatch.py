@@ -125,6 +125,7 @@ class _Dispatch:
             for host in crew.hosts:
                 run.note("place", {**run.place(host), "name": crew.place, "crew": crew.hosts}, host)
                 if (turn := run.turn(host)) and not self._is_only_cordoned(host):
+                    self._note_early_work(host)
                     run.let_take(host, [step.id for step in turn.steps].index("cordon") + 1)
         for crew in moves.wait:
             for host in crew.hosts:
@@ -133,7 +134,13 @@ class _Dispatch:
             for host in crew.hosts:
                 run.note("place", {**run.place(host), "name": crew.place, "crew": crew.hosts, "since": None}, host)
             for host in going:
+                self._note_early_work(host)
                 run.let_take(host, None)
+
+    def _note_early_work(self, host: str) -> None:
+        """A new kernel is installed before the cordon, with which any other change begins."""
+        if "kernel" in self.run.steps_left(host):
+            self.context.journal.begin_turns([host])
 
     def _give_way(self, host: str) -> None:
         """Its node is uncordoned, and its turn will begin anew."""

@@ -33,7 +33,9 @@ def evict_crew_s_jobs(context: Context, host: str) -> list[str]:
             raise NodeBusy(host, f"{host} is left as it is for a later run: {failure}")
         try:
             use = CardUse(frozenset(schedule["card_users"] if schedule else ()))
-            return evict_jobs(context.kube, turns, use, partial(note_interruptions, context), go_on)
+            return evict_jobs(
+                context.kube, turns, use, partial(note_interruptions, context), go_on, roll.note_evictions
+            )
         except GpuError as error:
             for other in (other for other in hosts if other != host):
                 failure = f"it shares a job with {host}, whose drain did not succeed. {error}"

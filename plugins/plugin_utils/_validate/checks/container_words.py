@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..._text.redaction import without_credentials
 from ..finding import Finding
 from ..known_logs import Circumstances, Explanation, explain_log
 
@@ -48,5 +49,5 @@ def telling_line(log: str) -> str:
 
 def quoted(text: str) -> str:
     """Without container ids, which differ on each node. Wrapped errors have their cause at the end."""
-    text = " ".join(re.sub(r"[0-9a-f]{64}", "ID", text).split())
+    text = " ".join(re.sub(r"[0-9a-f]{64}", "ID", without_credentials(text)).split())
     return text if len(text) <= MAX_QUOTED else f"{text[: MAX_QUOTED // 2]} ... {text[-MAX_QUOTED // 2 :]}"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ....module_utils._base.record import KubeletFacts
 from ..._cluster.fence import fence_of
-from ..._cluster.node_marks import CLOSED_TAINT, GATE_TAINT, has_taint, is_gated, roll_of
+from ..._cluster.node_marks import CLOSED_TAINT, GATE_TAINT, has_taint, is_gated, one_line, roll_of
 from ..._cluster.node_state import NodeState
 from ..._k8s.objects import KubeObject, condition
 from ..._text.printable import printable
@@ -33,10 +33,11 @@ def unfinished_roll_findings(node: KubeObject) -> Iterator[Finding]:
         yield Finding("roll.closed", "the Node takes no new pods, as a roll has closed it until its turn")
 
 
-def fence_findings(node: KubeObject) -> Iterator[Finding]:
+def fence_findings(node: KubeObject, beside: Sequence[Finding] = ()) -> Iterator[Finding]:
     if not (fence := fence_of(node)):
         return
-    message, advice = f"the Node is fenced, and takes no new pods: {fence['reason']}", None
+    is_told = any(one_line(finding.message) == fence["reason"] for finding in beside)
+    message, advice = f"the Node is fenced, and takes no new pods{'' if is_told else ': ' + fence['reason']}", None
     if fence["given_up"]:
         message = f"the Node stays fenced, as {fence['given_up']}: {'; '.join(fence['evidence']) or fence['reason']}"
         advice = "Have the card checked or replaced. Then run maintain.yml with gpu_maintenance=in."

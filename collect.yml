@@ -1,0 +1,3 @@
+---
+- name: Run gpufleet.cluster.collect from this checkout
+  ansible.builtin.import_playbook: gpufleet.cluster.collect
