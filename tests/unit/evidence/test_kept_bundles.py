@@ -22,9 +22,9 @@ def answer_of(bundle):
     }
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.tar.gz")), ids=lambda path: path.name)
-def test_a_kept_bundle_gets_its_right_answer(path):
-    assert answer_of(load_bundle(path)) == json.loads((FOLDER / path.name.replace(".tar.gz", ".json")).read_text())
+@pytest.mark.parametrize("name", sorted({path.name.split(".")[0] for path in FOLDER.iterdir()}))
+def test_a_kept_bundle_gets_its_right_answer(name):
+    assert answer_of(load_bundle(FOLDER / f"{name}.tar.gz")) == json.loads((FOLDER / f"{name}.json").read_text())
 
 
 def test_the_raw_output_decides_and_not_what_was_once_parsed_from_it():
