@@ -25,6 +25,7 @@ build_ignore:
   - execution-environment.yml
   - fit.yml
   - inventory
+  - job_test.yml
   - lab
   - molecule
   - pyproject.toml

@@ -18,6 +18,7 @@ SSH_KEY = STATE / "id_ed25519"
 KNOWN_HOSTS = STATE / "known_hosts"
 NODES = STATE / "nodes"
 WEB_ROOT = STATE / "web"
+REGISTRY_FOLDER = STATE / "registry"  # each node has it too
 
 HUB_ADDRESS = "10.77.0.1"
 MIRROR_HOST = "mirror.lab"

@@ -1,6 +1,7 @@
 """Bring the whole lab up, and take it down."""
 
 import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,6 +32,8 @@ def up(
         machine.create_keys(nodes)
         network.create(nodes)
         network.open_ports(nodes)
+        layout.REGISTRY_FOLDER.mkdir()
+        cgroups.spawn("registry", [sys.executable, "-m", "lab.registry"], layout.STATE / "registry.log")
         in_parallel(lambda node: machine.prepare(node, built), nodes)
         if saved.exists():
             snapshot.restore(saved, nodes)

@@ -26,7 +26,7 @@ boot() (
         --capability=all --drop-capability=CAP_SYS_TIME,CAP_SYS_MODULE --system-call-filter='@keyring bpf' \
         --resolv-conf=off --timezone=off --link-journal=no --console=read-only \
         --bind="$directory/containerd:/var/lib/containerd" --bind="$directory/kubelet:/var/lib/kubelet" \
-        --bind="$directory/gpu-sim:/var/lib/gpu-sim" \
+        --bind="$directory/gpu-sim:/var/lib/gpu-sim" --bind="${directory%/nodes/*}/registry:/var/lib/lab-registry" \
         /usr/local/lib/lab/init
 )
 

@@ -10,7 +10,7 @@
         that: groups.gpu_nodes | default([]) | intersect(ansible_play_hosts_all) | length > 0
         fail_msg: >-
           The group gpu_nodes is empty, or --limit leaves none of it. Name your GPU hosts in it, and pass -i.
-          validate.yml also runs with no inventory, given -e gpu_kubeconfig=FILE.
+          validate.yml and job_test.yml also run with no inventory, given -e gpu_kubeconfig=FILE.
         quiet: true
       run_once: true
       when: not __gpu_kubeconfig_is_enough | default(false)

@@ -26,6 +26,11 @@
         __gpu_tags: "{{ __gpu_tags + ['mig'] }}"
       tags: mig
 
+    - name: Select RDMA
+      ansible.builtin.set_fact:
+        __gpu_tags: "{{ __gpu_tags + ['rdma'] }}"
+      tags: rdma
+
     - name: Select the device plugin
       ansible.builtin.set_fact:
         __gpu_tags: "{{ __gpu_tags + ['plugin'] }}"

@@ -20,6 +20,10 @@ nvidia_device_plugin_image: registry.lab/standin:1
 nvidia_device_plugin_nfd_image: registry.lab/standin-nfd:1
 gpu_validate_smoke_image: registry.lab/standin:1
 gpu_validate_timeout: 90
+gpu_rdma_plugin_image: registry.lab/standin:1
+gpu_job_test_image: 127.0.0.1:5000/pytorch:1 # the lab builds it when a node first pulls it
+gpu_job_test_on_cpu: true
+gpu_job_test_seconds: 2
 nvidia_dra_driver_chart: dra-driver-nvidia-gpu
 nvidia_dra_driver_chart_repository: http://127.0.0.1:28080/charts
 nvidia_dra_driver_image: registry.lab/standin:1

@@ -18,7 +18,8 @@ PACKAGES = (
     "python3,python3-apt,python3-yaml,python3-grpcio,iptables,dkms,gcc,libc6-dev"
 )
 RUNTIME = "containerd containernetworking-plugins conntrack"
-MIRRORED_SETS = ("linux-headers-amd64 nvidia-kernel-dkms nvidia-smi libcuda1 nvidia-persistenced", RUNTIME)
+RDMA = "rdma-core ibverbs-providers ibverbs-utils infiniband-diags perftest"
+MIRRORED_SETS = (f"linux-headers-amd64 nvidia-kernel-dkms nvidia-smi libcuda1 nvidia-persistenced {RDMA}", RUNTIME)
 OTHER_DRIVERS = {
     "bookworm": (
         "nvidia-open-kernel-dkms",

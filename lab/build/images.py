@@ -89,6 +89,7 @@ def _standin(layer: Path, base: Path, node_layer: Path, real: Files) -> None:
     files["/bin/sh"] = base / "usr/bin/dash"
     files["/usr/lib/python3/dist-packages/image"] = layout.STANDINS / "image"
     files |= {f"/usr/bin/{command}": compiled / "launcher" for command in STANDIN_COMMANDS}
+    files["/bin/k8s-rdma-shared-dp"] = compiled / "launcher"
     files |= real
     environment = ["PATH=/usr/local/sbin:/usr/local/bin:/usr/bin:/bin:/usr/sbin", "NVIDIA_VISIBLE_DEVICES=all"]
     _write_image(folder, "standin", "1", files, Env=environment, Cmd=["gpu-job"])

@@ -1,6 +1,6 @@
-"""Faults of NVLink, and of the node's first InfiniBand port."""
+"""Faults of NVLink, of the node's first InfiniBand port, and of what a job computes and sends."""
 
-from lab.faults.fault import SIM, Fault
+from lab.faults.fault import SIM, Fault, switch
 from lab.faults.traces import attribute, together
 from lab.hardware import INFINIBAND
 
@@ -20,4 +20,6 @@ FAULTS = {
         port_shows("counters/link_downed", "3"),
     ),
     "ib-link-flaps": port_shows("counters/link_downed", "40"),
+    "rdma-devices-gone": Fault("rm /dev/infiniband/rdma_cm", "/usr/local/lib/lab/rdma-devices"),
+    **{name: switch(name) for name in ("job-slow-card", "job-wrong-product", "job-slow-link", "job-wrong-sum")},
 }

@@ -1,5 +1,6 @@
 """What a pod's containers would do on a light node, by the rules of the lab's stand-in image. Nothing is run."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import yaml
 
 from lab import layout
-from lab.standins.image import Refused, config, labels, resources, slices
+from lab.standins.image import Refused, config, labels, rdma_rules, resources, slices
 from lab.standins.image.machine import Record
 
 KubeObject = dict[str, Any]
@@ -15,6 +16,7 @@ ConfigMaps = Mapping[tuple[str, str], KubeObject]  # by namespace and name
 
 PLUGIN, GFD, MPS = "nvidia-device-plugin", "gpu-feature-discovery", "mps-control-daemon"
 NFD_MASTER, NFD_WORKER, DRA = "nfd-master", "nfd-worker", "gpu-kubelet-plugin"
+RDMA = "k8s-rdma-shared-dp"
 CONFIG_LABEL = "nvidia.com/device-plugin.config"
 
 IMAGE, NEWER_IMAGE = f"{layout.REGISTRY}/standin:1", f"{layout.REGISTRY}/standin:2"
@@ -68,8 +70,10 @@ def start(pod: KubeObject, node: KubeObject, machine: Record | None, configmaps:
     program = _command(container)
     if program == NFD_MASTER and "-prune" in container.get("args", ()):
         return Outcome(has_finished=True)
-    if container["image"] == IDLE_IMAGE or program not in (PLUGIN, GFD, MPS, NFD_MASTER, NFD_WORKER, DRA):
+    if container["image"] == IDLE_IMAGE or program not in (PLUGIN, GFD, MPS, NFD_MASTER, NFD_WORKER, DRA, RDMA):
         return Outcome()
+    if program == RDMA:
+        return Outcome(program=program, devices=_rdma_devices(pod, machine))
     if program == DRA:
         published = slices.resource_slice(node["metadata"]["name"], machine) if machine else None
         return Outcome(program=program, resource_slice=published)
@@ -103,6 +107,13 @@ def _run_nvidia_program(
     else:
         outcome.uses_mps = resources.served_by_mps(machine, settings)
     return outcome
+
+
+def _rdma_devices(pod: KubeObject, machine: Record | None) -> dict[str, int]:
+    setup = machine["rdma_setup"] if machine else {"modules": []}
+    cards = setup["cards"] if {"ib_uverbs", "ib_umad", "rdma_ucm"} <= set(setup["modules"]) else []
+    settings = json.loads(pod["metadata"]["annotations"]["gpufleet.cluster/rdma-config"])
+    return {name: count for name, (count, _cards) in rdma_rules.resources_of(settings, cards).items()}
 
 
 def _command(container: KubeObject) -> str:

@@ -21,6 +21,8 @@ dpkg-divert --quiet --local --no-rename --divert /usr/bin/nvidia-persistenced.re
 ln -s /usr/local/lib/lab/nvidia-persistenced /usr/bin/nvidia-persistenced
 
 update-alternatives --quiet --set iptables /usr/sbin/iptables-legacy
-systemctl --quiet enable lab-coldplug
+systemctl --quiet enable lab-coldplug lab-registry.socket
 # The first two would write the host's settings; the timers would take apt's lock at random.
 systemctl --quiet mask systemd-sysctl systemd-binfmt systemd-modules-load apt-daily.timer apt-daily-upgrade.timer
+# rdma-core brings udev, which would act on the host's devices.
+systemctl --quiet mask systemd-udevd systemd-udev-trigger systemd-udevd-control.socket systemd-udevd-kernel.socket

@@ -12,7 +12,7 @@ from ..plugin_utils._ansible.package_sources import install_packages
 class ActionModule(HostAction):
     _requires_connection = True
     ARGUMENTS: ClassVar[ArgumentSpec] = {
-        "part": {"type": "str", "choices": ["driver", "toolkit", "kubernetes"], "required": True},
+        "part": {"type": "str", "choices": ["driver", "toolkit", "rdma", "kubernetes"], "required": True},
         "job": {"type": "dict"},
     }
 

@@ -30,6 +30,7 @@ from ..plugin_utils._intent.settings import read_settings
 from ..plugin_utils._k8s.kubeconfig import reachable_at
 from ..plugin_utils._run.context import BORROWED, Context
 from ..plugin_utils._run.fleet_steps import FLEET_STEPS, GOALS
+from ..plugin_utils._run.goals.job_test import measure_rails, serve_rails
 from ..plugin_utils._run.goals.repair import Repair
 from ..plugin_utils._run.run import DROPPED, Run
 from ..plugin_utils._run.turn_steps import TURN_STEPS, note_failed_turn, stop, take_step
@@ -46,7 +47,11 @@ ACTIVITIES = {
     "rebooted": "{host}: still waiting for the API server",
     "partition": "{host}: still waiting for the GPU Operator's MIG manager",
     "test": "{host}: still testing its cards",
+    "job-rounds": "The job test is still running",
+    "job-test": "{host}: the job test is still running",
+    "measure-rails": "{host}: still measuring its ports",
 }
+RAIL_STEPS = {"serve-rails": serve_rails, "measure-rails": measure_rails}
 
 
 class ActionModule(SurveyAction):
@@ -55,7 +60,7 @@ class ActionModule(SurveyAction):
         "step": {
             "type": "str",
             "required": True,
-            "choices": ["open", "discover", "fence", "stop", *FLEET_STEPS, *TURN_STEPS],
+            "choices": ["open", "discover", "fence", "stop", *RAIL_STEPS, *FLEET_STEPS, *TURN_STEPS],
         },
         "goal": {"type": "str", "choices": list(GOALS)},
         "tags": {"type": "list", "elements": "str", "default": []},
@@ -83,6 +88,8 @@ class ActionModule(SurveyAction):
                 except GpuError:
                     tell_the_rest(context, ())
                     raise
+            if step in RAIL_STEPS:
+                return RAIL_STEPS[step](context, self)
             if step == "discover":
                 return discover(self, context)
             if step == "fence":

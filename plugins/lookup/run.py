@@ -23,7 +23,8 @@ class LookupModule(LookupBase):
         if is_on_command_line(playbook) and not (run and run.verdict and run.opening["goal"] == playbook):
             raise AnsibleError(
                 f"{playbook}.yml has not done its work, as --tags, --skip-tags or --start-at-task left out its steps. "
-                "Run it from its start. Only site.yml has parts to choose from: driver, toolkit, mig, plugin, validate."
+                "Run it from its start. Only site.yml has parts to choose from: "
+                "driver, toolkit, mig, rdma, plugin, validate."
             )
         if question in ("host", "steps", "failure", "rounds", "is_rolling", "has_turn"):
             return _about_host(Run.latest(runs_for(variables)), question, host)

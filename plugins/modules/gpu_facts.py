@@ -121,6 +121,10 @@ record:
       description: The InfiniBand and RoCE C(ports), each with its C(state), C(gbit_per_second), error C(counters), and
         their C(growth) in the last C(growth_seconds).
       type: dict
+    rdma_setup:
+      description: The RDMA C(cards) on the bus, the C(packages) and loaded C(modules) for them, whether the node
+        C(has_ofed), and whether a new pod C(can_lock_memory) without limit.
+      type: dict
     acs_redirects:
       description: The PCIe switch ports that send a GPU's traffic with its neighbours through the CPU.
       type: list
@@ -137,7 +141,7 @@ record:
       description: The MIG layouts that are restored at boot, by bus id.
       type: dict
     own_packages:
-      description: The packages that the collection installed, under C(driver) and C(toolkit).
+      description: The packages that the collection installed, under C(driver), C(toolkit) and C(rdma).
       type: dict
     packages:
       description: NVIDIA's packages, with their versions and holds.
@@ -182,6 +186,7 @@ from ..module_utils._facts.pci_tree import read_acs_redirects
 from ..module_utils._facts.platform import read_kernels, read_platform
 from ..module_utils._facts.raw import RecordingSmi, make_bug_report, read_raw
 from ..module_utils._facts.rdma import earliest_that_counts, read_counters, read_rdma
+from ..module_utils._facts.rdma_setup import read_rdma_setup
 from ..module_utils._facts.virtualization import is_virtual_machine
 from ..module_utils._mig.boot_check import working_interpreter
 from ..module_utils._mig_boot import FORMAT, LAYOUT_FILE
@@ -233,6 +238,7 @@ def main() -> None:
         "environment": read_environment(),
         "fabric": fabric,
         "rdma": rdma,
+        "rdma_setup": read_rdma_setup(rdma["ports"], installed),
         "acs_redirects": read_acs_redirects(bus_ids, (port["bus_id"] for port in rdma["ports"] if port["bus_id"])),
         "toolkit": read_toolkit(installed),
         "runtime": read_runtime(),

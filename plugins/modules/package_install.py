@@ -18,7 +18,7 @@ options:
   part:
     description: Whose packages these are.
     type: str
-    choices: [driver, toolkit, kubernetes]
+    choices: [driver, toolkit, rdma, kubernetes]
     required: true
   job:
     description: The packages and repositories, as a plan gives them. Without it, installed packages are only held.
@@ -66,7 +66,7 @@ from ..module_utils._packages.transactions import install, rehearse
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "part": {"type": "str", "choices": ["driver", "toolkit", "kubernetes"], "required": True},
+            "part": {"type": "str", "choices": ["driver", "toolkit", "rdma", "kubernetes"], "required": True},
             "job": {"type": "dict"},
             "resolved": {"type": "list", "elements": "dict"},
             "proxies": {"type": "dict"},

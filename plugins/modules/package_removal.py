@@ -17,8 +17,8 @@ options:
     description: Whose packages to remove.
     type: list
     elements: str
-    choices: [driver, toolkit]
-    default: [driver, toolkit]
+    choices: [driver, toolkit, rdma]
+    default: [driver, toolkit, rdma]
 notes:
   - To remove the driver, run the playbook C(gpufleet.cluster.uninstall) with C(gpu_uninstall_packages=true).
 """
@@ -48,7 +48,7 @@ SECONDS_FOR_PODS_TO_STOP = 40
 
 
 def main() -> None:
-    parts = ["driver", "toolkit"]
+    parts = ["driver", "toolkit", "rdma"]
     module = AnsibleModule(
         argument_spec={"parts": {"type": "list", "elements": "str", "choices": parts, "default": parts}},
         supports_check_mode=True,

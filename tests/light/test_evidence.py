@@ -59,7 +59,7 @@ def test_a_reboot_has_its_line_its_event_and_its_report(fleet):
     options = ("-l", "alpha", "-e", f"gpu_change_reason=1234 gpu_validate_report_json={report}")
     assert "WARNING" not in fleet.play(MAINTAIN, *options, gpu_maintenance="reboot", **CONSENT).passed().output
     (line,) = logged(fleet)
-    assert (line["outcome"], line["reason"], line["evicted"]) == ("done", "1234", ["default/job"])
+    assert (line["outcome"], line["reason"], line["evicted"][0]) == ("done", "1234", "default/job")  # NFD's may follow
     assert line["cluster"] in fleet.cluster.kubeconfig.read_text()
     events = fleet.cluster.items("/api/v1/namespaces/default/events?fieldSelector=reason%3DGpuNodeChanged")
     assert [event["involvedObject"]["name"] for event in events if "for 1234: done" in event["message"]] == ["alpha"]
@@ -98,7 +98,8 @@ def test_a_bundle_has_the_live_findings_and_an_anonymous_one_no_names(fleet, tmp
     assert [found["id"] for found in judged(tmp_path / "anonymous")["findings"]] == [
         found["id"] for found in live["findings"]
     ]
-    assert [name for name in fleet.hosts if name in content_of(tmp_path / "anonymous")] == []
+    content = content_of(tmp_path / "anonymous").replace("beta.kubernetes.io", "")
+    assert [name for name in fleet.hosts if name in content] == []
 
 
 def test_a_first_host_that_is_out_of_service_takes_no_setting_out_of_a_bundle(fleet, tmp_path):

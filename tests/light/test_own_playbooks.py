@@ -15,6 +15,7 @@ from lab.process import wait_until
 
 ROLL = "gpufleet.cluster/roll"
 MAINTAIN = "gpufleet.cluster.maintain"
+EVERY_TASK = {"ANSIBLE_STDOUT_CALLBACK": "default"}
 OUT = {"gpu_maintenance": "out", "gpu_allow_disruption": True}
 
 
@@ -72,7 +73,7 @@ def test_a_condition_that_is_false_for_the_first_host_does_not_skip_the_others(f
     only_b = {"when": "inventory_hostname == 'b'"}
     roles = [{"role": f"gpufleet.cluster.{name}", **only_b} for name in ("nvidia_container_toolkit", "gpu_validate")]
     play = {"hosts": "gpu_nodes", "gather_facts": False, "roles": roles}
-    run = fleet.play(written(fleet, "own.yml", play)).passed()
+    run = fleet.play(written(fleet, "own.yml", play), env=EVERY_TASK).passed()
     assert {"Plan the run", "Compare each node with what it must offer"} <= set(tasks_of(run, "b"))
 
     plays = ({"import_playbook": "gpufleet.cluster.validate"}, {"import_playbook": MAINTAIN, **only_b})
@@ -87,6 +88,6 @@ def test_each_node_of_a_batch_keeps_the_order_of_its_own_steps(fleet):
         facts["toolkit"]["settings"] = {ACCEPTS_VARIABLE: "false", ACCEPTS_MOUNTS: "true"}
         host.after_a_change(facts)
     hosts = {"b": {"gpu_roll_before": hook}, "c": {"gpu_roll_after": hook}}
-    run = fleet.site(gpu_isolation=True, gpu_roll_batch=2, hosts=hosts).passed()
+    run = fleet.site(gpu_isolation=True, gpu_roll_batch=2, hosts=hosts, env=EVERY_TASK).passed()
     assert tasks_of(run, "b")[-3:] == ["Start the plugin", "Validate the node", "Uncordon the node"]
     assert tasks_of(run, "c")[-4:] == ["Start the plugin", "Validate the node", "Hook", "Uncordon the node"]

@@ -37,7 +37,9 @@ def fenced(fleet):
 
 
 def events(fleet):
-    listed = fleet.cluster.items("/api/v1/namespaces/default/events?fieldSelector=source%3Dgpufleet.cluster")
+    listed = fleet.cluster.items(
+        "/api/v1/namespaces/default/events?fieldSelector=source%3Dgpufleet.cluster,reason!%3DGpuNodeChanged"
+    )
     return [event["reason"] for event in sorted(listed, key=lambda event: int(event["metadata"]["resourceVersion"]))]
 
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.rdma.daemonset import RESOURCE, daemonset
 from support.cluster import job_spec
 from support.keys import new_pair
 
@@ -15,6 +16,21 @@ NEW_ARCHIVE = (
 )
 # The lab's archives have none of the labels by which Debian's own pattern knows a security update.
 UNATTENDED = "echo 'Unattended-Upgrade::Origins-Pattern { \"site=mirror.lab\"; };' > /etc/apt/apt.conf.d/60lab"
+SECOND_NAMESPACE = """
+ip netns add far && ip link add near type veth peer name far netns far
+ip address add 192.0.2.1/24 dev near && ip link set near up
+ip -n far address add 192.0.2.2/24 dev far && ip -n far link set far up
+printf '#!/bin/sh\\nexec nsenter --net=/run/netns/far python3 "$@"\\n' > /usr/local/bin/python-far
+chmod +x /usr/local/bin/python-far
+"""
+REGISTER_64_MIB = """
+from ctypes import CDLL, POINTER, c_size_t, c_void_p, create_string_buffer
+verbs, memory = CDLL("/host/libibverbs.so.1"), create_string_buffer(64 << 20)
+verbs.ibv_get_device_list.restype = POINTER(c_void_p)
+verbs.ibv_open_device.restype = verbs.ibv_alloc_pd.restype = verbs.ibv_reg_mr.restype = c_void_p
+domain = verbs.ibv_alloc_pd(c_void_p(verbs.ibv_open_device(c_void_p(verbs.ibv_get_device_list(None)[0]))))
+print("registered" if verbs.ibv_reg_mr(c_void_p(domain), memory, c_size_t(64 << 20), 1) else "refused")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -112,3 +128,45 @@ def test_the_kernel_that_grub_is_set_to_gets_a_module_before_it_is_booted(guest,
     run = site.play(MAINTAIN, gpu_maintenance="patch", **CONSENT).passed()
     assert f"reboot into the kernel {old}, to which the boot loader is set" in run.text
     assert (guest.run("uname -r"), "nvidia_uvm" in guest.run("lsmod")) == (old, True)
+
+
+def test_site_sets_up_a_soft_roce_port_that_real_perftest_measures(guest, site, key):
+    guest.run(SECOND_NAMESPACE)
+    run = site.play("site.yml", "-t", "rdma,validate", gpu_rdma=True, gpu_rdma_soft_roce="near", **key).passed()
+    assert "Soft-RoCE cannot reach a GPU's memory" in run.text
+    site.play(Path(__file__).with_name("rails.yml")).passed()
+    (rail,) = json.loads(guest.run("cat /root/rails.json"))
+    assert (rail["error"], rail["gbit_per_second"] is not None) == ("", True)
+
+
+def test_an_unprivileged_pod_registers_64_mib_and_cannot_under_the_old_limit(guest, site):
+    """The real plugin offers only PCI cards, so the stand-in is told that this port is one."""
+    guest.run("echo 0 none none > /dev/lab-rdma-cards")
+    plugin = {
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        **daemonset({"vendors": ["none"]}, job_spec()["containers"][0]["image"]),
+    }
+    del plugin["spec"]["template"]["spec"]["nodeSelector"]
+    site.kubectl("apply", "-n", "kube-system", "-f", "-", stdin=json.dumps(plugin))
+    assert registering(site, "unlimited") == "registered"
+    guest.run("prlimit --pid $(pgrep -x containerd) --memlock=8388608")
+    assert registering(site, "limited") == "refused"
+
+
+def registering(site, name):
+    spec, folders = job_spec(), {"/host": "/usr/lib/x86_64-linux-gnu", "/etc/libibverbs.d": "/etc/libibverbs.d"}
+    spec["containers"][0] |= {
+        "command": ["python3.11", "-c", REGISTER_64_MIB],
+        "env": [{"name": "LD_LIBRARY_PATH", "value": "/host:/host/libibverbs"}],
+        "resources": {"limits": {RESOURCE: 1}},
+        "securityContext": {"runAsUser": 65534, "capabilities": {"drop": ["ALL"]}},
+        "volumeMounts": [{"name": f"v{number}", "mountPath": path} for number, path in enumerate(folders)],
+    }
+    spec["volumes"] = [
+        {"name": f"v{number}", "hostPath": {"path": path}} for number, path in enumerate(folders.values())
+    ]
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec | {"restartPolicy": "Never"}}
+    site.kubectl("apply", "-f", "-", stdin=json.dumps(pod))
+    wait_until(lambda: site.kubectl("logs", name), "the pod to register its memory", 900)
+    return site.kubectl("logs", name).strip()

@@ -13,5 +13,5 @@ def test_galaxy_importer_takes_every_module_filter_and_role_without_a_warning(ru
         (each["content_type"], each["content_name"]) for each in contents if each["doc_strings"] or each["readme_html"]
     }
     kinds = {"module": "plugins/modules/*.py", "filter": "plugins/filter/*.yml", "role": "roles/*"}
-    kinds["lookup"] = "plugins/lookup/*.yml"
+    kinds |= {"lookup": "plugins/lookup/*.yml", "callback": "plugins/callback/*.py"}
     assert documented == {(kind, path.stem) for kind, files in kinds.items() for path in PROJECT.glob(files)}

@@ -14,6 +14,7 @@ ROLES = (
     "nvidia_driver",
     "nvidia_container_toolkit",
     "nvidia_mig",
+    "gpu_rdma",
     "nvidia_device_plugin",
     "nvidia_dra_driver",
     "dcgm_exporter",

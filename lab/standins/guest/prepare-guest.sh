@@ -6,7 +6,8 @@ export PATH=/usr/sbin:/usr/bin TMPDIR=/tmp DEBIAN_FRONTEND=noninteractive
 
 # The kernel now does what these did for a container.
 rm /etc/ld.so.preload /usr/local/sbin/*
-systemctl --quiet unmask systemd-sysctl systemd-modules-load
+systemctl --quiet unmask systemd-sysctl systemd-modules-load \
+    systemd-udevd systemd-udev-trigger systemd-udevd-control.socket systemd-udevd-kernel.socket
 cp -r /mnt/guest/root/. /
 systemctl --quiet reenable lab-coldplug systemd-networkd
 apt-get -qqy --no-install-recommends -oDPkg::Post-Invoke::= install /mnt/packages/*.deb > /dev/null

@@ -20,6 +20,7 @@ PROGRAMS = {
     "gpu-operator": ("gpu_operator", "label_nodes"),
     "nvidia-validator": ("gpu_operator", "validate"),
     "nvidia-mig-manager": ("mig_manager", "main"),
+    "k8s-rdma-shared-dp": ("rdma", "main"),
     "gpu-job": ("job", "main"),
 }
 

@@ -1,18 +1,13 @@
 """nvidia-device-plugin: register with kubelet, and hand out devices."""
 
-import os
-import signal
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 
 from . import Refused, config, granting, machine, mps, resources
 from .protobuf import field, repeated
-
-SOCKETS = Path("/var/lib/kubelet/device-plugins")
+from .registration import SOCKETS, serve, start_over_with_kubelet
 
 
 class Plugin:
@@ -21,22 +16,9 @@ class Plugin:
     def __init__(self, resource: str, devices: list[resources.Device], settings: config.Config) -> None:
         self.resource, self.devices, self.settings = resource, devices, settings
         self.socket = SOCKETS / f"nvidia-{resource.split('/')[1]}.sock"
-        self.server = grpc.server(ThreadPoolExecutor(4))
 
-    def start(self) -> None:
-        handlers = {
-            "GetDevicePluginOptions": grpc.unary_unary_rpc_method_handler(lambda _request, _context: b""),
-            "ListAndWatch": grpc.unary_stream_rpc_method_handler(self.list_and_watch),
-            "Allocate": grpc.unary_unary_rpc_method_handler(self.allocate),
-        }
-        self.server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("v1beta1.DevicePlugin", handlers)])
-        self.socket.unlink(missing_ok=True)
-        self.server.add_insecure_port(f"unix:{self.socket}")
-        self.server.start()
-        with grpc.insecure_channel(f"unix:{SOCKETS}/kubelet.sock") as kubelet:
-            request = field(1, "v1beta1") + field(2, self.socket.name) + field(3, self.resource)
-            kubelet.unary_unary("/v1beta1.Registration/Register")(request, timeout=30, wait_for_ready=True)
-        print(f"Registered device plugin for '{self.resource}' with Kubelet")
+    def start(self) -> grpc.Server:
+        return serve(self.resource, self.socket, self.list_and_watch, self.allocate)
 
     def list_and_watch(self, _request: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
         sent = None
@@ -79,9 +61,4 @@ def main(_arguments: list[str]) -> None:
     if any(strategy.startswith("cdi-") for strategy in settings.list_strategies):
         granting.write_specification(hardware["gpus"])
     plugins = [Plugin(resource, devices, settings) for resource, devices in advertised.items()]
-    for plugin in plugins:
-        plugin.start()
-    # A kubelet that restarts removes the sockets, and expects to be registered with again.
-    while all(plugin.socket.exists() for plugin in plugins):
-        time.sleep(0.5)
-    os.kill(os.getpid(), signal.SIGHUP)
+    start_over_with_kubelet({plugin.socket: plugin.start() for plugin in plugins})

@@ -230,6 +230,25 @@ class RdmaFacts(TypedDict):
     growth_seconds: int
 
 
+class RdmaCard(TypedDict):
+    bus_id: str
+    vendor: str
+    device: str
+    interface: str | None
+
+
+class RdmaSetup(TypedDict):
+    cards: list[RdmaCard]
+    adapters: list[str]  # such as mlx5_0
+    interfaces: list[str]  # the host's own, without those of pods
+    packages: list[str]
+    has_ofed: bool
+    modules: list[str]  # that are loaded
+    is_exclusive: bool  # a card belongs to one network namespace
+    can_lock_memory: bool  # a new pod, without limit; it is read only where there is an adapter
+    runs_subnet_manager: bool
+
+
 class ToolkitFacts(TypedDict):
     version: str | None
     runtime: str | None  # the path of nvidia-container-runtime
@@ -330,6 +349,7 @@ class NodeRecord(TypedDict, total=False):
     environment: EnvironmentFacts
     fabric: FabricFacts
     rdma: RdmaFacts
+    rdma_setup: RdmaSetup
     acs_redirects: list[str]  # the bus ids of PCIe switch ports
     toolkit: ToolkitFacts
     runtime: RuntimeFacts
@@ -338,7 +358,7 @@ class NodeRecord(TypedDict, total=False):
     mig_boot_python: str | None  # the interpreter of the unit that restores them, if it can load its program
     is_virtual_machine: bool
     packages: dict[str, Package]
-    own_packages: dict[str, list[str]]  # those that the collection installed, for the driver and for the toolkit
+    own_packages: dict[str, list[str]]  # those that the collection installed, by part
     system: SystemFacts
     platform: PlatformFacts
     holders: list[str] | None

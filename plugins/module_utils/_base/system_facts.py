@@ -46,10 +46,13 @@ def read_system() -> Identity:
     }
 
 
+def process_ids(program: str) -> list[str]:
+    """The kernel cuts the names of processes at 15 characters."""
+    return [path.name for path in Path("/proc").glob("[0-9]*") if read_text(path / "comm") == program[:15]]
+
+
 def command_lines(program: str) -> list[list[str]]:
-    """Of the processes that run it. The kernel cuts their names at 15 characters."""
-    processes = (path for path in Path("/proc").glob("[0-9]*") if read_text(path / "comm") == program[:15])
-    return [read_text(process / "cmdline").split("\0") for process in processes]
+    return [read_text(f"/proc/{process}/cmdline").split("\0") for process in process_ids(program)]
 
 
 def digest(content: str) -> str:

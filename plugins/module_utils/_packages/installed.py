@@ -17,6 +17,7 @@ TOOLKIT = (
     "libnvidia-container1",
 )
 KUBERNETES = ("kubelet", "kubeadm", "kubectl")
+RDMA = ("rdma-core", "ibverbs-providers", "ibverbs-utils", "libibverbs-utils", "infiniband-diags", "perftest", "opensm")
 PIN = "nvidia-driver-pinning-"
 # Ubuntu's prebuilt modules, which are numbered as their kernel is.
 SIGNED_MODULES = re.compile(r"linux-(modules|objects|signatures)-nvidia-")
@@ -51,7 +52,7 @@ def packages_of(part: str, installed: Packages) -> list[str]:
             if re.fullmatch(r"\d{3}(\.\d+)*", upstream_version(package["version"]))
             and not INDEPENDENT_SOURCES.match(package["source"])
         )
-    return [name for name in (TOOLKIT if part == "toolkit" else KUBERNETES) if name in installed]
+    return [name for name in {"toolkit": TOOLKIT, "kubernetes": KUBERNETES}.get(part, ()) if name in installed]
 
 
 def companions_of(part: str, installed: Packages) -> list[str]:
@@ -60,4 +61,4 @@ def companions_of(part: str, installed: Packages) -> list[str]:
         return [name for name in installed if SIGNED_MODULES.match(name) or name == "nvlsm"]
     if part == "toolkit":
         return [name for name in installed if re.fullmatch(r"nvidia-(docker2|container-runtime(-hook)?)", name)]
-    return []
+    return [name for name in RDMA if name in installed] if part == "rdma" else []

@@ -11,7 +11,7 @@ from .installed import Packages, companions_of, packages_of
 from .manager import PackageManager
 
 FORMAT = 1
-REMOVABLE_PARTS = ("driver", "toolkit")
+REMOVABLE_PARTS = ("driver", "toolkit", "rdma")
 
 
 def holds_record_of(part: str) -> str:

@@ -32,7 +32,8 @@ class Resolver:
         self.manager, self.part, self.job = manager, part, job
         self.installed = manager.installed()
         self.released = own_holds(manager, part, self.installed)
-        self.offered = manager.offered(job["versioned"], url if job["is_nvidia_driver"] else "")
+        source = url if job["is_nvidia_driver"] else ""
+        self.offered = manager.offered(job["versioned"], source) if job["versioned"] else {}
 
     def resolve(self) -> Resolution:
         kernel = self.job["kernel"]
@@ -46,7 +47,7 @@ class Resolver:
         return self._with_optional_packages(resolution, kernel)
 
     def _versions(self, wanted: str) -> list[dict[str, str]]:
-        return common_versions(self.offered, self.job["versioned"], wanted)
+        return common_versions(self.offered, self.job["versioned"], wanted) if self.job["versioned"] else [{}]
 
     def _of_the_branch(self) -> list[dict[str, str]]:
         return self._versions(self.job["version"].split(".")[0])
@@ -66,8 +67,9 @@ class Resolver:
             raise GpuError(self._cannot_install(versions, error)) from None
 
     def _cannot_install(self, versions: Versions, error: Unresolvable) -> str:
+        what = f"the {self.part} {_number(versions)}" if versions else ", ".join(self.job["others"])
         return (
-            f"{self.manager.name} cannot install the {self.part} {_number(versions)}: {error} "
+            f"{self.manager.name} cannot install {what}: {error} "
             "Add what is missing to the node's repositories, or remove or unhold what is in the way."
         )
 
@@ -127,7 +129,7 @@ class Resolver:
 
     def _explain(self, kernel: KernelJob, versions: Versions, error: Unresolvable) -> str:
         """Each piece of advice is simulated where it can be."""
-        if not kernel["kernels"]:
+        if not kernel["kernels"] or not versions:
             return self._cannot_install(versions, error)
         try:
             # Without the kernel's own packages, DKMS asks for the newest kernel's.

@@ -13,7 +13,7 @@ from ...module_utils._base.record import NodeRecord
 from ...module_utils._base.system_facts import read_text
 from ...module_utils._packages.job import Upgrade
 from .._hostplan.mig_plan import boot_program
-from .._hostplan.node_plan import WATCHED_FILES, survey_node, survey_without_ssh
+from .._hostplan.node_plan import WATCHED_FILES, leave_rdma_alone, survey_node, survey_without_ssh
 from .._hostplan.runtime_config import MODULE as RUNTIME_MODULE
 from .._hostplan.runtime_config import wanted_text
 from .._hostplan.survey import BadInput, DeclaredOut, Survey, Surveyed, Unreachable
@@ -147,6 +147,8 @@ class SurveyAction(HostAction):
         if any(facts["system"][key] != before["facts"]["system"][key] for key in ("machine_id", "system_uuid")):
             raise GpuError("Another machine now answers for this host. Check its address, and run again.")
         survey = self._survey(facts, read_intent(self.settings, self.find_file), before["parts"], False)
+        if before["rdma"] and before["rdma"]["is_left_alone"]:
+            leave_rdma_alone(survey)
         self.current_run.note("survey", survey, self.host_name)
         if survey["refusals"]:
             raise GpuError(" ".join(survey["refusals"].values()))
@@ -166,7 +168,7 @@ class SurveyAction(HostAction):
                 survey["upgrade"] = plain(ask_for_upgrade(self, survey["facts"], "previewed")["upgrade"])
             except GpuError as error:
                 survey["upgrade"] = Upgrade(packages={}, kernel=None, obstacle=str(error))
-        for part in ("driver", "toolkit") if what == "change" else ():
+        for part in ("driver", "toolkit", "rdma") if what == "change" else ():
             try:
                 self._try_part(survey, part)
             except GpuError as error:
@@ -177,7 +179,7 @@ class SurveyAction(HostAction):
             except GpuError as error:
                 survey["refusals"]["driver"] = str(error)
 
-    def _try_part(self, survey: Surveyed, part: Literal["driver", "toolkit"]) -> None:
+    def _try_part(self, survey: Surveyed, part: Literal["driver", "toolkit", "rdma"]) -> None:
         toolkit = survey["work"]["toolkit"]
         if part == "toolkit" and "configure" in toolkit["steps"]:
             details = toolkit["details"]

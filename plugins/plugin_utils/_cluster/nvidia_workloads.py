@@ -14,6 +14,7 @@ DRIVER, TOOLKIT, NFD_WORKER, NFD_MASTER = "driver", "toolkit", "NFD worker", "NF
 VALIDATOR, MIG_MANAGER = "nvidia-operator-validator", "MIG manager"
 HAMI, HAMI_SCHEDULER = "HAMi device plugin", "HAMi scheduler"
 PROVIDER_PLUGIN, DRA = "GPU device plugin", "DRA driver"
+RDMA = "RDMA plugin"
 ALLOCATORS = (PLUGIN, HAMI, DRA, PROVIDER_PLUGIN)  # each hands out cards, so a node may have only one
 OPERAND_LABELS = "nvidia.com/gpu.deploy."
 # By a container's name or command. Labels will not do: in 0.20.0 all the chart's DaemonSets have one selector.
@@ -35,6 +36,7 @@ GOOGLE_DRIVER_INSTALLER = "nvidia-driver-installer"  # an init container, before
 NVIDIA_PLUGIN_IMAGE = re.compile(r".*nvidia[/-]k8s-device-plugin([:@].*)?")
 HAMI_NAMES = re.compile(r"\bhami\b|projecthami|k8s-vgpu")
 OTHER_PLUGINS = re.compile(r"(nvidia-gpu|volcano(-vgpu)?|gpushare)-device-plugin")
+RDMA_PLUGINS = re.compile(r"rdma-shared-d|sriov-(network-)?device-plugin")
 
 
 class Workload(NamedTuple):
@@ -104,6 +106,8 @@ def _plugin_by_image(container: KubeObject, _holder: KubeObject) -> str | None:
     name, image, command = container["name"], container.get("image", ""), _command(container)
     if NVIDIA_PLUGIN_IMAGE.fullmatch(image) and not command:
         return PLUGIN
+    if RDMA_PLUGINS.search(f"{name} {image}"):
+        return RDMA
     return PROVIDER_PLUGIN if OTHER_PLUGINS.search(f"{name} {command} {image}") else None
 
 

@@ -137,3 +137,7 @@ def _selected_keys(pod: KubeObject) -> list[str]:
     constraints = read_constraints(pod["spec"])
     requirements = [*constraints.selector, *(requirement for term in constraints.terms or () for requirement in term)]
     return sorted({requirement.key for requirement in requirements})
+
+
+def rdma_warnings(survey: Surveyed) -> list[str]:
+    return [f"warning: {warning}" for warning in survey["rdma"]["warnings"]] if survey["rdma"] else []

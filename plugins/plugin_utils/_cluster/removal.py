@@ -20,7 +20,7 @@ from .node_control import NodeControl
 from .node_marks import PAUSE_ANNOTATION
 
 NFD_PREFIX, NFD_LABELS = "feature.node.kubernetes.io/", "nfd.node.kubernetes.io/feature-labels"
-OWN_LABELS = (marks.PRESENT_LABEL, marks.CONFIG_LABEL, marks.RELEASE_LABEL, marks.STACK_LABEL)
+OWN_LABELS = (marks.PRESENT_LABEL, marks.CONFIG_LABEL, marks.RELEASE_LABEL, marks.STACK_LABEL, marks.RDMA_LABEL)
 OWN_ANNOTATIONS = "gpufleet.cluster/"
 KEPT_TO_THE_END = (marks.ROLL_ANNOTATION, PAUSE_ANNOTATION)  # see Roll.put_back and last_node_changes
 NAMESPACE_CONTENTS = (
@@ -57,6 +57,12 @@ def last_node_changes(control: NodeControl, nodes: Iterable[KubeObject]) -> Iter
             patch = {"metadata": {"annotations": {marks.CARDS_ANNOTATION: None}}}
             yield Change(
                 f"forget the cards of {name_of(node)}", partial(control.kube.patch, f"{NODES}/{name_of(node)}", patch)
+            )
+        if marks.RDMA_LABEL in labels_of(node):  # its tag may have been run alone
+            unlabel = {"metadata": {"labels": {marks.RDMA_LABEL: None}}}
+            yield Change(
+                f"stop the RDMA plugin on {name_of(node)}",
+                partial(control.kube.patch, f"{NODES}/{name_of(node)}", unlabel),
             )
         if PAUSE_ANNOTATION in annotations_of(node):
             resume = partial(control.mark, name_of(node), {"labels": {}, "annotations": {}})

@@ -18,7 +18,7 @@ from .fleet import some
 from .gpu_operator.operands import TOOLKIT
 from .jobs.membership import Jobs
 from .node_control import NodeControl, NodeError
-from .node_marks import RELEASE_LABEL, ROLL_ANNOTATION, RollNote, roll_annotation
+from .node_marks import FIGURES_ANNOTATION, RELEASE_LABEL, ROLL_ANNOTATION, RollNote, roll_annotation
 from .node_state import NodeState
 from .out_of_service import describe_full_budget, places_of, read_nodes_out
 from .turn import Turn
@@ -43,6 +43,7 @@ class Roll:
         self._say = say
         self.read_use: Callable[[], CardUse] = lambda: NO_USE  # a turn that can ask its host sets this
         self.note_evictions: Callable[[list[KubeObject]], object] = lambda _pods: None
+        self.when_idle: Callable[[Turn], object] = lambda _turn: None  # its jobs have left, and its plugin still runs
 
     def cordon(self, turn: Turn, place: str | None = None) -> None:
         """Count the node as out, if the budget has room. Two calls must not overlap: both would take the last place.
@@ -78,6 +79,7 @@ class Roll:
         evicted = []
         for turn in freeing:
             evicted += self._clear(turn, everything=turn.evicts == "all pods")
+            self.when_idle(turn)
             if Stack(turn.stack).is_operated and RELEASE_LABEL not in labels_of(self._control.read(turn.node)):
                 self._control.pause_operands(turn.node)
         self._control.pause_plugin([self._control.read(turn.node) for turn in freeing])
@@ -113,7 +115,7 @@ class Roll:
             if not (note := NodeState(node).roll):
                 return None
             spec = {"unschedulable": None} if note["cordoned"] and not stays_cordoned else {}
-            return {"spec": spec, "metadata": {"annotations": {ROLL_ANNOTATION: None}}}
+            return {"spec": spec, "metadata": {"annotations": dict.fromkeys((ROLL_ANNOTATION, FIGURES_ANNOTATION))}}
 
         self._control.update(name, returned)
 

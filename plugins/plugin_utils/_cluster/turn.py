@@ -24,6 +24,7 @@ ControllerStep = Literal[
     "read",
     "resume",
     "validate",
+    "job-test",
     "uncordon",
     "keep",
     "leave",
@@ -58,6 +59,7 @@ class Turn(NamedTuple):
     uses_mig_manager: bool = False  # the GPU Operator's applies the layout, in place of the host
     pauses_toolkit: bool = False  # the GPU Operator's, which reads the driver's files only as it starts
     had_driver: bool = False
+    tests_jobs: bool = False  # before its change and after
     remedy: Remedy | None = None
     bus_ids: Sequence[str] = ()  # of the cards to reset
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from .._cluster.node_marks import ROLL_ANNOTATION
 from .._k8s.client import NODES
 from .._k8s.objects import name_of
 from .bundle import Bundle, each_text, is_free_text
@@ -39,6 +40,7 @@ NAMING = (
     "values",
     "gpu_node_name",
     "kubernetes.io/hostname",
+    *(ROLL_ANNOTATION, "gpufleet.cluster/fence", "gpufleet.cluster/reboot"),  # with a place, or a reason in words
 )
 
 

@@ -137,6 +137,7 @@ def _plan_own(
     _plan_activation(work, facts, intent, wanted, installed)
     plan_packages(work, facts, intent, wanted, installed, is_taken_over=BLACKLIST not in facts["files"])
     _plan_hold(work, facts)
+    work["details"]["modules"] = wanted.modules
     work["details"]["load"] = ["nvidia-uvm"]
     if fabric_of(facts, intent) == "nvlink5":
         work["details"]["load"] += ["mlx5_ib", "ib_umad"]

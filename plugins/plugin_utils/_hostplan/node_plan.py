@@ -14,13 +14,13 @@ from .._nvidia.capacity import expected_capacity
 from .._nvidia.dra import expected_offers
 from .._nvidia.labels import expected_labels
 from .._nvidia.plugin_config import parse_config
-from . import debian_driver, driver_plan, mig_plan, toolkit_plan
+from . import debian_driver, driver_plan, mig_plan, rdma_plan, toolkit_plan
 from .handover import PLUGIN_FLAGS, Handover, access_of, allowed_access, choose_handover
 from .removal_plan import OWN_FILES, RECORD_FILES
 from .sharing import config_for
 from .stacks import mig_manager_config, require_dra_support
 from .survey import StatedSharing, Surveyed, WithoutSsh
-from .work import PARTS, HostWork, Part, no_work
+from .work import PARTS, Part, no_work, works_of
 
 WATCHED_FILES = sorted(
     {*OWN_FILES, *RECORD_FILES, *mig_plan.PATHS, DRIVER_TRIAL, REBOOT_FLAG, debian_driver.SMI, debian_driver.SMI_LINK}
@@ -57,23 +57,35 @@ def survey_node(
         "parts": list(parts),
         "keeps_releases": keeps_releases,
         "refusals": {},
-        "work": {"driver": no_work(), "toolkit": no_work(), "mig": no_work()},
+        "work": {"driver": no_work(), "toolkit": no_work(), "mig": no_work(), "rdma": no_work()},
         "steps": [],
         "disrupts": [],
         "needs_idle_gpus": False,
         "config": None,
         "access": None,
         "mig_config": None,
+        "rdma": None,
         "capacity": None,
         "labels": [],
     }
     if usable_cards(facts):
         _plan_parts(survey, intent, mig_program, adds_needed_parts)
-    for work in (survey["work"]["driver"], survey["work"]["toolkit"], survey["work"]["mig"]):
-        survey["steps"] += work["steps"].values()
-        survey["disrupts"] += work["disrupts"]
-        survey["needs_idle_gpus"] |= work["needs_idle_gpus"]
+    _sum_up(survey)
     return survey
+
+
+def leave_rdma_alone(survey: Surveyed) -> None:
+    survey["work"]["rdma"] = no_work()
+    survey["refusals"].pop("rdma", None)
+    survey["rdma"] = {"selectors": {}, "warnings": [], "is_left_alone": True}
+    _sum_up(survey)
+
+
+def _sum_up(survey: Surveyed) -> None:
+    works = works_of(survey["work"])
+    survey["steps"] = [step for work in works for step in work["steps"].values()]
+    survey["disrupts"] = [reason for work in works for reason in work["disrupts"]]
+    survey["needs_idle_gpus"] = any(work["needs_idle_gpus"] for work in works)
 
 
 def survey_without_ssh(host: str, intent: Intent, address: str | None, every_gpu_node: bool) -> WithoutSsh:
@@ -107,7 +119,7 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
     for part in PARTS:
         is_asked_for = part in survey["parts"]
         if not is_asked_for:
-            if not (adds_needed_parts and _is_needed(part, work)):
+            if not (adds_needed_parts and _is_needed(part, survey, intent)):
                 continue
             survey["parts"].append(part)
         try:
@@ -124,18 +136,28 @@ def _plan_parts(survey: Surveyed, intent: Intent, mig_program: Mapping[str, str]
                 if not is_asked_for:
                     _require_layout_in_place(facts, intent, mig_program)
                 gpus = _plan_mig(survey, intent, mig_program)
+            elif part == "rdma":
+                _plan_rdma(survey, intent)
             else:
                 _plan_plugin(survey, intent, gpus, handover())
         except GpuError as error:
             survey["refusals"][part] = str(error)
 
 
-def _is_needed(part: Part, work: HostWork) -> bool:
-    """A reload of the driver loses the MIG instances, and the plugin reads the cards only when it starts."""
-    reloads = "reload" in work["driver"]["steps"]
+def _is_needed(part: Part, survey: Surveyed, intent: Intent) -> bool:
+    """A reload of the driver loses the MIG instances and nvidia-peermem. The plugin reads the cards as it starts."""
+    reloads = "reload" in survey["work"]["driver"]["steps"]
     if part == "plugin":
-        return reloads or any(other["needs_idle_gpus"] for other in (work["driver"], work["toolkit"], work["mig"]))
+        return reloads or any(work["needs_idle_gpus"] for work in works_of(survey["work"]))
+    if part == "rdma":
+        return reloads and intent.rdma is not None and survey["facts"]["rdma"]["has_peer_memory"]
     return part == "mig" and reloads
+
+
+def _plan_rdma(survey: Surveyed, intent: Intent) -> None:
+    if intent.rdma:
+        survey["rdma"] = rdma_plan.rdma_offer(survey["facts"], survey["work"]["driver"])
+        survey["work"]["rdma"] = rdma_plan.plan_rdma(survey["facts"], intent.rdma, survey["work"]["driver"])
 
 
 def _require_layout_in_place(facts: NodeRecord, intent: Intent, mig_program: Mapping[str, str]) -> None:

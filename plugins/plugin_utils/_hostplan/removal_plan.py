@@ -15,7 +15,7 @@ from ...module_utils._packages.repositories import all_paths
 from ...module_utils._runtime.apply import RECORD as RUNTIME_RECORD
 from ...module_utils._runtime.facts import has_handler
 from ...module_utils._runtime.toolkit_facts import accepts_variable
-from . import device_files, driver_files, gpu_settings, mig_plan
+from . import device_files, driver_files, gpu_settings, mig_plan, rdma_plan
 from .debian_driver import SMI_LINK, has_own_smi_link
 
 OWN_FILES = (
@@ -24,6 +24,7 @@ OWN_FILES = (
     *(gpu_settings.UNIT_LINK, gpu_settings.UNIT),
     *(*all_paths("toolkit", "driver", "dkms"), COMPONENTS_FILE),
     *driver_files.FILES,
+    *rdma_plan.PATHS,
 )
 OWN_FOLDERS = ("/usr/local/lib/gpufleet", "/etc/gpufleet", RECORDS)
 RECORD_FILES = (RUNTIME_RECORD, DKMS_SIGNING, *map(holds_record_of, REMOVABLE_PARTS))
@@ -61,8 +62,10 @@ def plan_removal(facts: NodeRecord, remove_packages: bool) -> Removal:
     if remove_packages and own["driver"] and facts["driver"]["loaded_modules"]:
         steps["modules"] = "unload the driver"
         disrupts.append(steps["modules"])
-    if remove_packages and (own["driver"] or own["toolkit"]):
-        steps["packages"] = f"remove {len(own['driver']) + len(own['toolkit'])} packages"
+    if remove_packages and any(own.values()):
+        steps["packages"] = f"remove {sum(map(len, own.values()))} packages"
+        if "opensm" in own.get("rdma", ()):
+            disrupts.append("remove the subnet manager OpenSM, which the whole fabric may need")
     if own_files:
         steps["files"] = f"remove {', '.join(own_files)}"
     return {

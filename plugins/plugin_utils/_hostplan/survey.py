@@ -80,6 +80,12 @@ class MigManagerConfig(TypedDict):
     entries: list[Document]
 
 
+class RdmaOffer(TypedDict):
+    selectors: dict[str, list[str]]  # of the cards that pods are to get; empty while no card has a port
+    warnings: list[str]
+    is_left_alone: bool  # the plan has found that the Network Operator, or another plugin, serves the node
+
+
 class Surveyed(TypedDict):
     """The host's facts were read, and its work was planned from them."""
 
@@ -113,6 +119,7 @@ class Surveyed(TypedDict):
     config: ConfigDocument | None  # the plugin's; empty under DRA, and None where it cannot be known yet
     access: Access | None  # as it is with that config and the toolkit of now
     mig_config: MigManagerConfig | None  # only under the GPU Operator, and where gpu_mig is set
+    rdma: RdmaOffer | None  # None without gpu_rdma, and where that part was not planned
     capacity: dict[str, int] | None
     labels: list[dict[str, str]]  # GFD's, once the work is done: one set for each model that it may describe
 

@@ -10,8 +10,8 @@ from ...module_utils._base.system_facts import digest
 from ...module_utils._mig.solver import Layout
 from .package_plan import PackageJob
 
-Part = Literal["driver", "toolkit", "mig", "plugin"]
-PARTS: tuple[Part, ...] = ("driver", "toolkit", "mig", "plugin")
+Part = Literal["driver", "toolkit", "mig", "rdma", "plugin"]
+PARTS: tuple[Part, ...] = ("driver", "toolkit", "mig", "rdma", "plugin")
 
 # In the order in which they run.
 DriverStep = Literal[
@@ -19,6 +19,7 @@ DriverStep = Literal[
 ]
 ToolkitStep = Literal["install", "hold", "isolation", "low-level", "device-files", "smi-link", "configure", "restart"]
 MigStep = Literal["layout", "files", "enable", "forget"]
+RdmaStep = Literal["install", "files", "load", "soft-roce", "memlock", "subnet-manager"]
 
 ACTIVATIONS: set[DriverStep] = {"load", "reload", "reboot"}  # the steps that start the driver afresh
 
@@ -43,6 +44,7 @@ class GpuSettingsJob(TypedDict):
 
 class DriverDetails(TypedDict, total=False):
     packages: PackageJob
+    modules: str  # open or proprietary, where the collection chooses the driver
     load: list[str]
     reloads_systemd: bool
     initramfs_command: list[str] | None
@@ -67,22 +69,37 @@ class MigDetails(TypedDict, total=False):
     links: dict[str, str]
 
 
+class RdmaDetails(TypedDict, total=False):
+    packages: PackageJob
+    load: list[str]
+    links: dict[str, str]
+    soft_roce_command: list[str]
+
+
 DriverWork = Work[DriverStep, DriverDetails]
 ToolkitWork = Work[ToolkitStep, ToolkitDetails]
 MigWork = Work[MigStep, MigDetails]
+RdmaWork = Work[RdmaStep, RdmaDetails]
 
 
 class HostWork(TypedDict):
     driver: DriverWork
     toolkit: ToolkitWork
     mig: MigWork
+    rdma: RdmaWork
+
+
+def works_of(work: HostWork) -> list[Work[Any, Any]]:
+    return [work["driver"], work["toolkit"], work["mig"], work["rdma"]]
 
 
 def no_work() -> Work[Any, Any]:
     return {"steps": {}, "files": {}, "details": {}, "disrupts": [], "needs_idle_gpus": False}
 
 
-def want_files(work: DriverWork | MigWork, facts: NodeRecord, files: Mapping[str, str], description: str) -> None:
+def want_files(
+    work: DriverWork | MigWork | RdmaWork, facts: NodeRecord, files: Mapping[str, str], description: str
+) -> None:
     work["files"] = {path: text for path, text in files.items() if facts["files"].get(path) != digest(text)}
     if work["files"]:
         work["steps"]["files"] = description

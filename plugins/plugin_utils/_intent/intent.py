@@ -42,6 +42,11 @@ class ToolkitIntent(NamedTuple):
     device_list: object  # a deviceListStrategy in the user's own config or values
 
 
+class RdmaIntent(NamedTuple):
+    subnet_manager: bool
+    soft_roce: str | None  # an interface
+
+
 DrainMode = Literal["evict", "wait", "idle-only"]
 
 
@@ -58,6 +63,7 @@ class Intent(NamedTuple):
     mig: list[MigRule]
     driver: DriverIntent
     toolkit: ToolkitIntent
+    rdma: RdmaIntent | None
     plugin_version: Version
     cards: int | None
     node_name: str | None
@@ -94,6 +100,7 @@ def parse_intent(
             stack.uses_claims or settings["gpu_cdi"],
             settings["nvidia_device_plugin_values"].get("deviceListStrategy") or device_list_of(own_config or {}),
         ),
+        rdma=_rdma(settings),
         plugin_version=plugin_version(settings),
         cards=None if count is None else whole_number(count, "gpu_count", 1, 64),
         node_name=settings["gpu_node_name"],
@@ -196,6 +203,16 @@ def _replicas(value: object) -> dict[str, int]:
             raise GpuError(f"gpu_replicas names {name} twice. Give it once.")
         replicas[name] = whole_number(count, f"gpu_replicas[{name}]", 1, MAX_REPLICAS)
     return replicas
+
+
+def _rdma(settings: Settings) -> RdmaIntent | None:
+    rdma = RdmaIntent(settings["gpu_rdma_subnet_manager"], settings["gpu_rdma_soft_roce"])
+    if rdma.soft_roce and not re.fullmatch(r"\w[\w.-]{0,14}", rdma.soft_roce, re.ASCII):
+        raise GpuError(f"gpu_rdma_soft_roce is {rdma.soft_roce!r:.60}. Name an Ethernet interface, such as eth0.")
+    if any(rdma) and not settings["gpu_rdma"]:
+        name = "gpu_rdma_subnet_manager" if rdma.subnet_manager else "gpu_rdma_soft_roce"
+        raise GpuError(f"{name} is set, and gpu_rdma is not. Set gpu_rdma: true for this host, or unset {name}.")
+    return rdma if settings["gpu_rdma"] else None
 
 
 def _toolkit_version(value: str | None) -> str | None:

@@ -11,7 +11,7 @@ COMMENT = re.compile(r"[ \t][#;]")
 GROUPS = ("gpu_nodes", "control_plane")
 NVIDIA_ROLES = ("driver", "container_toolkit", "mig", "device_plugin", "dra_driver")
 PREFIXES = ("gpu_", "dcgm_exporter_", "kubeadm_cluster_", *(f"nvidia_{role}_" for role in NVIDIA_ROLES))
-RESULT = re.compile(r"gpu_(validate|fit|repair|burn_in|discover)_result")  # the playbooks register these
+RESULT = re.compile(r"gpu_(validate|fit|repair|burn_in|job_test|discover)_result")  # the playbooks register these
 ANSIBLE_NAMES = ("ansible_", "group", "discovered_")  # there on every host, and slow to compare
 OTHER_PREFIX = {"gpu": "nvidia", "nvidia": "gpu"}
 

@@ -13,7 +13,7 @@ from .settings import OPTIONS, read_intent, read_mig_parted, read_settings
 # None of these names a file or an address, so a bundle from anywhere can set them.
 VARIABLES = (
     *("gpu_stack", "gpu_replicas", "gpu_sharing", "gpu_mig", "gpu_mig_strategy", "gpu_count", "gpu_node_name"),
-    *("gpu_isolation", "gpu_cdi", "dcgm_exporter_enabled"),
+    *("gpu_isolation", "gpu_cdi", "gpu_rdma", "gpu_rdma_subnet_manager", "gpu_rdma_soft_roce", "dcgm_exporter_enabled"),
     *("nvidia_container_toolkit_version", "nvidia_container_toolkit_default_runtime"),
     *("nvidia_device_plugin_version", "nvidia_device_plugin_release", "nvidia_device_plugin_gate"),
     *("nvidia_device_plugin_rename_by_default", "nvidia_device_plugin_fail_requests_greater_than_one"),

@@ -29,16 +29,25 @@ class ClusterSettings(TypedDict):
     gpu_burn_in_dcgm_level: int | None
     gpu_burn_in_install_dcgm: bool
     gpu_burn_in_timeout: int
+    gpu_job_test_env: Document
+    gpu_job_test_image: str | None
+    gpu_job_test_namespace: str
+    gpu_job_test_on_cpu: bool
+    gpu_job_test_pod: Document
+    gpu_job_test_seconds: int
+    gpu_job_test_timeout: int
     gpu_kubeconfig: str | None
     gpu_kube_context: str | None
     gpu_maintenance: str | None
     gpu_maintenance_if_needed: bool
     gpu_maintenance_reason: str | None
     gpu_plan_report_json: str | None
+    gpu_rdma_plugin_image: str
     gpu_repair_burn_in: bool
     gpu_repair_max_sick_percent: int
     gpu_repair_repeat_days: int
     gpu_roll_batch: int
+    gpu_roll_job_test: bool
     gpu_roll_max_together: int
     gpu_roll_until: object
     gpu_skip_unconsented: bool
@@ -86,6 +95,9 @@ class HostSettings(TypedDict):
     gpu_allow_disruption: bool
     gpu_isolation: bool | None
     gpu_cdi: bool | None
+    gpu_rdma: bool
+    gpu_rdma_subnet_manager: bool
+    gpu_rdma_soft_roce: str | None
     gpu_proxy: str | None
     gpu_no_proxy: str | None
     gpu_node_name: str | None

@@ -170,8 +170,7 @@ class Ubuntu(Catalogue):
     def following(self, wanted: PackageSet, needs_infiniband: bool) -> list[str]:
         names = [f"{self.module_prefix(wanted)}-{series}" for series in kernel_series(self.system)]
         if needs_infiniband:
-            for series in kernel_series(self.system):
-                names.append(f"linux-image-{series}" if "generic" in series else f"linux-modules-extra-{series}")
+            names += map(extra_modules_of, kernel_series(self.system))
         return names
 
     def upgrade_advice(self) -> str:
@@ -261,6 +260,11 @@ def catalogue_for(system: SystemFacts) -> Catalogue | None:
     if name not in RELEASES or system["architecture"] not in ARCHITECTURES:
         return None
     return RELEASES[name].family(name, system)
+
+
+def extra_modules_of(series: str) -> str:
+    """The package that brings them with each later kernel of Ubuntu's."""
+    return f"linux-image-{series}" if "generic" in series else f"linux-modules-extra-{series}"
 
 
 def kernel_series(system: SystemFacts) -> list[str]:

@@ -105,6 +105,13 @@ def fleet_report(nodes: list[NodeEntry], findings: list[NodeFinding], utc_time: 
     }
 
 
+def playbook_of(report: Report) -> str:
+    """Whose kind of results it holds."""
+    if any(node["burn_in"] for node in report["nodes"]):
+        return "burn_in"
+    return "job_test" if any(node["job_test"] for node in report["nodes"]) else "validate"
+
+
 def findings_by_host(report: Report) -> Mapping[str, list[NodeFinding]]:
     by_host = defaultdict(list)
     for finding in report["findings"]:

@@ -14,7 +14,8 @@ from markupsafe import Markup, escape
 from .._nvidia.plugin_config import PREFIX
 from .burn_in_plot import strips_by_model
 from .burn_in_table import OUTCOMES
-from .fleet_report import findings_by_host
+from .fleet_report import findings_by_host, playbook_of
+from .job_test_table import figure_words, rail_words
 from .report_types import NodeEntry, NodeState, Offer, Report, UnitKind
 from .table import group_findings
 from .totals import hosts_not_added, totals_of
@@ -25,6 +26,7 @@ CARD_HUE, SHARE_HUE, UNKNOWN_HUE = 152, 84, 225
 INSTANCE_HUES = (212, 268, 186, 318, 238)
 SHARES: tuple[UnitKind, ...] = ("time-slice", "mps-share")
 SECTIONS: dict[str, tuple[UnitKind, ...]] = {"Whole cards": ("card",), "MIG instances": ("instance",), "Shares": SHARES}
+HEADINGS = {"validate": "GPU fleet", "burn_in": "Burn-in", "job_test": "Job test"}
 WORST_FIRST: tuple[NodeState, ...] = ("failed", "out-of-service", "not-measured", "warning", "partly-checked", "ok")
 
 
@@ -41,8 +43,10 @@ def as_html(report: Report) -> str:
         breakable=_breakable,
         by_resource=lambda offers: {offer["resource"]: offer for offer in offers},
         counted=lambda number, noun: f"{number} {noun}" if number == 1 else f"{number} {noun}s",
+        figure_words=figure_words,
         gib=_gib,
         hue=lambda offer: _hue(offer, profiles),
+        rail_words=rail_words,
         readable_time=_readable_time,
         search_words=_search_words,
         short=lambda resource: resource.removeprefix(PREFIX),
@@ -58,7 +62,8 @@ def as_html(report: Report) -> str:
         sections={title: section for title, section in sections.items() if section},
         not_added=hosts_not_added(nodes),
         use_unknown=sum(node["used"] is None for node in nodes),
-        is_burn_in=any(node["burn_in"] for node in nodes),
+        heading=HEADINGS[playbook_of(report)],
+        is_test=playbook_of(report) != "validate",
         strips=strips_by_model(nodes),
         outcomes=OUTCOMES,
         card_hue=CARD_HUE,

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from .fleet_report import playbook_of
 from .report_types import TIME_FORMAT, NodeEntry, Report
 
 Sample = tuple[str, Mapping[str, str], int | None]
@@ -36,16 +37,24 @@ BURN_IN_GAUGES = {
     "burn_in_floor_bytes_per_second": "The least speed of that copy that passes.",
     "burn_in_findings": "How many findings with this id the host has.",
 }
+JOB_TEST_GAUGES = {
+    "job_test_report_format": "The version of this file's format.",
+    "job_test_timestamp_seconds": "When the job test ended, in Unix time.",
+    "job_test_node_outcome": "1 for the host's outcome: passed, failed or not-measured.",
+    "job_test_card_flops": "The rate at which a card multiplies matrices.",
+    "job_test_bus_bytes_per_second": "The bus bandwidth of an all-reduce, within the node or with a partner.",
+    "job_test_findings": "How many findings with this id the host has.",
+}
 ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 def as_metrics(report: Report) -> str:
-    is_burn_in = any(node["burn_in"] for node in report["nodes"])
-    gauges = BURN_IN_GAUGES if is_burn_in else GAUGES
+    playbook = playbook_of(report)
+    gauges = {"validate": GAUGES, "burn_in": BURN_IN_GAUGES, "job_test": JOB_TEST_GAUGES}[playbook]
     families = {
         name: [f"# HELP gpufleet_{name} {meaning}", f"# TYPE gpufleet_{name} gauge"] for name, meaning in gauges.items()
     }
-    for name, labels, value in _samples(report, is_burn_in):
+    for name, labels, value in _samples(report, playbook):
         if value is None:
             continue
         pairs = ",".join(f'{key}="{text.translate(ESCAPES)}"' for key, text in labels.items())
@@ -53,13 +62,14 @@ def as_metrics(report: Report) -> str:
     return "".join(f"{line}\n" for lines in families.values() for line in lines)
 
 
-def _samples(report: Report, is_burn_in: bool) -> Iterator[Sample]:
-    prefix = "burn_in_" if is_burn_in else ""
+def _samples(report: Report, playbook: str) -> Iterator[Sample]:
+    prefix = "" if playbook == "validate" else f"{playbook}_"
+    samples_of = {"validate": _node_samples, "burn_in": _burn_in_samples, "job_test": _job_test_samples}[playbook]
     yield f"{prefix}report_format", {}, report["format"]
     ended = calendar.timegm(time.strptime(report["time"], TIME_FORMAT))
-    yield "burn_in_timestamp_seconds" if is_burn_in else "validation_timestamp_seconds", {}, ended
+    yield f"{prefix or 'validation_'}timestamp_seconds", {}, ended
     for node in report["nodes"]:
-        yield from _burn_in_samples(node) if is_burn_in else _node_samples(node)
+        yield from samples_of(node)
     kinds = Counter((found["node"], found["layer"], found["severity"], found["id"]) for found in report["findings"])
     for (host, layer, severity, finding_id), count in kinds.items():
         yield f"{prefix}findings", {"host": host, "layer": layer, "severity": severity, "id": finding_id}, count
@@ -118,6 +128,19 @@ def _burn_in_samples(node: NodeEntry) -> Iterator[Sample]:
             yield "burn_in_bytes_per_second", copy, _bytes(measurement["gb_per_second"])
             yield "burn_in_median_bytes_per_second", copy, _bytes(measurement["median"])
             yield "burn_in_floor_bytes_per_second", copy, _bytes(measurement["floor"])
+
+
+def _job_test_samples(node: NodeEntry) -> Iterator[Sample]:
+    if not (test := node["job_test"]):
+        return
+    host = {"host": node["host"]}
+    yield "job_test_node_outcome", host | {"outcome": test["outcome"]}, 1
+    for card in test["cards"]:
+        labels = host | {"card": card["name"], "model": card["model"]}
+        yield "job_test_card_flops", labels, round(card["tflops"]["value"] * 1e12)
+    sums = {"": test["within"], **{pair["partner"]: pair["gb_per_second"] for pair in test["pairs"]}}
+    for partner, figure in sums.items():
+        yield "job_test_bus_bytes_per_second", host | {"partner": partner}, _bytes(figure["value"] if figure else None)
 
 
 def _bytes(gigabytes: float | None) -> int | None:

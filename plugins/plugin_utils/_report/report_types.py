@@ -8,7 +8,9 @@ from typing import Literal, TypedDict
 from .._cluster.offerings import OfferingKind
 from .._nvidia.gfd_labels import SharingMethod
 from .._validate.burn_in.results import BurnIn
+from .._validate.checks.rdma_offer import RdmaCounts
 from .._validate.finding import NodeFinding
+from .._validate.job_test.results import JobTest
 
 FORMAT = 1  # fields may be added; it rises when one is removed or changes its meaning
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
@@ -76,10 +78,12 @@ class Row(TypedDict):
     sharing: str | None
     expected: Mapping[str, int] | None
     found: Mapping[str, int] | None
+    rdma: RdmaCounts | None
     smoke_test: str | None
     verdict: str
     state: NodeState
     burn_in: BurnIn | None  # None in a validation
+    job_test: JobTest | None  # likewise
 
 
 class NodeEntry(Row):

@@ -13,6 +13,7 @@ from .._text.table import table_lines
 from .._validate.finding import Finding, NodeFinding, has_error
 from .._validate.verdict import Judged
 from .burn_in_table import burn_in_cells
+from .job_test_table import job_test_cells
 from .report_types import NodeState, Row
 from .units import NOT_CHECKED, hardware_of
 
@@ -56,10 +57,12 @@ def row_for(judged: Judged, findings: Sequence[Finding], smoke: str | None) -> R
         "sharing": hardware.sharing,
         "expected": judged.capacity,
         "found": judged.offering.offered() if judged.offering else None,
+        "rdma": judged.rdma,
         "smoke_test": smoke,
         "verdict": f"FAILED: {broken}" if broken else verdict,
         "state": state,
         "burn_in": judged.burn_in,
+        "job_test": judged.job_test,
     }
 
 
@@ -68,22 +71,27 @@ def _state(judged: Judged, findings: Sequence[Finding]) -> NodeState:
         return "failed"
     if judged.survey["kind"] == "out-of-service":
         return "out-of-service"
-    if judged.burn_in:
-        if judged.burn_in["outcome"] != "passed":
-            return "not-measured"
-        return "warning" if findings else "ok"
-    was_read = judged.survey["kind"] == "surveyed"
-    if not was_read or judged.capacity is None or any(finding.id.endswith(".not-checked") for finding in findings):
+    test = judged.burn_in or judged.job_test
+    if test and test["outcome"] != "passed":
+        return "not-measured"
+    is_whole = test or (judged.survey["kind"] == "surveyed" and judged.capacity is not None)
+    if not is_whole or any(finding.id.endswith(".not-checked") for finding in findings):
         return "partly-checked"
     return "warning" if findings else "ok"
 
 
 def render(rows: Sequence[Row], findings: Sequence[NodeFinding]) -> list[str]:
-    is_burn_in = any(row["burn_in"] for row in rows)
-    lines = table_lines(burn_in_cells(rows) if is_burn_in else _validation_cells(rows))
+    lines = table_lines(test_cells(rows) or _validation_cells(rows))
     if findings:
         lines.append("")
     return lines + [line for group in group_findings(findings) for line in _entry(group)]
+
+
+def test_cells(rows: Sequence[Row]) -> list[list[str]]:
+    """Empty for a validation."""
+    if any(row["burn_in"] for row in rows):
+        return burn_in_cells(rows)
+    return job_test_cells(rows) if any(row["job_test"] for row in rows) else []
 
 
 def _validation_cells(rows: Sequence[Row]) -> list[list[str]]:
@@ -100,6 +108,9 @@ def _cells(row: Row, has_smoke_test: bool) -> list[list[str]]:
     name = row["host"] if row["node"] in (None, row["host"]) else f"{row['host']} ({row['node']})"
     expected = [NOT_CHECKED] if row["expected"] is None else describe_resources(row["expected"]).split()
     first_counts, *more_counts = zip_longest(expected, describe_resources(row["found"]).split(), fillvalue="")
+    if rdma := row["rdma"]:
+        asked = describe_resources(rdma["expected"]).split() if rdma["expected"] else []
+        more_counts += zip_longest(asked, describe_resources(rdma["found"]).split(), fillvalue="")
     cells = [name, row["cards"], row["driver"], row["sharing"], *first_counts]
     if has_smoke_test:
         cells.append(row["smoke_test"])

@@ -15,6 +15,7 @@ from .context import Context, Result
 from .goal import Goal
 from .goals.burn_in import BurnIn
 from .goals.collect import Collect
+from .goals.job_test import JobTest
 from .goals.maintain import Maintain
 from .goals.reading import Discover, Exporter, Validate
 from .goals.repair import Repair
@@ -32,6 +33,7 @@ GOALS: dict[str, type[Goal]] = {
     "maintain": Maintain,
     "repair": Repair,
     "burn_in": BurnIn,
+    "job_test": JobTest,
     "uninstall": Uninstall,
     "validate": Validate,
     "discover": Discover,
@@ -213,5 +215,6 @@ FLEET_STEPS: dict[str, Callable[[Context], Result]] = {
     "install": install,
     "round": next_round,
     "remove-releases": lambda context: Uninstall(context).remove_releases(),
+    "job-rounds": lambda context: JobTest(context).play_rounds(),
     "conclude": conclude,
 }

@@ -18,14 +18,17 @@ from .._cluster.node_state import NodeState
 from .._cluster.out_of_service import nodes_out
 from .._cluster.plan import Plan
 from .._cluster.plugin_change.planning import is_cut_short, needs_another_release
+from .._cluster.rdma.planning import served_by_others
 from .._cluster.stack_refusals import drain_dangers, layout_file_dangers, operator_dangers
 from .._cluster.turn import Step, Turn
+from .._hostplan.node_plan import leave_rdma_alone
 from .._hostplan.survey import Survey, Surveyed, surveyed, wanted_stack
 from .._hostplan.work import ACTIVATIONS
 from .._k8s.client import NODES
 from .._k8s.dra_api import read_gpu_pools
 from .._k8s.gc_pause import uncollected
 from .._k8s.objects import KubeObject, describe_resources, gpu_resources, is_node_ready, name_of
+from .._validate.job_test.pods import check_settings as check_job_test
 from . import turns
 from .goal import Goal
 
@@ -36,9 +39,14 @@ NOT_A_NODE = "not a Node of this cluster"
 def make_plan(goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet]:
     refuse_bad_input(surveys)
     batch = whole_number(goal.settings["gpu_roll_batch"], "gpu_roll_batch", 1, 1000)
+    if goal.settings["gpu_roll_job_test"]:
+        check_job_test(goal.settings)
     has_cluster = goal.needs_cluster(surveys)
     fleet = Fleet(surveys, goal.context.kube.items(NODES) if has_cluster else ())
     refuse(goal.refusals(fleet))
+    for survey in served_by_others(fleet, goal.context.installation) if has_cluster else ():
+        leave_rdma_alone(survey)
+        goal.run.note("survey", survey, survey["host"])
     in_scope = fleet.members if has_cluster else surveyed(surveys)
     refuse((survey["host"], reason) for survey in in_scope for reason in survey["refusals"].values())
     plan = Plan(goal.settings["gpu_skip_unconsented"], batch)
@@ -46,7 +54,7 @@ def make_plan(goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet]:
     plan.lines += [f"{survey['host']}: out of service: {survey['reason']}" for survey in fleet.declared_out]
     for survey in surveyed(surveys):
         if survey["host"] not in fleet.node_of and (turn := goal.work_without_node(survey)):
-            plan.add(survey["host"], turns.in_service(turn, survey), turn.disrupts)
+            plan.add(survey["host"], turns.in_service(turn, survey), turn.disrupts, plan_notes.rdma_warnings(survey))
     plan.lines[:0] = [f"{host}: left out: {why}" for host, why in left_out(surveys, fleet, plan, has_cluster)]
     if fleet.members:
         _Planner(goal, fleet, plan).plan_nodes()
@@ -78,6 +86,8 @@ def completed(goal: Goal, turn: Turn, survey: Surveyed, state: NodeState, disrup
     if turn.rolls:
         changes_driver = bool(survey["work"]["driver"]["steps"].keys() & ACTIVATIONS)
         turn = turn._replace(pauses_toolkit=bool(policy and policy.has("toolkit")) and changes_driver)
+        is_tested = has_plugin and turn.ending in ("validate", "stay-out")
+        turn = turn._replace(tests_jobs=is_tested and goal.settings["gpu_roll_job_test"])
         return turns.in_the_roll(turn, survey, state, disruption)
     release = goal.settings["nvidia_device_plugin_release"]
     if (
@@ -146,6 +156,7 @@ class _Planner:
         notes = [
             *self.risks.warnings(disruption.evictions),
             *(f"warning: {name} uses a card from outside any pod." for name in use.strangers if turn.disrupts),
+            *plan_notes.rdma_warnings(survey),
             *plan_notes.unserved_pods(survey, node, pods),
             *plan_notes.endless_jobs(pods, disruption.awaited),
             *plan_notes.notes_on_labels(survey, node, pods, is_drained=turn.evicts != "no pod"),
@@ -182,12 +193,15 @@ class _Planner:
                 plan.obstacles += [(host, reason) for host in restarting]
 
     def _refusals_of_turns(self) -> Iterator[tuple[str, str]]:
+        wants_job_test = self.goal.settings["gpu_roll_job_test"]
         for host, turn in self.plan.turns.items():
             if turn.rolls and not turn.has_plugin and turn.evicts != "no pod" and is_serving(self.state_of[host].node):
                 reason = "its GPUs are offered by a plugin that this collection does not run, and cannot stop."
                 yield host, f"{reason} If that is the GPU Operator's, set gpu_stack: operator."
             elif turn.rolls and not self.goal.may_roll:
                 yield host, "it must go out of service for this change. Run gpufleet.cluster.site."
+            elif turn.rolls and turn.ending == "validate" and wants_job_test and not turn.tests_jobs:
+                yield host, "gpu_roll_job_test is set, and the collection does not offer this node's GPUs to pods."
             elif turn.refusal:
                 yield host, turn.refusal
 

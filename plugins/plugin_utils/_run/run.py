@@ -47,6 +47,8 @@ Fact = Literal[
     "unused",
     "reported",
     "untold",
+    "job-test",
+    "rails",
 ]
 Flag = Literal["stopped", "rolled"]  # a turn of the roll has failed; no round is left
 # By host, but for `in-hand` and `change` by Node, `proven` by kind of hardware and `interrupted` by job.
@@ -69,6 +71,7 @@ HostFact = Literal[
     "bug-report",
     "intent",
     "address",
+    "rail-readings",
 ]
 
 

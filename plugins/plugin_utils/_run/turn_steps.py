@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from ...module_utils._base.errors import GpuError
 from .._cluster import fence
@@ -14,6 +15,7 @@ from .._cluster.jobs.membership import Jobs
 from .._cluster.node_marks import needs_marks, runs_plugin
 from .._cluster.node_notes import remember_cards
 from .._cluster.node_state import NodeState
+from .._cluster.rdma.offering import offer_changes
 from .._cluster.removal import remove_marks
 from .._cluster.turn import Turn
 from .._evidence.change_log import Outcome
@@ -32,6 +34,7 @@ from .context import Context, Host, Result
 from .goals.burn_in import test_cards
 from .goals.owed_reboots import note_done
 from .goals.repair import Repair
+from .job_condition import measure_before, require_as_before
 from .rounds.evicting import evict_crew_s_jobs, note_interruptions
 
 CHANGED: Result = {"changed": True}
@@ -143,7 +146,10 @@ def free(context: Context, host: Host, turn: Turn) -> Result:
     evicted = evict_crew_s_jobs(context, host.host_name)
     if turn.node in (context.run.recall("closed") or ()):  # its cordon does that now, and its own pods must start
         context.keep_jobs_off(True)
-    return {"changed": True, "evicted": evicted + context.roll(host).free([turn])}
+    roll = context.roll(host)
+    if turn.tests_jobs:
+        roll.when_idle = partial(measure_before, context)
+    return {"changed": True, "evicted": evicted + roll.free([turn])}
 
 
 def require_unused(context: Context, host: Host, turn: Turn) -> Result:
@@ -230,6 +236,10 @@ def resume(context: Context, host: Host, turn: Turn) -> Result:
 
 def validate_node(context: Context, host: Host, turn: Turn) -> Result:
     survey = context.run.survey(host.host_name)
+    if "rdma" in survey["parts"]:
+        hosts = [(survey, context.control.read(turn.node))]
+        with context.run.alone():  # two hosts of a batch may need the same DaemonSet
+            make_changes(offer_changes(context.kube, context.settings["gpu_rdma_plugin_image"], hosts), False)
     if turn.has_plugin:
         result = summarise(validate(context.kube, context.settings, [survey], is_rolling=True), {})
         # An error is the task's message, which the roll leaves on the Node.
@@ -293,6 +303,7 @@ TURN_STEPS: dict[str, Callable[[Context, Host, Turn], Result]] = {
     "loaded": require_driver,
     "resume": resume,
     "validate": validate_node,
+    "job-test": require_as_before,
     "uncordon": uncordon,
     "keep": keep_out,
     "leave": leave,

@@ -10,6 +10,7 @@ from .._cluster.node_marks import RELEASE_LABEL, changes_stack, config_label, st
 from .._cluster.node_state import NodeState
 from .._cluster.turn import Step, Turn
 from .._hostplan.survey import Surveyed, wanted_stack
+from .._hostplan.work import works_of
 from .._k8s.objects import full_name, labels_of
 from .goal import turn_for
 
@@ -44,11 +45,14 @@ def in_the_roll(turn: Turn, survey: Surveyed, state: NodeState, disruption: Disr
     hooks = survey["hooks"]
     work = [step for step in turn.steps if step.id != "kernel"]
     steps = [step for step in turn.steps if step.id == "kernel"]  # while the node still serves
-    if {"install", "hold"} & {*survey["work"]["driver"]["steps"], *survey["work"]["toolkit"]["steps"]}:
+    if any(work["steps"].keys() & {"install", "hold"} for work in works_of(survey["work"])):
         steps.insert(0, Step("locks"))
     if hooks["before"] and not turn.ends_maintenance and turn.ending != "leave":
         steps.append(Step("before", [f"run {hooks['before']}"]))
-    steps += [Step("cordon"), Step("free", [_describe_drain(turn, survey, disruption)]), *work]
+    freeing = [_describe_drain(turn, survey, disruption)]
+    if turn.tests_jobs and turn.evicts != "no pod":
+        freeing.append("run the job test, for the figures from before")
+    steps += [Step("cordon"), Step("free", freeing), *work]
     if any(step.id in CHANGING_THE_HOST for step in work):
         steps.append(Step("read"))
     if turn.ending in ("stay-out", "leave"):
@@ -57,8 +61,10 @@ def in_the_roll(turn: Turn, survey: Surveyed, state: NodeState, disruption: Disr
         steps.append(Step("resume", list(stack_lines(survey, state)) if turn.ending == "validate" else []))
     # The hook comes before the node is back, so that a run which is killed there, or whose hook fails, runs it again.
     last = [Step("validate")] if turn.ending == "validate" else []
+    last += [Step("job-test")] if turn.tests_jobs else []
     last += [Step("after")] if hooks["after"] else []
-    words = [f"run {hooks['after']}" if step.id == "after" else "validate" for step in last]
+    words_for = {"validate": "validate", "job-test": "run the job test", "after": f"run {hooks['after']}"}
+    words = [words_for[str(step.id)] for step in last]
     back = "leave cordoned as it was" if state.has_anothers_cordon else "uncordon"
     return turn._replace(
         steps=[*steps, *last, Step("uncordon", [f"{', '.join(words)}, and {back}" if words else back])]

@@ -11,15 +11,19 @@ from .run import Opening
 
 CHANGING = ("site", "maintain", "repair", "burn_in", "uninstall", "host-role", "plugin-role")
 ROLLING = ("site", "maintain", "repair", "burn_in", "uninstall", "plugin-role")
-VALIDATING = ("validate", "site", "maintain", "repair", "burn_in")
+TESTED_ROLLS = ("site", "maintain", "repair", "burn_in")
+VALIDATING = ("validate", "site", "maintain", "repair", "burn_in", "job_test")
 # By the start of their names; the first that matches counts.
 USED_BY: dict[tuple[str, ...], tuple[str, ...]] = {
     ("gpu_validate_bundle",): ("validate",),
-    ("gpu_validate_cluster", "gpu_validate_ssh"): ("validate", "collect"),
+    ("gpu_validate_cluster",): ("validate", "collect"),
+    ("gpu_validate_ssh",): ("validate", "collect", "job_test"),
     ("gpu_validate_report_",): VALIDATING,
     ("gpu_validate_smoke_",): ("validate", "site", "plugin-role"),
     ("gpu_plan_report_json", "gpu_fail_on_drift", "gpu_change_", "gpu_maintenance_reason"): CHANGING,
     ("gpu_allow_disruption", "gpu_skip_unconsented"): CHANGING,
+    ("gpu_job_test_",): ("job_test", *TESTED_ROLLS),
+    ("gpu_roll_job_test",): TESTED_ROLLS,
     ("gpu_roll_", "gpu_drain"): ROLLING,
     ("gpu_maintenance",): ("maintain",),
     ("gpu_repair_",): ("repair",),
@@ -36,6 +40,7 @@ PARTS_OF: dict[tuple[str, ...], tuple[Part, ...]] = {
     ("nvidia_container_toolkit_", "gpu_isolation", "gpu_cdi"): ("toolkit", "plugin"),
     ("gpu_replicas", "gpu_sharing", "gpu_mig_strategy", "nvidia_device_plugin_config"): ("plugin",),
     ("gpu_mig", "nvidia_mig_"): ("mig", "plugin"),
+    ("gpu_rdma",): ("rdma",),
 }
 WITH_A_BUNDLE = ("gpu_validate_bundle", "gpu_validate_cluster", "gpu_validate_report_")
 # Each asks for a file or a verdict. Any other may stand in an inventory that all playbooks share.

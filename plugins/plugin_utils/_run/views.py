@@ -19,6 +19,7 @@ TITLES = {
     "read": "Read the result",
     "resume": "Start the plugin",
     "validate": "Validate the node",
+    "job-test": "Run the job test",
     "uncordon": "Uncordon the node",
     "keep": "Keep the node out for maintenance",
     "leave": "Remove the collection's marks from the Node",
@@ -97,6 +98,11 @@ def _cleaning(run: Run) -> list[str]:
     return [host for host in has_left if run.recall("failure", host) is None]
 
 
+def _with_rails(run: Run) -> list[str]:
+    jobs = run.recall("rails") or {}
+    return sorted({*jobs, *(job["partner"] for job in jobs.values() if job["partner"])})
+
+
 PLAYS: dict[str, Callable[[Run], list[str]]] = {
     "planning": _one_host,
     "suspects": lambda run: (run.recall("repair") or {}).get("suspects", []),
@@ -105,4 +111,5 @@ PLAYS: dict[str, Callable[[Run], list[str]]] = {
     "rolling": lambda run: schedule["rolling"] if (schedule := run.schedule) else [],
     "removing": lambda run: _one_host(run) if run.schedule and not run.recall("stopped") else [],
     "cleaning": _cleaning,
+    "rails": _with_rails,
 }

@@ -55,7 +55,7 @@ def smoke_test(kube: Kube, settings: ClusterSettings, nodes: Sequence[KubeObject
                 continue
             neighbours = kube.active_pods(name_of(node))
             if resource := min(_free_gpus(node, neighbours), default=None):
-                pod = _pod(settings, node, resource, _runtime_class(node, neighbours))
+                pod = _pod(settings, node, resource, runtime_class_for(node, neighbours))
                 trials.append(trial := Trial(kube, pods_path, name_of(node), resource, pod))
                 clean_up.callback(trial.remove_pod)
             else:
@@ -145,7 +145,7 @@ def _free_gpus(node: KubeObject, pods: Sequence[KubeObject]) -> Counter[str]:
     return Counter(gpu_resources(node, "allocatable")) - sum(map(gpu_requests, pods), Counter())
 
 
-def _runtime_class(node: KubeObject, pods: Sequence[KubeObject]) -> str | None:
+def runtime_class_for(node: KubeObject, pods: Sequence[KubeObject]) -> str | None:
     """None where an ordinary pod must work. Elsewhere the plugin's own class is the one that is known to."""
     if (access := noted_access(node)) and not access["needs_class"]:
         return None

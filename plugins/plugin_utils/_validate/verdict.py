@@ -32,6 +32,7 @@ from .checks.nvidia_plugin import nvidia_plugin_findings
 from .checks.other_offerings import other_offering_findings
 from .checks.plugin import program_findings, second_plugin_findings, serves
 from .checks.pod import SIDECAR_RESTARTING
+from .checks.rdma_offer import RdmaCounts, rdma_counts, rdma_host_findings, rdma_offer_findings
 from .checks.runtime_class import pods_without_class_findings, runtime_class_findings
 from .checks.service import (
     FENCED,
@@ -44,6 +45,7 @@ from .checks.setup import HostScope
 from .cluster_view import ClusterView
 from .expectation import Expectation, expectation_for
 from .finding import Finding, has_error, up_to_first_break
+from .job_test.results import JobTest
 from .registry.entry import Severity
 
 REFUSAL_IDS: dict[Part, str] = {
@@ -73,7 +75,9 @@ class Judged(NamedTuple):
     config: ConfigDocument | None
     capacity: Mapping[str, int] | None
     offering: Offering | None = None  # None for a host that is no Node
+    rdma: RdmaCounts | None = None
     burn_in: BurnIn | None = None  # only from burn_in.yml, which judges no config and no capacity
+    job_test: JobTest | None = None  # likewise, from job_test.yml
 
 
 def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling: bool = False) -> Judged:
@@ -86,6 +90,7 @@ def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling
     findings = up_to_first_break(
         lost_card_findings(survey, node),
         _on_host(survey, node, expected, view),
+        rdma_host_findings(survey, node, view),
         # In a roll, the facts may be from the first seconds after a boot, so kubelet is waited for.
         () if is_rolling else _stopped_kubelet(survey, node),
         () if is_rolling else unfinished_roll_findings(node),
@@ -99,8 +104,10 @@ def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling
         may_heal = has_error(findings) or any(finding.id == SIDECAR_RESTARTING for finding in findings)
     if not has_error(findings):
         findings += up_to_first_break(access_findings(survey, expected, view))
-    verdict = Verdict(findings, may_heal)
-    return Judged(survey, node, verdict, expected.version, expected.document, expected.capacity, expected.offering)
+    verdict, rdma = Verdict(findings, may_heal), rdma_counts(survey, node, view)
+    return Judged(
+        survey, node, verdict, expected.version, expected.document, expected.capacity, expected.offering, rdma
+    )
 
 
 def with_warnings(judged: Judged, active_pods: Sequence[KubeObject], view: ClusterView, lifts_gates: bool) -> Judged:
@@ -171,7 +178,8 @@ def _on_host(survey: Survey, node: KubeObject, expected: Expectation, view: Clus
 
 def _unmet_inventory(survey: Surveyed) -> Iterator[Finding]:
     for part, reason in survey["refusals"].items():
-        yield Finding(REFUSAL_IDS[part], "the inventory does not fit the node", reason)
+        if part in REFUSAL_IDS:  # RDMA's does not count where another serves the node
+            yield Finding(REFUSAL_IDS[part], "the inventory does not fit the node", reason)
     if "enrol" in survey["work"]["driver"]["steps"]:
         yield Finding("driver.key-not-enrolled", "Secure Boot does not trust the key that would sign its next module")
     if steps := survey["work"]["driver"]["disrupts"]:
@@ -222,3 +230,4 @@ def _in_cluster(survey: Survey, node: KubeObject, expected: Expectation, view: C
         if serves(GFD, node, view):
             yield from program_findings(GFD, node, view, None)
     yield from plugin_test_findings(node, view)
+    yield from rdma_offer_findings(survey, node, view)

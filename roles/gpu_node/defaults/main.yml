@@ -64,6 +64,9 @@ gpu_skip_unconsented: false
 # out count too, and so do those that are not Ready, unless you have cordoned them.
 gpu_roll_batch: 1
 
+# Run the job test on each node of a roll, before its change and after. One that is then wrong or slower stops the roll.
+gpu_roll_job_test: false
+
 # The most nodes that may take one turn together because they share jobs. A larger turn is refused.
 gpu_roll_max_together: 16
 

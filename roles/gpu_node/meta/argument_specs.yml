@@ -95,6 +95,12 @@ argument_specs:
           left out count too, and so do those that are not Ready, unless you have cordoned them.
         type: int
         default: 1
+      gpu_roll_job_test:
+        description: >-
+          Run the job test on each node of a roll, before its change and after. One that is then wrong or slower stops the
+          roll.
+        type: bool
+        default: false
       gpu_roll_max_together:
         description: The most nodes that may take one turn together because they share jobs. A larger turn is refused.
         type: int

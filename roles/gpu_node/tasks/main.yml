@@ -5,7 +5,7 @@
     tasks_from: plan
   vars:
     __gpu_goal: host-role
-    __gpu_goal_tags: [driver, toolkit, mig]
+    __gpu_goal_tags: [driver, toolkit, mig, rdma]
 
 - name: Change the host
   ansible.builtin.include_tasks: steps.yml

@@ -39,6 +39,27 @@ gpu_validate_smoke_test: false
 # The namespace of the smoke test's pod.
 gpu_validate_smoke_namespace: default
 
+# The job test's image, with python3 and PyTorch. Every node pulls it, so name one that your jobs use.
+# gpu_job_test_image:
+
+# The namespace of the job test's pods.
+gpu_job_test_namespace: default
+
+# How long each card multiplies matrices in the job test.
+gpu_job_test_seconds: 10
+
+# Seconds that one round of the job test may take, with the pull of its image.
+gpu_job_test_timeout: 900
+
+# More environment variables for the job test, such as `NCCL_SOCKET_IFNAME`.
+gpu_job_test_env: {}
+
+# More `metadata` and `spec` for the job test's pods, such as a pull secret or a second network.
+gpu_job_test_pod: {}
+
+# Run the job test on the CPU with gloo, as the lab does. It then proves nothing of the cards.
+gpu_job_test_on_cpu: false
+
 # The role also reads these shared variables. Their defaults are in the role that has them.
 
 # How many pods may share each GPU or MIG instance, from 1 to 1000. It may also be a map from `gpu` or a MIG profile to

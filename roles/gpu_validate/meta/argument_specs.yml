@@ -62,3 +62,30 @@ argument_specs:
         description: The namespace of the smoke test's pod.
         type: str
         default: default
+      gpu_job_test_image:
+        description: The job test's image, with python3 and PyTorch. Every node pulls it, so name one that your jobs use.
+        type: str
+      gpu_job_test_namespace:
+        description: The namespace of the job test's pods.
+        type: str
+        default: default
+      gpu_job_test_seconds:
+        description: How long each card multiplies matrices in the job test.
+        type: int
+        default: 10
+      gpu_job_test_timeout:
+        description: Seconds that one round of the job test may take, with the pull of its image.
+        type: int
+        default: 900
+      gpu_job_test_env:
+        description: More environment variables for the job test, such as `NCCL_SOCKET_IFNAME`.
+        type: dict
+        default: {}
+      gpu_job_test_pod:
+        description: More `metadata` and `spec` for the job test's pods, such as a pull secret or a second network.
+        type: dict
+        default: {}
+      gpu_job_test_on_cpu:
+        description: Run the job test on the CPU with gloo, as the lab does. It then proves nothing of the cards.
+        type: bool
+        default: false

@@ -165,6 +165,15 @@ def test_an_anonymous_bundle_has_no_name_address_or_serial_and_the_same_findings
     assert "etcd-host-1" in judged.verdict.findings[0].message
 
 
+def test_a_name_that_is_a_plain_word_leaves_the_note_of_a_roll_too():
+    cluster = Cluster()
+    note = {"format": 1, "cordoned": True, "reason": "gandalf is rebooted", "place": "gandalf"}
+    cluster.node["metadata"]["annotations"] = {"gpufleet.cluster/roll": json.dumps(note)}
+    survey = over_ssh(cluster.case, "gandalf")
+    files = as_files(anonymous(bundle_of(cluster, [survey], [evidence_of("gandalf", survey["facts"])])))
+    assert "gandalf" not in "".join(files.values())
+
+
 @pytest.mark.parametrize("name", ["compute", "product", "working", "api", "t4", "k8s", "gpu", "shared", "gpu-0"])
 def test_a_name_that_is_also_a_word_of_the_cluster_changes_no_finding(name):
     cluster = Cluster()

@@ -26,6 +26,7 @@ VALUES = {
     "gpu_mig_strategy": ("mixed", "MIXED"),
     "gpu_drain": ("idle-only", "Idle_Only"),
     "gpu_count": (2, "02"),
+    "gpu_rdma_soft_roce": ("eth0", "eth0"),
     "gpu_node_name": ("gpu01", "GPU01"),
     "nvidia_driver_source": ("nvidia", "NVIDIA"),
     "nvidia_driver_branch": (580, "580"),

@@ -16,7 +16,7 @@ from support.variables_page import PAGES, PROJECT, ROLES, options_of, variables
 
 NAME = r"(?:gpu|nvidia|dcgm_exporter|kubeadm_cluster)_\w*[a-z0-9]\b"
 # The group, the registered results, and the roles and plugins, whose names look like those of variables.
-RESULTS = {f"gpu_{name}_result" for name in ("fit", "validate", "repair", "burn_in", "discover")}
+RESULTS = {f"gpu_{name}_result" for name in ("fit", "validate", "repair", "burn_in", "job_test", "discover")}
 OTHER_NAMES = {"gpu_nodes", *RESULTS, *ROLES} | {path.stem for path in PROJECT.glob("plugins/*/*")}
 
 

@@ -28,6 +28,8 @@ from ..._cluster.other_installs import rival_installs
 from ..._cluster.plan import Plan
 from ..._cluster.plugin_change.planning import plan_cluster
 from ..._cluster.plugin_change.rollout import PluginRollout, RunContext
+from ..._cluster.rdma.offering import needs_label, wanted_label
+from ..._cluster.rdma.planning import plan_rdma_offers, rdma_changes
 from ..._cluster.releases import check_settings
 from ..._cluster.stack_refusals import stack_refusals
 from ..._cluster.turn import Evicts, Step, Turn
@@ -95,6 +97,8 @@ class Site(Goal):
             plan.lines.insert(0, f"left out by the tags: {', '.join(skipped)}")
         if self.installs and fleet.has_gpus:
             plan_cluster(plan, fleet, self.context.installation)
+        if "rdma" in self.tags:
+            plan_rdma_offers(plan, fleet, self.context.installation)
 
     def install(self) -> Result:
         """The namespace, the configs and the releases, and each config for the nodes that do not roll."""
@@ -142,10 +146,32 @@ class Site(Goal):
             return {}, {}
         if self.run.recall("stopped"):
             return report_if_asked(self.context), {}
+        has_offered = has_work and "rdma" in self.tags and self._offer_rdma()
         result = validate_and_publish(self.context, lifts_gates=True) if self._validates() else {}
+        if has_offered:
+            result["changed"] = True
         if has_work and self.installs:
             result["changed"] = self._tidy(result.get("passed", ())) or result.get("changed", False)
         return result, result.get("errors", {})
+
+    def _offer_rdma(self) -> bool:
+        """Last, as a host's cards are known only once it is set up."""
+        context, schedule = self.context, self.run.schedule
+        put_off = (host for host, progress in self.run.of_hosts("progress").items() if progress["put_off"])
+        left_out = {*(schedule["undone"] if schedule else ()), *put_off}
+        fleet = self._fleet()
+        if changes := rdma_changes(fleet, context.installation, left_out):
+            context.keep_claim()
+        context.journal.begin(
+            {
+                Subject(survey["host"], name_of(node)): [
+                    f"{'offer its' if wanted_label(survey) else 'offer no'} RDMA cards"
+                ]
+                for survey in fleet.members
+                if survey["host"] not in left_out and needs_label(survey, node := fleet.node(survey))
+            }
+        )
+        return make_changes(changes, check_mode=False)["changed"]
 
     def _plugin_steps(self, host: str | None, schedule: Schedule) -> list[str]:
         turn = self.run.turn(host) if host else None

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..._cluster.changes import Change, make_changes
 from ..._cluster.fleet import Fleet, refuse
 from ..._cluster.in_use import in_use_on
-from ..._cluster.node_marks import RELEASE_LABEL, involves_operator, labels_as_found, stack_of
+from ..._cluster.node_marks import RDMA_LABEL, RELEASE_LABEL, involves_operator, labels_as_found, stack_of
 from ..._cluster.node_state import NodeState
 from ..._cluster.plan import Plan
+from ..._cluster.rdma.offering import unused_daemonsets
 from ..._cluster.removal import last_node_changes, release_removals, remains, removals
 from ..._cluster.stack_refusals import operator_dangers
 from ..._cluster.turn import Step, Turn
@@ -105,7 +106,11 @@ class Uninstall(Goal):
         leaving = {name_of(fleet.node_of[host]) for host in leaving_hosts if host in fleet.node_of}
         in_use = in_use_on(node for node in fleet.nodes if name_of(node) not in leaving)
         had_operator = any(involves_operator(survey, fleet.node(survey)) for survey in fleet.members)
-        return release_removals(self.context.installation, in_use, had_operator)
+        installation = self.context.installation
+        cleaned = {name_of(node) for node in fleet.node_of.values() if RELEASE_LABEL not in labels_of(node)}
+        with_rdma = (labels_of(node).get(RDMA_LABEL) for node in fleet.nodes if name_of(node) not in leaving | cleaned)
+        unused = unused_daemonsets(self.context.kube, installation.foreign_daemonsets, with_rdma)
+        return release_removals(installation, in_use, had_operator) + unused
 
     def _make(self, changes: Sequence[Change]) -> Result:
         if changes and not self.context.is_preview:

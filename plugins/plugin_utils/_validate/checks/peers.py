@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from ....module_utils._base.record import NodeRecord
+from ..._hostplan.rdma_ports import is_active, serving_ports
 from ..finding import Finding
 from .health import card_name
-from .rdma import is_active, serving_ports
 
 Traits = dict[str, str]  # by a name that reads well in a sentence
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from ....module_utils._base.record import NodeRecord, RdmaFacts, RdmaPort
+from ..._hostplan.rdma_ports import card_of, has_only_geforce, is_active, serving_ports, why_no_dma_buf
 from ..finding import Finding
 from .health import is_in_vm
 
@@ -28,8 +28,7 @@ CEILINGS = {
 }
 FLAPS_IN_A_DAY = 5  # at which Azure's health checks fail a node
 SECONDS_TO_COME_UP = 300
-FEWEST_ROCE_CARDS = 4  # fewer Ethernet cards, far from the GPUs, are for management or storage
-FIRST_KERNEL_WITH_DMA_BUF = (5, 12)
+JUST_BOOTED = "The node has just booted, and a port can take minutes to come up. Validate again."
 
 
 def rdma_findings(record: NodeRecord) -> Iterator[Finding]:
@@ -54,37 +53,13 @@ def acs_findings(record: NodeRecord) -> Iterator[Finding]:
         yield Finding("pcie.acs", message, expected=[], found=ports)
 
 
-def serving_ports(rdma: RdmaFacts) -> list[list[RdmaPort]]:
-    """The ports that carry the GPUs' traffic, in groups of like cards."""
-    ports = [port for port in rdma["ports"] if not port["manages_nvswitch"]]
-    beside_gpus = [port for port in ports if port["is_beside_gpu"]]
-    groups = defaultdict(list)
-    for port in beside_gpus or ports:
-        groups[port["board"], port["link_layer"]].append(port)
-    fewest_cards = 2 if beside_gpus else FEWEST_ROCE_CARDS
-    return [
-        group
-        for (_board, link_layer), group in groups.items()
-        if link_layer == "InfiniBand" or len(set(map(_card, group))) >= fewest_cards
-    ]
-
-
-def is_active(port: RdmaPort) -> bool:
-    return port["state"] == "ACTIVE"
-
-
-def _card(port: RdmaPort) -> str:
-    """The ports of one card are functions of one PCI device."""
-    return port["bus_id"].partition(".")[0] if port["bus_id"] else port["name"].partition("/")[0]
-
-
 def _down(ports: list[RdmaPort], is_booting: bool) -> Iterator[Finding]:
     """A port with no link may just have no cable. It has one if it was up before, or if most like cards have one."""
-    active_on = dict.fromkeys(map(_card, ports), 0) | Counter(map(_card, filter(is_active, ports)))
+    active_on = dict.fromkeys(map(card_of, ports), 0) | Counter(map(card_of, filter(is_active, ports)))
     for port in ports:
         if is_active(port):
             continue
-        better_cards = sum(count > active_on[_card(port)] for count in active_on.values())
+        better_cards = sum(count > active_on[card_of(port)] for count in active_on.values())
         advice = None
         if port["physical_state"] == "LinkUp":
             reason = "it has a link, and no subnet manager has set it up"
@@ -97,7 +72,7 @@ def _down(ports: list[RdmaPort], is_booting: bool) -> Iterator[Finding]:
             continue
         message = f"the port {port['name']} is {port['state']} ({port['physical_state']}); {reason}"
         if is_booting:
-            advice = "The node has just booted, and a port can take minutes to come up. Validate again."
+            advice = JUST_BOOTED
         yield Finding("rdma.port-down", message, advice, "ACTIVE", port["state"], "warning" if is_booting else None)
 
 
@@ -133,10 +108,8 @@ def _growth(port: RdmaPort, seconds: int) -> Iterator[Finding]:
 
 def _gpudirect(record: NodeRecord, rdma: RdmaFacts) -> Iterator[Finding]:
     """It has two routes, and one is enough. GeForce cards have neither."""
-    kernel = tuple(map(int, re.findall(r"\d+", record["system"]["kernel"])[:2]))
-    has_dma_buf = record["driver"]["modules"] == "open" and kernel >= FIRST_KERNEL_WITH_DMA_BUF
-    could_use_it = any("GeForce" not in (gpu.get("name") or "") for gpu in record["gpus"])
-    if could_use_it and not has_dma_buf and not rdma["has_peer_memory"]:
+    lacks_dma_buf = why_no_dma_buf(record["system"]["kernel"], record["driver"]["modules"])
+    if record["gpus"] and not has_only_geforce(record) and lacks_dma_buf and not rdma["has_peer_memory"]:
         yield Finding(
             "rdma.no-gpudirect", "GPUDirect RDMA has no route, so network traffic goes through the CPU's memory"
         )

@@ -1,6 +1,6 @@
 """Findings about the links between cards, and about cards that differ from their peers."""
 
-from .entry import Entry, Section
+from .entry import RUN_SITE, Entry, Section
 
 CHECK_CABLE = "Check the port's cable, its transceivers and the switch's port. `mlxlink -d ADAPTER -m -c` shows them."
 
@@ -51,6 +51,33 @@ LINKS = Section(
             "Use the driver's open kernel modules with Linux 5.12 or later, or install DOCA-OFED and load the module "
             "nvidia-peermem.",
             "warning",
+        ),
+        "rdma.inventory-refused": Entry(
+            "The host has `gpu_rdma`, and RDMA cannot be set up on it as the inventory asks.",
+            "Follow the advice of the finding, which names the variable.",
+        ),
+        "rdma.not-set-up": Entry(
+            "The host has `gpu_rdma`, and lacks a package, a module or the unlimited locked memory that pods need.",
+            RUN_SITE,
+        ),
+        "rdma.no-port": Entry(
+            "The host has `gpu_rdma`, and none of its ports is active. In the first five minutes after a boot this is "
+            "a warning.",
+            "Run `ibstat` on the node. A port that is Initializing needs a subnet manager, which "
+            "gpu_rdma_subnet_manager starts. For one that is Down, check the cable and the switch.",
+        ),
+        "rdma.memory-limited": Entry(
+            "The Network Operator or another plugin serves the node, and its container runtime limits locked memory.",
+            "Give the runtime's unit `LimitMEMLOCK=infinity`, and restart it.",
+            "warning",
+        ),
+        "rdma.not-as-asked": Entry(
+            "The collection's RDMA plugin is not set to the cards that the host has, or runs without `gpu_rdma`.",
+            RUN_SITE,
+        ),
+        "rdma.not-offered": Entry(
+            "An RDMA plugin is to serve the node, and its resource is missing there.",
+            "Read the log of the node's RDMA plugin. Then delete that pod, so that the plugin starts again.",
         ),
         "pcie.acs": Entry(
             "On bare metal, PCIe Access Control Services (ACS) redirect a GPU's traffic with another GPU or a network "

@@ -7,6 +7,7 @@ from .gpu_operator import OPERATOR
 from .health import HEALTH
 from .host import HOST
 from .idle import IDLE
+from .job_test import JOB_TEST
 from .labels import LABELS
 from .links import LINKS
 from .mig import MIG
@@ -30,6 +31,7 @@ SECTIONS = (
     LABELS,
     IDLE,
     BURN_IN,
+    JOB_TEST,
     CLUSTER,
 )
 ENTRIES = {finding_id: entry for section in SECTIONS for finding_id, entry in section.entries.items()}

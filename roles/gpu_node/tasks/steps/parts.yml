@@ -16,3 +16,9 @@
     name: gpufleet.cluster.nvidia_mig
     tasks_from: apply
   when: __gpu_node_host.work.mig.steps | length > 0
+
+- name: RDMA
+  ansible.builtin.include_role:
+    name: gpufleet.cluster.gpu_rdma
+    tasks_from: apply
+  when: __gpu_node_host.work.rdma.steps | length > 0

@@ -1,0 +1,3 @@
+---
+- name: Run gpufleet.cluster.job_test from this checkout
+  ansible.builtin.import_playbook: gpufleet.cluster.job_test

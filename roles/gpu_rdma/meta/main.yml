@@ -1,0 +1,14 @@
+---
+galaxy_info:
+  author: gpufleet.cluster maintainers
+  description: Set up InfiniBand or RoCE, and GPUDirect, for pods
+  license: Apache-2.0
+  min_ansible_version: "2.19"
+  platforms:
+    - name: Debian
+      versions: [bookworm, trixie]
+    - name: Ubuntu
+      versions: [jammy, noble]
+    - name: EL
+      versions: ["9"]
+dependencies: []
