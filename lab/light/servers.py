@@ -26,6 +26,7 @@ CONTROLLERS = (
     "resourcequota",
     "serviceaccount",
     "statefulset",
+    "ttl-after-finished",
 )
 
 

@@ -42,7 +42,8 @@ def test_site_sets_a_host_up_and_offers_its_cards_and_leaves_the_network_operato
     run = fleet.site(**ON).passed()
     assert run.text.count(f"{RESOURCE}=63") >= 3  # planned, expected and found
     assert [offered(fleet, name) for name in fleet.hosts] == [63, 0, 0]
-    assert (fleet.hosts["operated"].modules, run.ids) == ([], {"operated": {"rdma.memory-limited"}})
+    assert fleet.hosts["operated"].modules == ["package_install"] * 2  # as each of the two surveys tries it out
+    assert (run.ids["operated"], "a" in run.ids) == ({"rdma.memory-limited"}, False)
     fleet.site(**ON).passed().changed_nothing()
 
 

@@ -2,8 +2,9 @@
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.system_facts import digest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan import rdma_plan
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.node_plan import survey_node
 
-from support.cases import survey
+from support.cases import intent
 
 RESOURCE = "rdma/rdma_shared_device_a"
 
@@ -42,9 +43,13 @@ def with_cards(facts, count=2):
     return facts
 
 
+def rdma_survey(facts, **variables):
+    return survey_node("node1", facts, intent(gpu_rdma=True, **variables), ["rdma"], {})
+
+
 def set_up(facts, **variables):
     """As the host is once its plan is carried out."""
-    work = survey(facts, gpu_rdma=True, **variables)["work"]["rdma"]
+    work = rdma_survey(facts, **variables)["work"]["rdma"]
     facts["files"] |= {path: digest(text) for path, text in work["files"].items()}
     facts["rdma_setup"] |= {
         "packages": list(rdma_plan.PACKAGES["apt"]),

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Give each host its driver, container toolkit and MIG layout
+    short_description: Give each host its driver, container toolkit, MIG layout and RDMA
     description:
       - >-
         On its own the role knows no cluster, so it drains no node. On nodes that run jobs, use the playbook

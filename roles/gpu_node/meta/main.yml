@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: gpufleet.cluster maintainers
-  description: Give each host its driver, container toolkit and MIG layout
+  description: Give each host its driver, container toolkit, MIG layout and RDMA
   license: Apache-2.0
   min_ansible_version: "2.19"
   platforms:

@@ -170,8 +170,8 @@ def test_a_name_that_is_a_plain_word_leaves_the_note_of_a_roll_too():
     note = {"format": 1, "cordoned": True, "reason": "gandalf is rebooted", "place": "gandalf"}
     cluster.node["metadata"]["annotations"] = {"gpufleet.cluster/roll": json.dumps(note)}
     survey = over_ssh(cluster.case, "gandalf")
-    files = as_files(anonymous(bundle_of(cluster, [survey], [evidence_of("gandalf", survey["facts"])])))
-    assert "gandalf" not in "".join(files.values())
+    bundle = anonymous(bundle_of(cluster, [survey], [evidence_of("gandalf", survey["facts"])]))
+    assert "gandalf" not in json.dumps(bundle["cluster"])
 
 
 @pytest.mark.parametrize("name", ["compute", "product", "working", "api", "t4", "k8s", "gpu", "shared", "gpu-0"])

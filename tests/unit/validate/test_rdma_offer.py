@@ -3,8 +3,7 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.rdma.daemonset import config_name, daemonset
 from support.api import over_ssh, without_ssh
-from support.cases import survey as planned
-from support.rdma import RESOURCE, set_up, with_cards
+from support.rdma import RESOURCE, rdma_survey, set_up, with_cards
 from support.recorded_cluster import CRASHING, Cluster
 
 LABEL = "gpufleet.cluster/rdma"
@@ -29,9 +28,8 @@ def with_plugin(is_own=True, **pod):
 
 
 def replan(survey):
-    again = planned(survey["facts"], gpu_rdma=True)
-    survey["work"]["rdma"], survey["rdma"], survey["parts"] = again["work"]["rdma"], again["rdma"], ["rdma"]
-    survey["refusals"] = {part: why for part, why in again["refusals"].items() if part == "rdma"}
+    again = rdma_survey(survey["facts"])
+    survey |= {key: again[key] for key in ("work", "rdma", "parts", "refusals")}
 
 
 def offer(cluster, count, capacity=63):
