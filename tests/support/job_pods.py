@@ -95,10 +95,11 @@ def playing(cluster, machine_of):
                 for pod in cluster.items(f"{PODS}?labelSelector=gpufleet.cluster/job-test")
                 if pod["spec"].get("nodeName")
             ]
+            partners = _partners(pods)
             for pod in pods:
                 seen.setdefault(pod["metadata"]["name"], pod)
                 with suppress(LabError):  # it has gone meanwhile
-                    _advance(cluster, pod, pods, machine_of)
+                    _advance(cluster, pod, partners.get(pod["metadata"]["name"]), machine_of)
 
     thread = threading.Thread(target=play)
     thread.start()
@@ -113,7 +114,7 @@ def task_of(pod):
     return json.loads(pod["spec"]["containers"][0]["command"][-1])
 
 
-def _advance(cluster, pod, pods, machine_of):
+def _advance(cluster, pod, partner, machine_of):
     path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
     if "deletionTimestamp" in pod["metadata"]:
         cluster.call("DELETE", path, {"gracePeriodSeconds": 0})
@@ -127,7 +128,6 @@ def _advance(cluster, pod, pods, machine_of):
             {"status": {"phase": "Running", "podIP": f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"}},
         )
         return
-    partner = next((other for other in pods if _leads(pod, other) or _leads(other, pod)), None)
     if pod["status"]["phase"] != "Running" or machine.is_stalled or (task["ranks"] > task["cards"] and not partner):
         return
     reading = machine.reading(task["cards"], partner and machine_of(partner["spec"]["nodeName"]))
@@ -137,5 +137,10 @@ def _advance(cluster, pod, pods, machine_of):
     cluster.call("PATCH", f"{path}/status", {"status": status})
 
 
-def _leads(leader, other):
-    return task_of(other)["address"].partition(":")[0] == leader["status"].get("podIP")
+def _partners(pods):
+    """By the name of each pod of a pair, the other."""
+    by_address, partners = {pod["status"].get("podIP"): pod for pod in pods}, {}
+    for pod in pods:
+        if leader := by_address.get(task_of(pod)["address"].partition(":")[0]):
+            partners |= {pod["metadata"]["name"]: leader, leader["metadata"]["name"]: pod}
+    return partners

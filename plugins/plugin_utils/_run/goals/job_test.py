@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from ....module_utils._base.errors import GpuError
@@ -129,8 +130,12 @@ class JobTest(Goal):
             result["outcome"], result["reason"] = "not-measured", why.message.removeprefix("it was not measured: ")
         return Judged(survey, node, Verdict(findings), plugin_version(self.settings), None, None, job_test=result)
 
+    @cached_property
+    def _rail_jobs(self) -> dict[str, RailJob]:
+        return _rail_jobs(self.context)
+
     def _with_rails(self, host: str, tested: Tested) -> Tested:
-        if job := (self.run.recall("rails") or {}).get(host):
+        if job := self._rail_jobs.get(host):
             measured = self.run.recall("rail-readings", host) or "its host did not answer"
             if isinstance(measured, str):
                 message = f"its ports were not measured: {measured}"
