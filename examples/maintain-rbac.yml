@@ -12,6 +12,8 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, delete]}
   # Only for a node that comes back from maintenance with other cards.
   - {apiGroups: [""], resources: [configmaps], verbs: [create, patch]}
+  # Only for a node that goes on offering a resource after its plugin has gone.
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   # Only with gpu_stack: dra.
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [deletecollection]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get]}

@@ -71,6 +71,7 @@ def start_training():
     spec = {**job_spec(), "restartPolicy": "Never"}
     workers = spec | {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}}
     launcher = {**job_spec(A100, count=0), "restartPolicy": "Never"}
+    launcher["containers"][0]["command"] = ["sleep", "3600"]
     for name, pods, pod in (("workers", 2, workers), ("launcher", 1, launcher)):
         job = {"completionMode": "Indexed", "completions": pods, "parallelism": pods, "backoffLimit": pods}
         job["template"] = {"metadata": {"labels": TRAINING}, "spec": pod}

@@ -109,6 +109,15 @@ def test_a_roll_that_loses_the_api_server_is_finished_by_the_next_run(bystander)
     finish(gpu_validate_timeout=300, **change)
 
 
+def test_a_resource_that_kubelet_has_lost_track_of_does_not_stop_a_roll(bystander):
+    """It is left so when the API server is away at the moment at which kubelet gives up on its plugin."""
+    lost = {"status": {"capacity": {"nvidia.com/mig-4g.20gb": "2"}}}
+    kubectl("patch", "node", A100, "--subresource=status", "-p", json.dumps(lost))
+    wait_until(lambda: "mig-4g.20gb" in offers(A100), "kubelet to offer it")
+    finish(hosts={A100: {"gpu_mig": "all-3g.20gb", "gpu_replicas": 1}})
+    assert list(offers(A100)) == ["mig-3g.20gb"]
+
+
 def test_hand_edits_are_found_and_repaired_and_a_restart_is_none(provisioned):
     kubectl("delete", *PLUGIN)
     kubectl("patch", *GFD, "-p", '{"spec": {"template": {"spec": {"nodeSelector": {"no": "where"}}}}}')

@@ -113,6 +113,7 @@ class Rehearsal:
         self.of_run, self.in_survey = {}, {}
         monkeypatch.setattr(client, "POLL_SECONDS", 0.001)
         monkeypatch.setattr(node_control, "PAUSE_SECONDS", 0)
+        monkeypatch.setattr(node_control, "REPORT_SECONDS", 0)
         for name in names:
             add_toolkit(facts := self.facts.setdefault(name, working_record(["1eb8"], "580.95.05", name)))
             marks = wanted_marks(self.survey(name), "nvdp")

@@ -41,6 +41,7 @@ from .node_marks import (
 from .nvidia_workloads import program_of
 
 PAUSE_SECONDS = 120
+REPORT_SECONDS = 30  # kubelet reports every ten
 UPDATE_ATTEMPTS = 10
 
 
@@ -115,7 +116,12 @@ class NodeControl:
 
     def wait_until_withdrawn(self, name: str) -> None:
         """From then on no GPU pod is scheduled here, and whatever the Node offers later is fresh."""
-        offered = poll(lambda: self.offers(self.read(name)), lambda offered: not offered, PAUSE_SECONDS)
+        offered = self._offers_after(name, PAUSE_SECONDS)
+        if offered and not stack_of(self.read(name)).uses_claims:
+            # kubelet zeroes a resource once, five minutes after its plugin left. If the API server is away just then,
+            # the resource is offered for ever. A plugin that does run gets its capacity back at the next report.
+            self.kube.patch(f"{NODES}/{name}/status", {"status": {"capacity": dict.fromkeys(offered, "0")}})
+            offered = self._offers_after(name, REPORT_SECONDS)
         if offered:
             raise NodeError(
                 name,
@@ -181,6 +187,9 @@ class NodeControl:
             except ApiError as error:
                 if error.status != 409 or not attempts_left:
                     raise
+
+    def _offers_after(self, name: str, seconds: int) -> dict[str, int]:
+        return poll(lambda: self.offers(self.read(name)), lambda offered: not offered, seconds)
 
     def _wait_for_pods_to_stop(self, node: KubeObject, operands: Collection[str]) -> None:
         if left := poll(lambda: self.stack_pods(node, operands), lambda left: not left, PAUSE_SECONDS):
