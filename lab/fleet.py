@@ -34,6 +34,7 @@ class Node:
     compiles: bool = False  # DKMS compiles the real modules, which takes minutes
     kernel_update: bool = False  # the mirror also has a newer real kernel, under kernel-update
     bare: bool = False  # with swap on, and no container runtime or Kubernetes
+    older_kubernetes: bool = False  # the mirror, and /opt/images/older, also have the minor version before
 
     @property
     def address(self) -> str:

@@ -17,3 +17,13 @@
 
     - name: Read the node's intent and facts
       gpufleet.cluster.gpu_survey:
+
+# Only for work on the cluster itself.
+- name: Read the cluster's other hosts
+  hosts: "{{ query('gpufleet.cluster.run', 'others') }}"
+  become: true
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Read the node's intent and facts
+      gpufleet.cluster.gpu_survey:

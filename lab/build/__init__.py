@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import host, poses
+from lab import host, layout, poses
 from lab.build import containerd, debian, drivers, image_store, images, kernel_update, kubernetes, node_layer, toolkit
 from lab.fleet import Node
 from lab.process import in_parallel, run, step
@@ -67,6 +67,10 @@ def build_all(nodes: list[Node], programs: Path | None = None, real_toolkit: Pat
         if node.system in poses.KERNELS:
             install_on_host(RPM_TOOLS)
             installed.append(drivers.build_first_kernel(node.system))
+        if node.older_kubernetes:
+            older = kubernetes.older_programs()
+            installed.append(images.build_older_kubernetes(base, node_layer.build(default, DEFAULT_SUITE), older))
+            web[kubernetes.build_repository(runtime, older, layout.OLDER_KUBERNETES_VERSION)] = ""
         own = [*for_real_programs, *images_layers, node_layer.build(system, suite)]
         layers[node.name] = [*own, *installed, system / "root"]
         web[system / "mirror"] = "debian"
@@ -76,7 +80,7 @@ def build_all(nodes: list[Node], programs: Path | None = None, real_toolkit: Pat
     if any(node.kernel_update for node in nodes):
         web[kernel_update.build(default)] = "kernel-update"
     if any(node.bare for node in nodes):
-        web[kubernetes.build_repository(runtime)] = ""
+        web[kubernetes.build_repository(runtime, layout.CONDA / "bin", layout.KUBERNETES_VERSION)] = ""
     return Built(base, layers, _image_stores(nodes, [*images_layers, runtime, base]), web)
 
 

@@ -36,6 +36,17 @@ def build_kubernetes(base: Path) -> Path:
     return cached("kubernetes", "building the Kubernetes images", inputs, lambda layer: _kubernetes(layer, base))
 
 
+def build_older_kubernetes(base: Path, node_layer: Path, programs: Path) -> Path:
+    def build(layer: Path) -> None:
+        folder = layer / "opt/images/older"
+        _write_kubernetes(folder, base, programs, layout.OLDER_KUBERNETES_VERSION)
+        pause = {"/pause": node_layer / "usr/local/lib/lab/pause"}
+        _write_image(folder / "all", "pause", "3.10", pause, Entrypoint=["/pause"])
+
+    inputs: list[Path | str] = [Path(__file__), str(base), str(node_layer), str(programs)]
+    return cached("kubernetes-older-images", "building the older Kubernetes's images", inputs, build)
+
+
 def real_programs(folder: Path) -> Files:
     found = {f"/usr/bin/{name}": (folder / name).resolve() for name in REAL_PROGRAMS if (folder / name).is_file()}
     if not found:
@@ -55,22 +66,32 @@ def build_standin(base: Path, node_layer: Path, programs: Path | None = None) ->
 
 
 def _kubernetes(layer: Path, base: Path) -> None:
-    programs = layout.CONDA / "bin"
-    version = f"v{layout.KUBERNETES_VERSION}"
-    # conda-forge's programs are position-independent: they need the loader though they are static.
-    loader = {LOADER: base / LIBRARIES[1:] / Path(LOADER).name}
-    tags = dict.fromkeys(("kube-apiserver", "kube-controller-manager", "kube-scheduler"), version)
-    for name, tag in {**tags, "etcd": f"v{layout.ETCD_VERSION}"}.items():
-        _write_image(
-            layer / "opt/images/control-plane", name, tag, {f"/usr/local/bin/{name}": programs / name, **loader}
-        )
+    programs, folder = layout.CONDA / "bin", layer / "opt/images"
+    _write_kubernetes(folder, base, programs, layout.KUBERNETES_VERSION)
+    # From etcd 3.5 on, a program of this name restores a snapshot. Until then etcdctl did, by the same command.
+    (layer / "etcdutl").symlink_to("etcdctl")
+    sources = (programs / "etcd", programs / "etcdctl", layer / "etcdutl")
+    files = {f"/usr/local/bin/{source.name}": source for source in sources}
+    _write_image(folder / "control-plane", "etcd", f"v{layout.ETCD_VERSION}", files | _loader(base))
+    (layer / "etcdutl").unlink()
+
+
+def _loader(base: Path) -> Files:
+    """conda-forge's programs are position-independent: they need it though they are static."""
+    return {LOADER: base / LIBRARIES[1:] / Path(LOADER).name}
+
+
+def _write_kubernetes(folder: Path, base: Path, programs: Path, version: str) -> None:
+    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+        files = {f"/usr/local/bin/{name}": programs / name, **_loader(base)}
+        _write_image(folder / "control-plane", name, f"v{version}", files)
     iptables = _with_libraries(base, "/usr/sbin/xtables-legacy-multi", f"{LIBRARIES}/xtables")
     for name in ("iptables", "iptables-save", "iptables-restore"):
         iptables[f"/usr/sbin/{name}"] = base / "usr/sbin/xtables-legacy-multi"
     _write_image(
-        layer / "opt/images/all",
+        folder / "all",
         "kube-proxy",
-        version,
+        f"v{version}",
         {"/usr/local/bin/kube-proxy": programs / "kube-proxy", **iptables},
     )
 
@@ -103,7 +124,7 @@ def _with_libraries(base: Path, *paths: str) -> Files:
     linked = run("chroot", base, "ldd", *(f"/{file.relative_to(base)}" for file in binaries if not file.is_symlink()))
     for library in re.findall(r"=> (/\S+)", linked):
         files[f"{LIBRARIES}/{Path(library).name}"] = (base / LIBRARIES[1:] / Path(library).name).resolve()
-    return {**files, LOADER: base / LIBRARIES[1:] / Path(LOADER).name}
+    return files | _loader(base)
 
 
 def _is_elf(file: Path) -> bool:

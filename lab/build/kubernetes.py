@@ -1,12 +1,14 @@
 """Kubernetes's own programs: as a layer, and as packages with the names and shape of its repository."""
 
 import shutil
+import sys
 from pathlib import Path
 
 from lab import layout
 from lab.build import repositories
 from lab.build.cache import cached
 from lab.build.repositories import Package
+from lab.process import run
 
 SOURCE = layout.STANDINS / "kubernetes"
 PROGRAMS = ("kubelet", "kubeadm", "kubectl")
@@ -27,17 +29,26 @@ def build_layer() -> Path:
     return cached("kubelet", "copying Kubernetes's programs", INPUTS, build)
 
 
-def build_repository(runtime_layer: Path) -> Path:
+def older_programs() -> Path:
+    def build(folder: Path) -> None:
+        tools = ("env", f"PYTHONPATH={layout.PROJECT}", sys.executable, "-m", "lab.tools")
+        run(*tools, folder, layout.OLDER_KUBERNETES_VERSION)
+
+    return (
+        cached("kubernetes-older", "installing an older Kubernetes", [layout.OLDER_KUBERNETES_VERSION], build) / "bin"
+    )
+
+
+def build_repository(runtime_layer: Path, programs: Path, version: str) -> Path:
     def build(web: Path) -> None:
-        folder = web / f"kubernetes/v{layout.KUBERNETES_VERSION.rpartition('.')[0]}/deb"
-        version = f"{layout.KUBERNETES_VERSION}-1.1"
-        files: dict[str, dict[str, Path]] = {
-            name: {f"/usr/bin/{name}": layout.CONDA / "bin" / name} for name in PROGRAMS
-        }
+        folder = web / f"kubernetes/v{version.rpartition('.')[0]}/deb"
+        files: dict[str, dict[str, Path]] = {name: {f"/usr/bin/{name}": programs / name} for name in PROGRAMS}
         files["kubelet"]["/usr"] = SOURCE / "usr"
         files["kubernetes-cni"] = {"/opt/cni/bin": runtime_layer / "usr/lib/cni"}
         needs = {"kubelet": ["kubernetes-cni"]}
-        repositories.flat_apt(folder, [Package(name, version, files[name], needs.get(name, ())) for name in files])
+        packages = [Package(name, f"{version}-1.1", files[name], needs.get(name, ())) for name in files]
+        repositories.flat_apt(folder, packages)
         shutil.copy(repositories.signing_key() / "public", folder / "Release.key")
 
-    return cached("kubernetes-packages", "packing Kubernetes's programs", [*INPUTS, repositories.signing_key()], build)
+    inputs = [*INPUTS, version, repositories.signing_key()]
+    return cached("kubernetes-packages", "packing Kubernetes's programs", inputs, build)

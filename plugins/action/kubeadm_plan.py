@@ -9,9 +9,8 @@ from ..module_utils._base.errors import GpuError
 from ..module_utils._base.values import is_unset
 from ..module_utils._facts.kubeadm import Membership
 from ..plugin_utils._ansible.action import CLUSTER_PLAN, ArgumentSpec, TaskArgs, TaskResult, plain
-from ..plugin_utils._ansible.kubeadm_action import FACTS, HEAD, MEMBER, KubeadmAction, is_url
+from ..plugin_utils._ansible.kubeadm_action import HEAD, MEMBER, KubeadmAction, is_url
 from ..plugin_utils._ansible.output import show
-from ..plugin_utils._ansible.package_sources import install_packages
 from ..plugin_utils._cluster.fleet import refuse
 from ..plugin_utils._intent.settings import read_intent
 from ..plugin_utils._k8s.kubeconfig import is_saved
@@ -24,7 +23,6 @@ from ..plugin_utils._kubeadm.cluster_plan import (
     plan_lines,
 )
 from ..plugin_utils._kubeadm.config import check_settings, network_manifest
-from ..plugin_utils._kubeadm.endpoint import endpoint_of
 from ..plugin_utils._kubeadm.plan import Role, plan_member
 from ..plugin_utils._run.plan_report import DRIFT, write_plan_report
 
@@ -50,14 +48,12 @@ class ActionModule(KubeadmAction):
             )
         if "gpu_nodes" in self.variables["group_names"]:
             read_intent(self.settings, self.find_file)  # a mistake in the GPU variables also stops this part
-        archives = self.settings["kubeadm_cluster_image_archives"]
-        names = [endpoint.host] if (endpoint := endpoint_of(self.settings)) else []
-        facts: Membership = plain(self.ask_node(FACTS, image_archives=archives, names=names)["record"])
+        facts = self.read_membership()
         work = plan_member(facts, head, self._role(), self.settings)
         if "runtime" in work["steps"] and facts["programs"]["containerd"]:
             self.containerd_config("pause")  # a config that cannot be edited is refused before anything changes
         if job := work["details"].get("packages"):
-            install_packages(self, "kubernetes", job, probe=True)
+            self.install_kubernetes(job, probe=True)
         if "network" in work["steps"]:
             self._find_manifest()
         name = self.settings["gpu_node_name"] or facts["system"]["hostname"].lower()

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import base64
 import json
-import re
 from typing import ClassVar
 
 import yaml
@@ -13,18 +11,16 @@ from ..module_utils._base.errors import GpuError
 from ..module_utils._base.stored import HEADER
 from ..module_utils._facts.kubeadm import ADMIN, CONFIG, NETWORK_MARK
 from ..plugin_utils._ansible.action import ArgumentSpec, TaskArgs, TaskResult, plain
-from ..plugin_utils._ansible.kubeadm_action import MEMBER, KubeadmAction, is_url
+from ..plugin_utils._ansible.kubeadm_action import HEAD, MEMBER, KubeadmAction, is_url
 from ..plugin_utils._k8s.kubeconfig import reachable_at, save
 from ..plugin_utils._kubeadm.cluster_plan import Member
 from ..plugin_utils._kubeadm.config import init_documents, join_document, network_manifest
 from ..plugin_utils._kubeadm.containerd_support import check_containerd
+from ..plugin_utils._kubeadm.machine import read_file, run
 
 INVITATION, CLUSTER_PLAN = "__kubeadm_cluster_invitation", "__kubeadm_cluster_plan"  # registered by the role
-TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
 STEPS = ("runtime", "init", "network", "join", "kubeconfig")
 FILES = "gpufleet.cluster.managed_files"
-# kubeadm and kubectl talk only to the cluster. kubeadm would also copy a proxy into the control plane's pods.
-WITHOUT_PROXY = ("env", *(f"--unset={name}" for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")))
 
 
 class ActionModule(KubeadmAction):
@@ -56,13 +52,15 @@ class ActionModule(KubeadmAction):
         return {"changed": True}
 
     def _join(self) -> TaskResult:
-        document = join_document(self.settings, self._member["name"], plain(self.variables[INVITATION]["stdout"]))
+        command, advertised = plain(
+            [self.variables[INVITATION]["stdout"], self.variables[HEAD]["record"]["advertised_address"]]
+        )
+        document = join_document(self.settings, self._member["name"], command, advertised)
         self._run("kubeadm", "join", "--config", "/dev/stdin", stdin=json.dumps(document))
         return {"changed": True}
 
     def _kubeconfig(self) -> TaskResult:
-        address = self.variables[CLUSTER_PLAN]["api_address"] or self._play_context.remote_addr
-        text = base64.b64decode(self.ask_node("ansible.builtin.slurp", src=ADMIN)["content"]).decode()
+        address, text = self.variables[CLUSTER_PLAN]["api_address"] or self.address, read_file(self, ADMIN).decode()
         save(self.settings["kubeadm_cluster_kubeconfig"], reachable_at(text, plain(address), always=True))
         return {"changed": True}
 
@@ -78,10 +76,7 @@ class ActionModule(KubeadmAction):
         return HEADER + str(yaml.safe_dump_all(documents))
 
     def _run(self, *command: str, stdin: str | None = None) -> str:
-        done = self.run_module_quietly("ansible.legacy.command", argv=[*WITHOUT_PROXY, *command], stdin=stdin)
-        if done.get("failed") or done["rc"]:
-            said = TOKEN.sub(r"\1.****", done.get("stderr") or done["msg"])[-1500:]
-            raise GpuError(
-                f"{' '.join(command[:2])} failed. The collection resets nothing, so fix this by hand: {said}"
-            )
-        return str(done["stdout"])
+        try:
+            return run(self, *command, stdin=stdin)
+        except GpuError as error:
+            raise GpuError(f"{error}\nThe collection undoes none of that, so fix it by hand.") from None

@@ -19,6 +19,7 @@ from ..plugin_utils._ansible.action import (
     TaskArgs,
     TaskResult,
     is_on_command_line,
+    plain,
     runs_for,
 )
 from ..plugin_utils._ansible.discovering import discover
@@ -29,7 +30,8 @@ from ..plugin_utils._intent.setting_types import ClusterSettings, Settings
 from ..plugin_utils._intent.settings import read_settings
 from ..plugin_utils._k8s.kubeconfig import reachable_at
 from ..plugin_utils._run.context import BORROWED, Context
-from ..plugin_utils._run.fleet_steps import FLEET_STEPS, GOALS
+from ..plugin_utils._run.fleet_steps import FLEET_STEPS, GOALS, kind_of_goal
+from ..plugin_utils._run.goal import Inventory
 from ..plugin_utils._run.goals.job_test import measure_rails, serve_rails
 from ..plugin_utils._run.goals.repair import Repair
 from ..plugin_utils._run.run import DROPPED, Run
@@ -46,6 +48,9 @@ ACTIVITIES = {
     "rebooting": "{host}: still waiting for its pods to leave",
     "rebooted": "{host}: still waiting for the API server",
     "partition": "{host}: still waiting for the GPU Operator's MIG manager",
+    "kubeadm": "{host}: kubeadm is still upgrading it",
+    "kubelet": "{host}: still waiting for its new kubelet",
+    "certificates": "{host}: still waiting for the control plane's pods",
     "test": "{host}: still testing its cards",
     "job-rounds": "The job test is still running",
     "job-test": "{host}: the job test is still running",
@@ -112,11 +117,12 @@ class ActionModule(SurveyAction):
     def _open(self, name: str, tags: list[str]) -> TaskResult:
         if self._task.get_play().strategy.rpartition(".")[2] not in ("linear", "debug", "mitogen_linear"):
             raise GpuError("The collection plans for all hosts at once. Set `strategy: linear` on this play.")
-        goal, variables = GOALS[name], self.variables
+        variables = self.variables
         try:
             settings = self.settings
         except GpuError:  # the survey says so, for each host
             settings = read_settings(lambda name: self.value_of(name) if name == "gpu_maintenance" else None)
+        goal = kind_of_goal(name, settings)
         # Under `serial`, each batch is a run of its own.
         waiting = set(variables["ansible_play_hosts"]) - set(variables["ansible_play_batch"])
         hosts = [str(host) for host in variables["ansible_play_hosts_all"] if host not in waiting]
@@ -145,7 +151,20 @@ class ActionModule(SurveyAction):
         )
         if may_borrow and (lender := lender_of(variables, self.value_of)):
             self._borrow_kubeconfig(run, lender)
+        if scope := goal.scope(Context(run, settings, show, self._display.warning), self._inventory()):
+            run.note("scope", scope)
         return {}
+
+    def _inventory(self) -> Inventory:
+        groups, version = self.variables["groups"], "kubeadm_cluster_version"
+        heads, gpu_nodes = plain(groups.get("control_plane", [])), set(groups.get("gpu_nodes", ()))
+        return Inventory(
+            control_plane=heads,
+            others=[str(host) for host in groups["all"] if host not in gpu_nodes],
+            members=plain(groups.get("gpufleet_kubeadm", [])),
+            kubernetes=plain(self.variables["hostvars"][heads[0]].get(version) if heads else None)
+            or self.value_of(version),
+        )
 
     def _note_unused(self, run: Run, settings: Settings) -> None:
         """Among other playbooks and roles, a later run may use them. The command's end then tells of those left."""

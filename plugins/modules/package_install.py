@@ -83,7 +83,8 @@ def main() -> None:
         keys = fetch_keys(manager, [Address(**fields) for fields in module.params["resolved"]], open_url)
         if module.check_mode or module.params["probe"]:
             resolution = rehearse(manager, part, job, keys)
-            module.exit_json(changed=bool(resolution.outcome.added), notes=resolution.warnings)
+            versions = resolution.request.exact
+            module.exit_json(changed=bool(resolution.outcome.added), notes=resolution.warnings, versions=versions)
         has_changed = change_driver(manager, job, keys) if part == "driver" else install(manager, part, job, keys)
         module.exit_json(changed=has_changed, notes=[])
     except GpuError as error:

@@ -148,7 +148,7 @@ PARSERS = {
     "toml handlers": (runtime(MicroK8s), TOML),
     "toml imports": (imports, TOML),
     "daemon.json": (runtime(Docker), '{"runtimes": {"nvidia": {"path": "a"}}, "default-runtime": "nvidia"}'),
-    "join command": (lambda text, _: join_document(settings(), "a", text), JOIN),
+    "join command": (lambda text, _: join_document(settings(), "a", text, None), JOIN),
     "quantity": (lambda text, _: amounts({"cpu": text}), "1.5e2Gi"),
     "manifest": (manifest, MANIFEST),
     "plugin config": (lambda text, _: planned(nvidia_device_plugin_config=text), PLUGIN_CONFIG),

@@ -110,7 +110,7 @@ class Rehearsal:
     def __init__(self, monkeypatch, *names):
         self.cluster, self.facts, self.variables = Cluster(), {}, {name: {} for name in names}
         self.faults, self.before, self.trace, self.parts, self.surveying = {}, {}, [], ["plugin"], {}
-        self.of_run, self.in_survey = {}, {}
+        self.of_run, self.in_survey, self.scope = {}, {}, {}
         monkeypatch.setattr(client, "POLL_SECONDS", 0.001)
         monkeypatch.setattr(node_control, "PAUSE_SECONDS", 0)
         monkeypatch.setattr(node_control, "REPORT_SECONDS", 0)
@@ -169,6 +169,7 @@ class Rehearsal:
         self.parts = self.surveying["parts"]
         self.context = opened(goal, list(map(self.survey, hosts)), chosen, self.cluster, tags, is_preview)
         self.run = self.context.run
+        self.run.note("scope", self.scope)
         fleet_steps.plan(self.context)
         return self.run
 

@@ -25,6 +25,8 @@ NETWORK_MARK = "/etc/kubernetes/gpufleet-network"  # there once the pod network 
 SYSCTL_FILE = "/etc/sysctl.d/90-gpufleet-kubernetes.conf"  # also marks a host as one that the role prepared
 SWAP_DROP_IN = "/etc/systemd/system/kubelet.service.d/gpufleet-swap.conf"
 ADMIN = KUBEADM_KUBECONFIG
+MANIFESTS = "/etc/kubernetes/manifests"
+KUBELET_ARGUMENTS = ("/etc/default/kubelet", "/etc/sysconfig/kubelet")
 PROGRAMS = ("containerd", "kubelet", "kubeadm", "kubectl")
 
 
@@ -47,7 +49,12 @@ class Membership(TypedDict):
     is_member: bool
     server_version: str | None  # on a control plane
     api_server: str | None  # on a control plane: the URL in its admin.conf
+    advertised_address: str | None  # on a control plane
+    etcd_folder: str | None  # on a control plane that runs its own etcd
     unknown_names: list[str]  # of those asked about, the ones that it cannot resolve
+    loopback_names: list[str]  # and those that lead back to it
+    has_cgroup_v2: bool
+    file_with_pause_flag: str | None  # one of the user's, that gives kubelet --pod-infra-container-image
     cgroup_driver: str | None  # of its kubelet
     has_swap: bool
     has_bridge_filter: bool  # the running kernel has br_netfilter
@@ -67,9 +74,8 @@ class ContainerdConfig(TypedDict):
 def read_membership(image_archives: Iterable[str], names: Iterable[str]) -> Membership:
     installed, is_member = read_installed(), Path("/etc/kubernetes/kubelet.conf").exists()
     authority = read_text("/etc/kubernetes/pki/ca.crt")
-    server = re.search(r"image: \S+:v([\d.]+)", read_text("/etc/kubernetes/manifests/kube-apiserver.yaml"))
-    api_server = re.search(r"(?m)^ +server: *(\S+)", read_text(ADMIN))
-    cgroup_driver = re.search(r"(?m)^cgroupDriver: *(\w+)", read_text("/var/lib/kubelet/config.yaml"))
+    addresses = {name: _addresses_of(name) for name in names}
+    with_flag = (path for path in KUBELET_ARGUMENTS if _find(r"^[^#\n]*(--pod-infra-container-image)", path))
     return {
         "system": {**read_system(), "package_manager": package_manager()},
         "platform": {"apt_faults": find_faults(read_sources(Path("/etc/apt")))},
@@ -79,10 +85,15 @@ def read_membership(image_archives: Iterable[str], names: Iterable[str]) -> Memb
         "other_cluster": _other_cluster(),
         "authority": digest(authority) if authority else None,
         "is_member": is_member,
-        "server_version": server[1] if server else None,
-        "api_server": api_server[1] if api_server else None,
-        "unknown_names": [name for name in names if not _resolves(name)],
-        "cgroup_driver": cgroup_driver[1] if cgroup_driver else None,
+        "server_version": _find(r"image: \S+:v([\d.]+)", f"{MANIFESTS}/kube-apiserver.yaml"),
+        "api_server": _find(r"^ +server: *(\S+)", ADMIN),
+        "advertised_address": _find(r"--advertise-address=(\S+)", f"{MANIFESTS}/kube-apiserver.yaml"),
+        "etcd_folder": _find(r"--data-dir=(\S+)", f"{MANIFESTS}/etcd.yaml"),
+        "unknown_names": [name for name, found in addresses.items() if not found],
+        "loopback_names": [name for name, found in addresses.items() if any(map(is_loopback, found))],
+        "has_cgroup_v2": Path("/sys/fs/cgroup/cgroup.controllers").exists(),
+        "file_with_pause_flag": next(with_flag, None),
+        "cgroup_driver": _find(r"^cgroupDriver: *(\w+)", "/var/lib/kubelet/config.yaml"),
         "has_swap": len(read_text("/proc/swaps").splitlines()) > 1,
         "has_bridge_filter": is_member or _has_module("br_netfilter"),
         "firewall": _firewall(),
@@ -100,6 +111,15 @@ def read_containerd_config() -> ContainerdConfig:
     return {"path": path, "text": read_file(path) or "", "surroundings": containerd.surroundings_of(path)}
 
 
+def is_loopback(host: str) -> bool:
+    return bool(re.fullmatch(r"127(\.\d+){3}|::1|localhost", host))
+
+
+def _find(pattern: str, path: str) -> str | None:
+    match = re.search(pattern, read_text(path), re.MULTILINE)
+    return match[1] if match else None
+
+
 def _has_module(name: str) -> bool:
     if Path("/sys/module", name).exists() or not (program := find_program("modprobe")):
         return True
@@ -113,11 +133,11 @@ def _firewall() -> str | None:
     return "ufw" if re.search(r"(?m)^ENABLED=yes", read_text("/etc/ufw/ufw.conf")) and find_program("ufw") else None
 
 
-def _resolves(name: str) -> bool:
+def _addresses_of(name: str) -> list[str]:
     try:
-        return bool(socket.getaddrinfo(name, None))
+        return [str(found[4][0]) for found in socket.getaddrinfo(name, None)]
     except OSError:
-        return False
+        return []
 
 
 def _other_cluster() -> str | None:

@@ -1,14 +1,17 @@
-"""What planning a kubeadm cluster and forming it share. The plan tries out what the steps then do."""
+"""A host as the work on a kubeadm cluster needs it. The plan tries out what the steps then do."""
 
 from __future__ import annotations
 
 from urllib.parse import urlsplit
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._facts.kubeadm import ContainerdConfig
+from ...module_utils._facts.kubeadm import ContainerdConfig, Membership
+from ...module_utils._packages.job import PackageJob
 from .._hostplan.containerd_toml import for_kubernetes
 from .._kubeadm.config import cgroup_driver
-from .action import HostAction, failure_of, plain
+from .._kubeadm.endpoint import endpoint_of
+from .action import HostAction, TaskResult, failure_of, plain
+from .package_sources import install_packages
 
 FACTS = "gpufleet.cluster.kubeadm_facts"
 HEAD, MEMBER = "__kubeadm_cluster_head", "__kubeadm_cluster_member"  # registered by the role
@@ -20,6 +23,19 @@ def is_url(manifest: str) -> bool:
 
 class KubeadmAction(HostAction):
     _requires_connection = True
+
+    @property
+    def address(self) -> str:
+        return str(self._play_context.remote_addr)
+
+    def read_membership(self) -> Membership:
+        archives = self.settings["kubeadm_cluster_image_archives"]
+        names = [endpoint.host] if (endpoint := endpoint_of(self.settings)) else []
+        facts: Membership = plain(self.ask_node(FACTS, image_archives=archives, names=names)["record"])
+        return facts
+
+    def install_kubernetes(self, job: PackageJob, probe: bool = False) -> TaskResult:
+        return install_packages(self, "kubernetes", job, probe)
 
     def containerd_config(self, pause_image: str) -> ContainerdConfig:
         """With the text that Kubernetes needs."""

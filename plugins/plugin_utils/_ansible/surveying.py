@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
@@ -16,14 +16,17 @@ from .._hostplan.mig_plan import boot_program
 from .._hostplan.node_plan import WATCHED_FILES, leave_rdma_alone, survey_node, survey_without_ssh
 from .._hostplan.runtime_config import MODULE as RUNTIME_MODULE
 from .._hostplan.runtime_config import wanted_text
-from .._hostplan.survey import BadInput, DeclaredOut, Survey, Surveyed, Unreachable
-from .._hostplan.work import Part
+from .._hostplan.survey import BadInput, DeclaredOut, Departure, Survey, Surveyed, Unreachable
+from .._hostplan.work import PARTS, Part
 from .._intent.intent import ONE_HOST_S_OWN, Intent, why_out_of_service
 from .._intent.portable import portable_intent
-from .._intent.setting_types import Settings
+from .._intent.setting_types import FLEET_WIDE, Settings
 from .._intent.settings import read_intent
+from .._kubeadm.member_survey import require_one_version, survey_member
+from .._nvidia.stacks import Stack
 from .._run.run import Run, Surveying
-from .action import HostAction, TaskResult, failure_of, plain, runs_for
+from .action import TaskResult, failure_of, plain, runs_for
+from .kubeadm_action import KubeadmAction
 from .package_sources import ask_for_upgrade, install_packages
 
 MAY_HAVE_SPACES = ("gpu_roll_until", "gpu_change_reason", "gpu_maintenance_reason")
@@ -48,7 +51,7 @@ def _declaration(host: str, value_of: Callable[[str], object], fleet: Collection
     )
 
 
-class SurveyAction(HostAction):
+class SurveyAction(KubeadmAction):
     @cached_property
     def current_run(self) -> Run:
         return Run.latest(runs_for(self.variables))
@@ -61,6 +64,20 @@ class SurveyAction(HostAction):
     def _gpu_nodes(self) -> Collection[str]:
         hosts: Collection[str] = self.variables["groups"].get("gpu_nodes", ())
         return hosts
+
+    @cached_property
+    def _lead(self) -> str | None:
+        """For a host outside gpu_nodes, the host whose settings for the whole cluster count."""
+        if "gpu_nodes" in self.variables["group_names"] or not (runs := Run.all_in(runs_for(self.variables))):
+            return None
+        run = runs[-1]
+        is_other = run.verdict is None and self.host_name in run.scope.get("others", ())
+        return run.opening["hosts"][0] if is_other else None
+
+    def value_of(self, name: str) -> Any:
+        if self._lead and name in FLEET_WIDE:
+            return plain(self.variables["hostvars"][self._lead].get(name))
+        return super().value_of(name)
 
     def run_module(self, name: str, **arguments: object) -> TaskResult:
         try:
@@ -103,25 +120,31 @@ class SurveyAction(HostAction):
 
     def survey_first(self) -> Survey:
         """Bad input fails no host here, so that a later step can name all such hosts in one message."""
-        host, how = self.host_name, self.current_run.opening["surveying"]
+        run, host = self.current_run, self.host_name
+        how, scope = run.opening["surveying"], run.scope
         try:
+            is_leaving = how.get("probes") == "removal" and self._note_departure()
             if declared := _declaration(host, self.value_of, self._gpu_nodes):
                 return declared
             for name in MAY_HAVE_SPACES if self.variables.get("_raw_params") else ():  # what Ansible cut off
                 if self.value_of(name):
                     raise GpuError(f"{name} may have been cut at a space. Quote it twice: -e \"{name}='...'\".")
             intent = read_intent(self.settings, self.find_file)
+            if run.opening["goal"] == "site" and set(PARTS) <= set(run.opening["tags"]):
+                require_one_version(self.settings, scope.get("kubernetes"))
         except GpuError as error:
             return BadInput(kind="bad-input", host=host, reason=str(error))
         if is_for_bundle := how.get("keeps_raw") == "first":
             self._note_inventory()
-        if not uses_ssh(how, self.settings):
+        if not uses_ssh(how, self.settings) or (how.get("only_others") and host not in scope["others"]):
             is_for_all = how.get("without_ssh") == "every GPU node"
             return survey_without_ssh(host, intent, self.value_of("ansible_host"), is_for_all)
         try:
             facts = self._read_for_a_bundle() if is_for_bundle else self.read_facts()
             survey = self._survey(facts, intent, how["parts"], how.get("adds_needed_parts", False))
             self._try_out(survey, how.get("probes"))
+            if is_leaving or scope.get("reads_members"):
+                survey["member"] = survey_member(self, scope.get("kubernetes"))
         except (AnsibleConnectionFailure, GpuError) as error:
             if how.get("must_answer"):
                 raise error.__cause__ if isinstance(error, NoAnswer) and error.__cause__ else error from None
@@ -130,6 +153,17 @@ class SurveyAction(HostAction):
             )
             return Unreachable(kind="unreachable", host=host, reason=f"{cause}: {' '.join(str(error).split())[:400]}")
         return survey
+
+    def _note_departure(self) -> bool:
+        if is_leaving := self.settings["gpu_uninstall_leave_cluster"]:
+            departure = Departure(
+                host=self.host_name,
+                node_name=self.settings["gpu_node_name"],
+                address=self.value_of("ansible_host"),
+                has_consent=self.settings["gpu_allow_disruption"],
+            )
+            self.current_run.note("departure", departure, self.host_name)
+        return is_leaving
 
     def declared_outside_the_run(self) -> list[DeclaredOut]:
         """Of the hosts that --limit leaves out. Their variables take a while to read."""
@@ -155,6 +189,8 @@ class SurveyAction(HostAction):
         return survey
 
     def _survey(self, facts: NodeRecord, intent: Intent, parts: list[Part], adds_needed_parts: bool) -> Surveyed:
+        if self._lead:  # the collection has nothing to do with any card that it may have
+            intent, parts = intent._replace(stack=Stack.PLUGIN, cards=None), []
         program = boot_program() if intent.mig else {}
         keeps_releases = self.current_run.opening["surveying"].get("keeps_releases", False)
         survey = survey_node(self.host_name, facts, intent, parts, program, adds_needed_parts, keeps_releases)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator
 
 from ...module_utils._base.errors import GpuError
@@ -11,7 +10,8 @@ from ...module_utils._runtime.runtimes import KUBELET_ROOT
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import ApiError, Kube
 from .._k8s.dra_api import API
-from .._k8s.objects import KubeObject, annotations_of
+from .._k8s.objects import annotations_of
+from .._k8s.versions import server_version
 from .._nvidia.dra import DRA_DRIVER, OLDEST_KUBERNETES
 from .._nvidia.stacks import Stack
 from .node_marks import RELEASE_LABEL
@@ -63,14 +63,9 @@ def dra_values(settings: ClusterSettings, chart_id: str, kubelet_roots: Collecti
     return merged(merged(suggested, own_values), required)
 
 
-def kubelet_version(node: KubeObject) -> tuple[int, ...]:
-    return _numbers(node.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", ""))
-
-
 def cluster_refusals(kube: Kube, namespace: str) -> Iterator[str]:
-    version = kube.call("GET", "/version")["gitVersion"]
-    if _numbers(version) < OLDEST_KUBERNETES:
-        yield too_old("the API server", _numbers(version))
+    if (version := server_version(kube)) < OLDEST_KUBERNETES:
+        yield too_old("the API server", version)
     elif not kube.get(f"{API}/v1"):
         yield "gpu_stack is dra, and the API server has turned resource.k8s.io/v1 off. Turn it on."
     else:
@@ -96,10 +91,6 @@ def _is_anothers(kube: Kube, path: str, owner: dict[str, str]) -> bool:
 def too_old(program: str, version: tuple[int, ...]) -> str:
     needed, found = (".".join(map(str, numbers)) for numbers in (OLDEST_KUBERNETES, version))
     return f"gpu_stack is dra, which needs Kubernetes {needed}, and {program} is {found}. Upgrade it first."
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
 def _value_at(values: Document, path: tuple[str, ...]) -> object:

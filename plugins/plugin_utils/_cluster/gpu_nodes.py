@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ...module_utils._base.record import Gpu, MigDevice, NodeRecord
-from .._hostplan.survey import DeclaredOut, WithoutSsh
+from .._hostplan.survey import DeclaredOut, Departure, WithoutSsh
 from .._k8s.objects import GPU_RESOURCE, KubeObject, annotations_of, gpu_resources, labels_of, name_of
 from .._k8s.scheduling import read_constraints
 from .._nvidia.gfd_labels import GfdLabels
@@ -56,7 +56,9 @@ def _is_for_virtual_machines(node: KubeObject) -> bool:
     return labels_of(node).get(f"{GPU}.workload.config", "").startswith("vm-")
 
 
-def match_by_name(surveys: Iterable[WithoutSsh | DeclaredOut], nodes: Iterable[KubeObject]) -> dict[str, KubeObject]:
+def match_by_name(
+    surveys: Iterable[WithoutSsh | DeclaredOut | Departure], nodes: Iterable[KubeObject]
+) -> dict[str, KubeObject]:
     """By host. With no facts there is no boot id to go by."""
     index: dict[str, list[KubeObject]] = defaultdict(list)
     for node in nodes:

@@ -60,6 +60,9 @@ class NodeControl:
     def read(self, name: str) -> KubeObject:
         return dict(self.kube.call("GET", f"{NODES}/{name}"))
 
+    def delete(self, name: str, uid: str | None) -> None:
+        self.kube.delete(f"{NODES}/{name}", {"preconditions": {"uid": uid}})
+
     def wait_for_api_server(self, name: str, seconds: int) -> None:
         """It may run on the node that has just booted, and forbids everything until it has read its own roles."""
 

@@ -73,10 +73,17 @@ class Plan:
         # A node that is out already goes first, so that no other joins it. Idle nodes go before busy ones.
         in_order = sorted(rolling, key=lambda host: (host not in self.out, host in self.busy))
         trials = {self.kinds[host]: host for host in reversed(in_order) if host not in self.out}.values()
-        self.rolling = sorted(in_order, key=lambda host: (host not in self.out, host not in trials))
+        first = [host for host in rolling if self.turns[host].goes_first]
+        self.rolling = sorted(in_order, key=lambda host: (host not in first, host not in self.out, host not in trials))
         own_nodes = {state.name for state in rolling.values()}
         others = {name: state for name, state in staying_out.items() if name not in own_nodes}
         if len(places_of(others)) >= self.batch:
             full = describe_full_budget(others, self.batch)
             self.obstacles += [(host, full) for host in rolling if host not in self.out]
+        elif len(places_of(others) | set(self.out.values())) >= self.batch:
+            blocked = (
+                f"it must go first, and a stopped roll has left {some(list(self.out))} out of service. "
+                "Finish that roll with kubeadm_cluster_version unset, or raise gpu_roll_batch."
+            )
+            self.obstacles += [(host, blocked) for host in first if host not in self.out]
         self.batch = max(1, self.batch - len(places_of(others)))

@@ -8,11 +8,11 @@ from ...module_utils._base.record import usable_cards
 from .._hostplan.survey import Surveyed, wanted_stack
 from .._k8s.objects import KubeObject, full_name, gpu_requests, has_claims, labels_of, name_of, owner
 from .._k8s.scheduling import read_constraints
+from .._k8s.versions import kubelet_version
 from .._nvidia.dra import FIRST_TO_SERVE_LIMITS
 from .._nvidia.gfd_labels import GfdLabels
 from .._nvidia.plugin_config import GPU, PREFIX
 from .disruption import belongs_to_node
-from .dra_release import kubelet_version
 from .fleet import some
 from .node_marks import PRESENT_LABEL, changes_stack
 

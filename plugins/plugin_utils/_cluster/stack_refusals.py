@@ -9,8 +9,9 @@ from ...module_utils._mig.solver import DISABLED
 from .._hostplan.survey import wanted_stack
 from .._k8s.daemon_placement import unmet_labels
 from .._k8s.objects import KubeObject, full_name, name_of
+from .._k8s.versions import kubelet_version
 from .._nvidia.dra import OLDEST_KUBERNETES
-from .dra_release import cluster_refusals, kubelet_version, too_old
+from .dra_release import cluster_refusals, too_old
 from .fleet import Fleet
 from .gpu_operator.configs import OperatorConfigs
 from .gpu_operator.refusals import NO_OPERATOR, dangers, first_layouts_dangers, mismatches, nfd_master_dangers

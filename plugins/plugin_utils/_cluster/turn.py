@@ -19,6 +19,10 @@ ControllerStep = Literal[
     "cordon",
     "free",
     "unused",
+    "backup",
+    "kubeadm",
+    "kubelet",
+    "certificates",
     "test",
     "tried",
     "read",
@@ -60,6 +64,9 @@ class Turn(NamedTuple):
     pauses_toolkit: bool = False  # the GPU Operator's, which reads the driver's files only as it starts
     had_driver: bool = False
     tests_jobs: bool = False  # before its change and after
+    kubernetes: str | None = None  # the version that it is upgraded to
+    goes_first: bool = False  # no other node is changed before it, or without it
+    leaves_cluster: bool = False
     remedy: Remedy | None = None
     bus_ids: Sequence[str] = ()  # of the cards to reset
 

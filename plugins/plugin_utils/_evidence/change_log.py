@@ -15,6 +15,7 @@ from typing import Literal, TextIO, TypedDict
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.files import replace_file
 from ...module_utils._base.values import FALSE_WORDS, TRUE_WORDS, word
+from .._intent.state_folder import state_folder
 from .._k8s.client import poll
 
 FORMAT = 1  # fields may be added; it rises when one is removed or changes its meaning
@@ -55,10 +56,6 @@ class Entry(Author):
     packages: dict[str, Difference]
     planned_packages: dict[str, Difference]
     evidence: list[str]
-
-
-def state_folder() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "gpufleet").absolute()
 
 
 def log_path(setting: object) -> Path | None:

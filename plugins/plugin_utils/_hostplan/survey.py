@@ -10,6 +10,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from ...module_utils._base.record import NodeRecord
 from ...module_utils._base.values import Document
+from ...module_utils._facts.kubeadm import Membership
 from ...module_utils._packages.job import Upgrade
 from .._intent.intent import DrainMode, Hooks
 from .._nvidia.plugin_config import ConfigDocument
@@ -46,6 +47,23 @@ class DeclaredOut(TypedDict):
     node_name: str | None
     address: str | None
     of: int  # how many hosts gpu_nodes has
+
+
+class Departure(TypedDict):
+    """A host has gpu_uninstall_leave_cluster. This is all that is known of one whose machine is down."""
+
+    host: str
+    node_name: str | None
+    address: str | None
+    has_consent: bool
+
+
+class MemberSurvey(TypedDict):
+    """A host as a node of a kubeadm cluster, for work on that cluster itself."""
+
+    facts: Membership
+    offered: str  # the version that an upgrade would install; empty without one
+    obstacles: list[str]
 
 
 class StatedSharing(TypedDict):
@@ -113,6 +131,7 @@ class Surveyed(TypedDict):
     refusals: dict[Part, str]  # they stop a change, and are findings in a validation
     work: HostWork
     upgrade: NotRequired[Upgrade]  # what a patch would do
+    member: NotRequired[MemberSurvey]
     steps: list[str]  # of all parts
     disrupts: list[str]
     needs_idle_gpus: bool

@@ -109,9 +109,11 @@ class HostSettings(TypedDict):
     gpu_reboot_timeout: int
     gpu_smi_timeout: int
     gpu_uninstall_packages: bool
+    gpu_uninstall_leave_cluster: bool
     gpu_validate_ssh: bool
     kubeadm_cluster_enabled: bool
-    kubeadm_cluster_version: str
+    kubeadm_cluster_version: str | None
+    kubeadm_cluster_backups: str | None
     kubeadm_cluster_kubeconfig: str
     kubeadm_cluster_api_address: str | None
     kubeadm_cluster_endpoint: str | None

@@ -11,10 +11,12 @@ from urllib.parse import urlsplit
 import yaml
 
 from ...module_utils._base.errors import GpuError
+from ...module_utils._base.files import replace_file
 from ...module_utils._base.system_facts import digest
 from ...module_utils._base.values import Document
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+AUTHORITY = "certificate-authority-data"
 PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
@@ -80,7 +82,7 @@ def is_saved(path: str, authority: str | None) -> bool:
         return False
     try:
         clusters = (entry["cluster"] for entry in yaml.safe_load(file.read_bytes())["clusters"])
-        encoded = (cluster.get("certificate-authority-data", "") for cluster in clusters)
+        encoded = (cluster.get(AUTHORITY, "") for cluster in clusters)
         if authority in {digest(base64.b64decode(data).decode().strip()) for data in encoded}:
             return True
     except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
@@ -99,3 +101,15 @@ def save(path: str, kubeconfig: str) -> None:
         file.write_text(kubeconfig)
     except OSError as error:
         raise GpuError(f"kubeadm_cluster_kubeconfig: {file} cannot be written: {error.strerror}.") from error
+
+
+def refresh(path: str, admin: str) -> None:
+    """Give a saved kubeconfig the administrator's new certificate. Its owner may have added other clusters to it."""
+    file, new = Path(path).expanduser().resolve(), yaml.safe_load(admin)
+    config, authority = yaml.safe_load(file.read_bytes()), new["clusters"][0]["cluster"][AUTHORITY]
+    clusters = {entry["name"] for entry in config["clusters"] if entry["cluster"].get(AUTHORITY) == authority}
+    users = {entry["context"]["user"] for entry in config["contexts"] if entry["context"]["cluster"] in clusters}
+    for entry in config["users"]:
+        if entry["name"] in users and entry["name"] == new["users"][0]["name"]:
+            entry["user"] = new["users"][0]["user"]
+    replace_file(str(file), yaml.safe_dump(config), 0o600)

@@ -9,7 +9,7 @@ from typing import TypedDict
 from .._intent.documents import fingerprint
 from .._intent.setting_types import Settings
 from .._intent.settings import read_settings
-from .config import API_VERSIONS, cgroup_driver, image_repository, network_manifest, version_of
+from .config import API_VERSIONS, HOSTS_OWN, cgroup_driver, image_repository, network_manifest, version_of
 from .endpoint import endpoint_of
 from .plan import MemberWork
 
@@ -83,9 +83,10 @@ def _head_choices(settings: Settings) -> dict[str, object]:
         "kubeadm_cluster_network": network_manifest(settings),
         "kubeadm_cluster_pod_subnet": settings["kubeadm_cluster_pod_subnet"],
         "kubeadm_cluster_api_address": settings["kubeadm_cluster_api_address"],
+        "kubeadm_cluster_backups": settings["kubeadm_cluster_backups"],
         **{
             f"kubeadm_cluster_config.{kind}": documents.get(kind) or {}
             for kind in API_VERSIONS
-            if kind != "JoinConfiguration"
+            if kind not in HOSTS_OWN
         },
     }

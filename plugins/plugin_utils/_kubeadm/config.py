@@ -7,10 +7,11 @@ import re
 from collections.abc import Mapping
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._base.values import Document, choice, merged, word
+from ...module_utils._base.values import Document, choice, is_unset, merged, word
 from ...module_utils._runtime.runtimes import CONTAINERD
 from .._intent.setting_types import Settings
-from .endpoint import endpoint_of
+from .._k8s.objects import only
+from .endpoint import endpoint_of, for_other_hosts
 
 API_VERSIONS = {
     "InitConfiguration": "kubeadm.k8s.io/v1beta4",
@@ -18,7 +19,10 @@ API_VERSIONS = {
     "KubeletConfiguration": "kubelet.config.k8s.io/v1beta1",
     "KubeProxyConfiguration": "kubeproxy.config.k8s.io/v1alpha1",
     "JoinConfiguration": "kubeadm.k8s.io/v1beta4",
+    "UpgradeConfiguration": "kubeadm.k8s.io/v1beta4",
 }
+HOSTS_OWN = ("JoinConfiguration", "UpgradeConfiguration")
+DEFAULT_VERSION = "1.35"  # of a new cluster, and never a reason to upgrade one
 FIRST_MINOR = 31  # the first to read v1beta4
 FLANNEL_SUBNET = "10.244.0.0/16"
 TOKEN_LIFE = "10m"
@@ -44,11 +48,16 @@ def check_settings(settings: Settings) -> None:
 
 
 def version_of(settings: Settings) -> str:
-    match = re.fullmatch(r"v?(1\.([0-9]{1,4})(\.[0-9]+)?)", word(settings["kubeadm_cluster_version"]))
+    return named_version(settings["kubeadm_cluster_version"]) or DEFAULT_VERSION
+
+
+def named_version(value: object) -> str | None:
+    if is_unset(value):
+        return None
+    match = re.fullmatch(r"v?(1\.([0-9]{1,4})(\.[0-9]{1,4})?)", word(value))
     if not match or int(match[2]) < FIRST_MINOR:
         raise GpuError(
-            f"kubeadm_cluster_version is {settings['kubeadm_cluster_version']!r:.60}. "
-            f"Write it like '1.35' or '1.35.2', from 1.{FIRST_MINOR} on."
+            f"kubeadm_cluster_version is {value!r:.60}. Write it like '1.35' or '1.35.2', from 1.{FIRST_MINOR} on."
         )
     return match[1]
 
@@ -87,13 +96,25 @@ def init_documents(settings: Settings, name: str, takes_jobs: bool, version: str
     return [_document(settings, kind, fields) for kind, fields in by_kind.items()]
 
 
-def join_document(settings: Settings, name: str, join_command: str) -> Document:
+def join_document(settings: Settings, name: str, join_command: str, advertised: str | None) -> Document:
     match = re.search(r"join (\S+) +--token (\S+) +--discovery-token-ca-cert-hash (\S+)", join_command)
     if not match:  # the text is not shown, as it may hold a token
         raise GpuError("The control plane gave no join command. Try `kubeadm token create --print-join-command`.")
-    endpoint, token, authority = match.groups()
+    endpoint, token, authority = for_other_hosts(match[1], advertised), match[2], match[3]
     discovery = {"bootstrapToken": {"apiServerEndpoint": endpoint, "token": token, "caCertHashes": [authority]}}
     return _document(settings, "JoinConfiguration", {"discovery": discovery, "nodeRegistration": _registration(name)})
+
+
+def upgrade_document(settings: Settings, version: str, is_head: bool) -> Document:
+    """kubeadm has not kept how the node was made, and would drop its patches and add the add-ons that it lacks."""
+    made = settings["kubeadm_cluster_config"].get("InitConfiguration" if is_head else "JoinConfiguration", {})
+    fields = only(made, "patches") | only(made.get("nodeRegistration", {}), "ignorePreflightErrors", "imagePullPolicy")
+    if is_head:
+        skipped = [phase for phase in made.get("skipPhases", ()) if phase.startswith("addon")]
+        fields |= {"kubernetesVersion": f"v{version}", "skipPhases": skipped}
+    return _document(
+        settings, "UpgradeConfiguration", {"apply" if is_head else "node": fields, **only(made, "timeouts")}
+    )
 
 
 def _registration(name: str) -> Document:

@@ -17,7 +17,7 @@ def check_containerd(release: list[int], kubernetes: str) -> list[str]:
     if minor >= FIRST_TO_NEED_CONTAINERD_2 and release < [2]:
         raise GpuError(
             f"Kubernetes {kubernetes} needs containerd 2, and this host has or would get {_dotted(release)}. "
-            "Install containerd 2 yourself or, for a new cluster, set kubeadm_cluster_version to "
+            "Install containerd 2 yourself, or set kubeadm_cluster_version to "
             f"1.{FIRST_TO_NEED_CONTAINERD_2 - 1} or lower."
         )
     oldest = max((oldest for first, oldest in OLDEST_RECOMMENDED.items() if first <= minor), default=release)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ...module_utils._base.errors import GpuError
-from ...module_utils._facts.kubeadm import Membership
+from ...module_utils._facts.kubeadm import Membership, is_loopback
 from .._intent.setting_types import Settings
 
 DNS_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*")
@@ -48,6 +48,27 @@ def check_endpoint(endpoint: Endpoint, facts: Membership, head: Membership) -> N
             f"it cannot resolve {endpoint.host}, which is kubeadm_cluster_endpoint. Add that name to DNS or to the "
             "hosts' /etc/hosts, with the control plane's address."
         )
+
+
+def for_other_hosts(address: str, advertised: str | None) -> str:
+    """kubeadm's join command has the address in admin.conf, which may have been edited to a loopback one."""
+    endpoint = _parse(address)
+    return (
+        str(endpoint._replace(host=advertised)) if endpoint and advertised and is_loopback(endpoint.host) else address
+    )
+
+
+def refuse_loopback(settings: Settings, facts: Membership, head: Membership) -> None:
+    """For a host that is to join. Its kubelet gets the cluster's own address, whichever one it joins by."""
+    in_config = settings["kubeadm_cluster_config"].get("ClusterConfiguration", {}).get("controlPlaneEndpoint")
+    endpoint = endpoint_of(settings) or _parse(str(in_config or ""))
+    if endpoint and (is_loopback(endpoint.host) or endpoint.host in facts["loopback_names"]):
+        raise GpuError(
+            f"the cluster's endpoint {endpoint.host} is a loopback address on this host, so it would not find the "
+            "control plane. Give kubeadm_cluster_endpoint an address or a name that leads there from every host."
+        )
+    if not endpoint and is_loopback(head["advertised_address"] or ""):
+        raise GpuError(f"the control plane advertises {head['advertised_address']}, which no other host can reach.")
 
 
 def _parse(text: str) -> Endpoint | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, TypedDict, cast
 
 from ...module_utils._base.errors import GpuError
@@ -15,7 +16,7 @@ from .._hostplan.work import Work, no_work
 from .._intent.setting_types import Settings
 from .config import cgroup_driver, network_manifest, version_of
 from .containerd_support import check_containerd
-from .endpoint import check_endpoint, endpoint_of
+from .endpoint import check_endpoint, endpoint_of, refuse_loopback
 
 Role = Literal["head", "control-plane", "worker"]  # the head is the first host of the control plane
 MemberStep = Literal["kernel", "swap", "swap-at-boot", "install", "hold", "runtime", "init", "join", "network"]
@@ -41,7 +42,7 @@ FILES = {
 # fstab is not the only source of swap: systemd turns on zram, and a GPT disk's swap partitions, by itself.
 SWAP_FILES = {SWAP_DROP_IN: f"{HEADER}[Service]\nExecStartPre=-swapoff --all\n"}
 SELINUX = "SELinux is enforcing, and kubeadm asks for permissive mode. Pods that use the host's files may be denied."
-NEVER_RESETS = "The collection never resets a node: take it out of that cluster yourself, or out of this inventory."
+TAKE_IT_OUT = "Take it out of that cluster yourself, or out of this inventory."
 
 
 def plan_member(facts: Membership, head: Membership, role: Role, settings: Settings) -> MemberWork:
@@ -58,6 +59,7 @@ def plan_member(facts: Membership, head: Membership, role: Role, settings: Setti
         if role == "head":
             steps["init"] = f"start a cluster at {endpoint}" if endpoint else "start a cluster"
         else:
+            refuse_loopback(settings, facts, head)
             steps["join"] = "join the cluster"
     is_own_cluster = "init" in steps or CONFIG in facts["files"]
     if role == "head" and is_own_cluster and NETWORK_MARK not in facts["files"]:
@@ -65,14 +67,23 @@ def plan_member(facts: Membership, head: Membership, role: Role, settings: Setti
     return work
 
 
+def kubernetes_job(facts: Membership, names: Sequence[str], version: str, others: Sequence[str] = ()) -> PackageJob:
+    """Each minor version has a repository of its own, which replaces the one before."""
+    manager, variable = str(facts["system"]["package_manager"]), "kubeadm_cluster_repository"
+    folder = f"/v{'.'.join(version.split('.')[:2])}/{'deb' if manager == 'apt' else 'rpm'}"
+    repository = Repository("kubernetes", variable, folder, variable, f"{folder}/{KUBERNETES_KEYS[manager]}")
+    record = cast(NodeRecord, facts)  # it has the parts of one that a package job reads
+    return package_job(record, names, version, [repository], others)
+
+
 def _refuse_strangers(facts: Membership, head: Membership, role: Role) -> None:
     has_a_cluster = facts["is_member"] or facts["authority"]
     if facts["other_cluster"]:
-        raise GpuError(f"it belongs to a {facts['other_cluster']} cluster. {NEVER_RESETS}")
+        raise GpuError(f"it belongs to a {facts['other_cluster']} cluster. {TAKE_IT_OUT}")
     if role == "head" and has_a_cluster and ADMIN not in facts["files"]:
-        raise GpuError(f"it belongs to another cluster, and is not its control plane. {NEVER_RESETS}")
+        raise GpuError(f"it belongs to another cluster, and is not its control plane. {TAKE_IT_OUT}")
     if has_a_cluster and facts["authority"] != head["authority"]:
-        raise GpuError(f"it belongs to another cluster. {NEVER_RESETS}")
+        raise GpuError(f"it belongs to another cluster. {TAKE_IT_OUT}")
     if role == "head" and facts["authority"] and not facts["server_version"]:
         raise GpuError("an earlier `kubeadm init` did not finish there. Run `kubeadm reset` yourself, then run again.")
     if role == "control-plane" and not facts["is_member"]:
@@ -142,13 +153,9 @@ def _plan_packages(work: MemberWork, facts: Membership, version: str) -> None:
         return
     if not manager or (others and manager != "apt"):
         raise GpuError("containerd is installed only on Debian and Ubuntu. Install it yourself, then run again.")
-    folder, variable = f"/v{'.'.join(version.split('.')[:2])}/", "kubeadm_cluster_repository"
-    kind, key = "deb" if manager == "apt" else "rpm", KUBERNETES_KEYS[manager]
     if not facts["has_bridge_filter"]:  # the bare name would bring a new kernel
         release, _plus, variant = facts["system"]["kernel"].partition("+")
         others.append(f"kernel{variant and '-'}{variant}-modules-extra-{release}")
-    repository = Repository("kubernetes", variable, folder + kind, variable, f"{folder}{kind}/{key}")
     work["steps"]["install"] = f"install {' and '.join([*others, 'Kubernetes'])} {version}"
     work["steps"]["hold"] = "hold Kubernetes's packages"
-    record = cast(NodeRecord, facts)  # it has the parts of one that a package job reads
-    work["details"]["packages"] = package_job(record, KUBERNETES, version, [repository], others)
+    work["details"]["packages"] = kubernetes_job(facts, KUBERNETES, version, others)

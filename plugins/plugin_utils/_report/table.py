@@ -38,7 +38,7 @@ def group_findings(findings: Sequence[NodeFinding]) -> list[Group]:
     """Errors first, and then the most widespread."""
     by_id = defaultdict(list)
     for finding in findings:
-        alone = finding["host"] if finding["id"] == "repair.fenced" else None  # each is a line for a card's vendor
+        alone = finding["node"] if finding["id"] == "repair.fenced" else None  # each is a line for a card's vendor
         by_id[finding["severity"], finding["id"], alone].append(finding)
     groups = map(Group, by_id.values())
     return sorted(groups, key=lambda group: (group.findings[0]["severity"] != "error", -len(group.hosts)))

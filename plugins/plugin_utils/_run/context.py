@@ -22,6 +22,7 @@ from .._intent.window import Window, read_window
 from .._k8s import claim
 from .._k8s.client import NODES, Kube
 from .._k8s.kubeconfig import chosen_cluster, describe_source
+from .._kubeadm.machine import Machine
 from .journal import Journal
 from .run import Run
 
@@ -32,7 +33,7 @@ CUT_SHORT = "its host stopped answering during the change, or a signal or a hook
 FOR_TIDYING = ("nvidia_device_plugin_namespace", "nvidia_device_plugin_release", "gpu_claim_timeout")
 
 
-class Host(Protocol):
+class Host(Machine, Protocol):
     """Each method raises GpuError if the host fails or does not answer."""
 
     @property

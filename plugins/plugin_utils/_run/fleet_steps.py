@@ -9,6 +9,7 @@ from .._cluster.fleet import Fleet, Refusal, refuse_bad_input, some
 from .._cluster.plan import CONSENT, Plan
 from .._evidence.change_log import log_path, require_writable
 from .._hostplan.survey import Survey
+from .._intent.setting_types import ClusterSettings
 from .._report.files import VARIABLE, report_paths
 from . import turns
 from .context import Context, Result
@@ -16,8 +17,9 @@ from .goal import Goal
 from .goals.burn_in import BurnIn
 from .goals.collect import Collect
 from .goals.job_test import JobTest
-from .goals.maintain import Maintain
+from .goals.maintain import RENEWAL, Maintain, kind_of_maintenance
 from .goals.reading import Discover, Exporter, Validate
+from .goals.renewal import Renewal
 from .goals.repair import Repair
 from .goals.site import HostRole, PluginRole, Site
 from .goals.uninstall import Uninstall
@@ -48,8 +50,12 @@ UNFINISHED = "its turn was not finished, as the roll lost another host or a hook
 VANISHED = "it stopped answering in the middle of its change"
 
 
+def kind_of_goal(name: str, settings: ClusterSettings) -> type[Goal]:
+    return Renewal if name == "maintain" and kind_of_maintenance(settings) == RENEWAL else GOALS[name]
+
+
 def goal_of(context: Context) -> Goal:
-    return GOALS[context.run.opening["goal"]](context)
+    return kind_of_goal(context.run.opening["goal"], context.settings)(context)
 
 
 def plan(context: Context) -> Result:
@@ -112,12 +118,12 @@ def _close(context: Context, failures: Mapping[str, str], ends_playbook: bool) -
 def live_hosts(context: Context) -> list[str]:
     """Those that Ansible has not failed."""
     dropped = {host for host, why in context.run.of_hosts("failure").items() if why in (DROPPED, VANISHED)}
-    return [host for host in context.run.opening["hosts"] if host not in dropped]
+    return [host for host in (*context.run.opening["hosts"], *context.run.others) if host not in dropped]
 
 
 def _plan(context: Context, goal: Goal) -> bool:
     """Return whether that has changed anything itself."""
-    run, surveys = context.run, context.run.surveys()
+    run, surveys = context.run, context.run.all_surveys()
     if isinstance(goal, Site) and not goal.changes_nodes:
         refuse_bad_input(surveys)
         if context.settings["gpu_plan_report_json"] or context.settings["gpu_fail_on_drift"]:
@@ -166,7 +172,7 @@ def _approved_plan(context: Context, goal: Goal, surveys: Sequence[Survey]) -> t
         else:
             context.show([*made.lines, "PLAN: nothing more to change" if made.beside else "PLAN: nothing to change"])
         has_cluster = goal.needs_cluster(surveys)
-        missed = left_out(surveys, fleet, made, has_cluster) if goal.needs_every_host else ()
+        missed = left_out(goal, surveys, fleet, made, has_cluster) if goal.needs_every_host else ()
         undone = {host: f"left out: {why}." for host, why in missed} | made.held
         made.require_consent(CONSENT + OR_SKIP if has_cluster else CONSENT)
         if made.has_work and context.is_preview:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from .._cluster.fleet import Fleet
 from .._cluster.node_state import Holder, NodeState
@@ -13,7 +13,16 @@ from .._hostplan.survey import Survey, Surveyed
 from .._intent.setting_types import ClusterSettings
 from .._k8s.objects import KubeObject
 from .context import Context, Result
-from .run import Surveying
+from .run import Scope, Surveying
+
+
+class Inventory(NamedTuple):
+    """What a goal may need of the inventory in order to choose its hosts."""
+
+    control_plane: list[str]
+    others: list[str]  # outside gpu_nodes
+    members: list[str]  # those with kubeadm_cluster_enabled
+    kubernetes: object  # kubeadm_cluster_version, as it was typed
 
 
 class Goal:
@@ -32,6 +41,11 @@ class Goal:
     @classmethod
     def surveying(cls, settings: ClusterSettings, tags: Sequence[str]) -> Surveying:
         return {"parts": []}
+
+    @classmethod
+    def scope(cls, context: Context, inventory: Inventory) -> Scope:
+        """Before any host is read."""
+        return {}
 
     @classmethod
     def may_need_cluster(cls, settings: ClusterSettings) -> bool:
@@ -57,6 +71,10 @@ class Goal:
     def finishes(self, state: NodeState) -> bool:
         """Whether it brings back a node that a stopped run left out, though it has no work there."""
         return state.is_left_out
+
+    def accounts_for(self, host: str) -> bool:
+        """Whether a host that is no Node, or cannot be read, is still as the goal asks."""
+        return False
 
     def around(self, turn: Turn) -> Turn:
         """For steps that go before and after the whole of a turn."""

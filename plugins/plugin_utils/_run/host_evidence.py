@@ -13,9 +13,10 @@ from ...module_utils._base.errors import GpuError
 from ...module_utils._facts.raw import BUG_REPORT, BugReport
 from .._evidence.archive import MAX_FILE_BYTES, write_archive
 from .._evidence.bundle import Bundle, HostEvidence, as_files, without_secrets
-from .._evidence.change_log import log_path, state_folder
+from .._evidence.change_log import log_path
 from .._hostplan.survey import Survey
 from .._intent.portable import NO_INTENT
+from .._intent.state_folder import state_folder
 from .._report.report_types import TIME_FORMAT
 from .context import Context, Host
 

@@ -55,7 +55,7 @@ def make_plan(goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet]:
     for survey in surveyed(surveys):
         if survey["host"] not in fleet.node_of and (turn := goal.work_without_node(survey)):
             plan.add(survey["host"], turns.in_service(turn, survey), turn.disrupts, plan_notes.rdma_warnings(survey))
-    plan.lines[:0] = [f"{host}: left out: {why}" for host, why in left_out(surveys, fleet, plan, has_cluster)]
+    plan.lines[:0] = [f"{host}: left out: {why}" for host, why in left_out(goal, surveys, fleet, plan, has_cluster)]
     if fleet.members:
         _Planner(goal, fleet, plan).plan_nodes()
     goal.plan_cluster(plan, fleet)
@@ -65,9 +65,13 @@ def make_plan(goal: Goal, surveys: Sequence[Survey]) -> tuple[Plan, Fleet]:
     return plan, fleet
 
 
-def left_out(surveys: Sequence[Survey], fleet: Fleet, plan: Plan, has_cluster: bool) -> Iterator[tuple[str, str]]:
+def left_out(
+    goal: Goal, surveys: Sequence[Survey], fleet: Fleet, plan: Plan, has_cluster: bool
+) -> Iterator[tuple[str, str]]:
     for survey in surveys:
         host = survey["host"]
+        if goal.accounts_for(host):
+            continue
         if survey["kind"] == "unreachable":
             yield host, survey["reason"]
         elif survey["kind"] != "surveyed" or host in plan.turns:
@@ -80,7 +84,7 @@ def left_out(surveys: Sequence[Survey], fleet: Fleet, plan: Plan, has_cluster: b
 
 def completed(goal: Goal, turn: Turn, survey: Surveyed, state: NodeState, disruption: Disruption) -> Turn:
     """With the steps around its work."""
-    has_plugin = goal.installs or is_withdrawable(survey, state.node)
+    has_plugin = (goal.installs and bool(survey["parts"])) or is_withdrawable(survey, state.node)
     policy = goal.context.installation.policy if wanted_stack(survey).is_operated else None
     turn = turn._replace(has_plugin=has_plugin, uses_mig_manager=bool(policy and policy.manages_mig_of(state.node)))
     if turn.rolls:
@@ -193,8 +197,9 @@ class _Planner:
                 plan.obstacles += [(host, reason) for host in restarting]
 
     def _refusals_of_turns(self) -> Iterator[tuple[str, str]]:
-        wants_job_test = self.goal.settings["gpu_roll_job_test"]
+        without_gpus = self.goal.run.others
         for host, turn in self.plan.turns.items():
+            wants_job_test = self.goal.settings["gpu_roll_job_test"] and host not in without_gpus
             if turn.rolls and not turn.has_plugin and turn.evicts != "no pod" and is_serving(self.state_of[host].node):
                 reason = "its GPUs are offered by a plugin that this collection does not run, and cannot stop."
                 yield host, f"{reason} If that is the GPU Operator's, set gpu_stack: operator."
@@ -233,9 +238,12 @@ class _Planner:
             plan.obstacles += [(host, problem) for host in staying]
 
     def _kind_of(self, survey: Surveyed) -> str | None:
-        """A new kernel or driver is tried on each kind of hardware. A node that only comes back proves nothing."""
+        """A new kernel or driver is tried on each kind of hardware. A node that only comes back proves nothing.
+
+        Nor does the control plane prove the upgrade of a worker.
+        """
         facts, turn = survey["facts"], self.plan.turns[survey["host"]]
-        if turn.evicts == "no pod" and self.state_of[survey["host"]].is_out_already:
+        if turn.goes_first or (turn.evicts == "no pod" and self.state_of[survey["host"]].is_out_already):
             return None
         if survey["work"]["driver"]["disrupts"] or any(step.id == "patch" for step in turn.steps):
             return " ".join(map(str, (facts["machine"], *sorted({card["pci_device"] for card in facts["pci"]}))))

@@ -32,6 +32,7 @@ NOT_OPENED = (
 )
 Fact = Literal[
     "opening",
+    "scope",
     "schedule",
     "verdict",
     "cluster",
@@ -71,6 +72,7 @@ HostFact = Literal[
     "bug-report",
     "intent",
     "address",
+    "departure",
     "rail-readings",
 ]
 
@@ -84,6 +86,7 @@ class Surveying(TypedDict):
     probes: NotRequired[Literal["change", "upgrade", "removal"]]  # what is tried out, so as to be refused early
     must_answer: NotRequired[bool]  # else a host that cannot be read stays in the play, to be reported
     without_ssh: NotRequired[Literal["where asked", "every GPU node"]]  # the first is by gpu_validate_ssh
+    only_others: NotRequired[bool]  # no host is read but those of the run's scope
     keeps_raw: NotRequired[Literal["first", "again"]]  # for a bundle: in the first reading, or in each later one
 
 
@@ -95,6 +98,14 @@ class Opening(TypedDict):
     tags: list[str]  # the parts that a role or site.yml is to work on, and `validate`
     surveying: Surveying
     began: NotRequired[float]  # when the first run of this ansible-playbook opened
+
+
+class Scope(TypedDict, total=False):
+    """For work on the cluster itself, which goes beyond the GPUs."""
+
+    others: list[str]  # the hosts to read beside gpu_nodes, as far as --limit allows
+    kubernetes: str  # the version that the inventory names
+    reads_members: bool
 
 
 class Schedule(TypedDict):
@@ -165,6 +176,16 @@ class Run:
         return opening
 
     @property
+    def scope(self) -> Scope:
+        return self.recall("scope") or Scope()
+
+    @property
+    def others(self) -> list[str]:
+        """The hosts of the run that are outside gpu_nodes. They take turns, and are not validated."""
+        outside = (host for host in self.scope.get("others", ()) if host not in self.opening["hosts"])
+        return [host for host in outside if self._path("survey", host).exists()]
+
+    @property
     def schedule(self) -> Schedule | None:
         schedule: Schedule | None = self.recall("schedule")
         return schedule
@@ -182,14 +203,20 @@ class Run:
         )
         shutil.rmtree(self.secrets)
 
-    @uncollected()
     def surveys(self) -> list[Survey]:
+        return self._surveys_of(self.opening["hosts"])
+
+    def all_surveys(self) -> list[Survey]:
+        return self._surveys_of([*self.opening["hosts"], *self.others])
+
+    @uncollected()
+    def _surveys_of(self, hosts: list[str]) -> list[Survey]:
         """A host on which a task has failed counts as unreachable: its facts are stale."""
         failures = self.of_hosts("failure")
         return [
             (host not in failures and self.recall("survey", host))
             or Unreachable(kind="unreachable", host=host, cause="task", reason=failures.get(host, NOT_READ))
-            for host in self.opening["hosts"]
+            for host in hosts
         ]
 
     def survey(self, host: str) -> Surveyed:

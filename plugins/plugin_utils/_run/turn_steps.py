@@ -29,7 +29,7 @@ from .._validate.checks.bus import lost_card_findings
 from .._validate.checks.host import host_findings
 from .._validate.checks.setup import HARDWARE_ONLY
 from .._validate.validation import validate
-from . import turns
+from . import kubeadm_steps, turns
 from .context import Context, Host, Result
 from .goals.burn_in import test_cards
 from .goals.owed_reboots import note_done
@@ -270,10 +270,10 @@ def keep_out(context: Context, host: Host, turn: Turn) -> Result:
 
 
 def leave(context: Context, host: Host, turn: Turn) -> Result:
-    """A node that has left no longer counts as out of service. One that is in maintenance keeps its cordon."""
+    """It no longer counts as out of service. One in maintenance, or about to be reset, keeps its cordon."""
     state = NodeState(context.control.read(turn.node))
     remove_marks(context.control, state.node)
-    context.roll().put_back(turn.node, stays_cordoned=state.maintenance is not None)
+    context.roll().put_back(turn.node, stays_cordoned=turn.leaves_cluster or state.maintenance is not None)
     return _let_go(context, host, turn)
 
 
@@ -297,6 +297,11 @@ TURN_STEPS: dict[str, Callable[[Context, Host, Turn], Result]] = {
     "rebooting": prepare_reboot,
     "rebooted": wait_after_reboot,
     "partition": have_manager_partition,
+    "backup": kubeadm_steps.back_up,
+    "kubeadm": kubeadm_steps.upgrade_with_kubeadm,
+    "kubelet": kubeadm_steps.upgrade_kubelet,
+    "certificates": kubeadm_steps.renew_certificates,
+    "reset-node": kubeadm_steps.reset_node,
     "test": test_cards,
     "tried": note_tried,
     "read": read_result,

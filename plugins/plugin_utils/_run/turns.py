@@ -14,7 +14,7 @@ from .._hostplan.work import works_of
 from .._k8s.objects import full_name, labels_of
 from .goal import turn_for
 
-CHANGING_THE_HOST = ("parts", "reboot", "patch", "reset", "test")
+CHANGING_THE_HOST = ("parts", "reboot", "patch", "reset", "test", "kubelet")
 HOOKS, INSTALLING = ("before", "after"), ("parts", "dcgm")
 
 
@@ -38,14 +38,14 @@ def in_service(turn: Turn, survey: Surveyed) -> Turn:
 
 
 def changes_host_in_service(turn: Turn) -> bool:
-    return not turn.rolls and any(step.id in INSTALLING for step in turn.steps)
+    return not turn.rolls and any(step.id in (*INSTALLING, "certificates") for step in turn.steps)
 
 
 def in_the_roll(turn: Turn, survey: Surveyed, state: NodeState, disruption: Disruption) -> Turn:
     hooks = survey["hooks"]
     work = [step for step in turn.steps if step.id != "kernel"]
     steps = [step for step in turn.steps if step.id == "kernel"]  # while the node still serves
-    if any(work["steps"].keys() & {"install", "hold"} for work in works_of(survey["work"])):
+    if turn.kubernetes or any(work["steps"].keys() & {"install", "hold"} for work in works_of(survey["work"])):
         steps.insert(0, Step("locks"))
     if hooks["before"] and not turn.ends_maintenance and turn.ending != "leave":
         steps.append(Step("before", [f"run {hooks['before']}"]))

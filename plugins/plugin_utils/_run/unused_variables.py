@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from .._hostplan.work import Part
+from .._hostplan.work import PARTS, Part
 from .._intent.setting_types import Settings
 from .._intent.settings import OPTIONS
 from .run import Opening
@@ -67,6 +67,8 @@ def _why_unused(name: str, given: Collection[str], opening: Opening) -> str | No
     parts = next((parts for starts, parts in PARTS_OF.items() if name.startswith(starts)), None)
     if parts and set(parts).isdisjoint(opening["surveying"]["parts"]) and goal != "collect":
         return f"this run does not plan the part {parts[0]}. site.yml does"
+    if name == "kubeadm_cluster_version" and not (goal == "site" and set(PARTS) <= set(opening["tags"])):
+        return "only site.yml upgrades a cluster, and only with no part left out by the tags"
     if name == "gpu_fail_on_drift" and not opening["is_preview"]:
         return "this run is no preview. Add --check"
     if goal == "validate" and "gpu_validate_bundle" in given and not name.startswith(WITH_A_BUNDLE):

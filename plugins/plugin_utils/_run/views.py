@@ -14,6 +14,10 @@ TITLES = {
     "cordon": "Cordon the node",
     "free": "Free the GPUs",
     "unused": "Make sure that the GPUs are still unused",
+    "backup": "Save the control plane's backup",
+    "kubeadm": "Upgrade with kubeadm",
+    "kubelet": "Upgrade kubelet",
+    "certificates": "Renew the certificates",
     "test": "Test the cards",
     "tried": "Note on the Node what was tried",
     "read": "Read the result",
@@ -77,6 +81,7 @@ def host_view(run: Run, host: str) -> dict[str, object]:
         "dcgm_packages": dcgm_packages(facts),
         "uses_mig_manager": bool(turn and turn.uses_mig_manager),
         "bus_ids": turn.bus_ids if turn else [],
+        "leaves_cluster": bool(turn and turn.leaves_cluster),
         "removal": plan_removal(facts, survey["remove_packages"]),
     }
 
@@ -104,6 +109,7 @@ def _with_rails(run: Run) -> list[str]:
 
 
 PLAYS: dict[str, Callable[[Run], list[str]]] = {
+    "others": lambda run: [host for host in run.scope.get("others", ()) if host not in run.opening["hosts"]],
     "planning": _one_host,
     "suspects": lambda run: (run.recall("repair") or {}).get("suspects", []),
     "in_service": lambda run: schedule["in_service"] if (schedule := run.schedule) else [],

@@ -100,7 +100,7 @@ gpu_drain_timeout: 600
 # Have a preview, which is a run with `--check`, fail if it finds anything to change.
 gpu_fail_on_drift: false
 
-# What `maintain.yml` does, `reboot`, `patch`, `out` or `in`.
+# What `maintain.yml` does, `reboot`, `patch`, `out`, `in` or `renew-certificates`.
 # gpu_maintenance:
 
 # Have `maintain.yml` reboot only the nodes where a kernel, a driver, a package or a card waits for it.
@@ -139,6 +139,9 @@ gpu_smi_timeout: 60
 
 # Whether `uninstall.yml` also removes the driver and toolkit packages that the collection installed.
 gpu_uninstall_packages: false
+
+# Whether `uninstall.yml` also takes the node out of a cluster that the collection made.
+gpu_uninstall_leave_cluster: false
 
 # The file on the controller that `collect.yml` writes. Unset means `gpufleet-bundle-DATE-TIME.tar.gz`.
 # gpu_collect_output:

@@ -142,7 +142,7 @@ argument_specs:
         type: bool
         default: false
       gpu_maintenance:
-        description: What `maintain.yml` does, `reboot`, `patch`, `out` or `in`.
+        description: What `maintain.yml` does, `reboot`, `patch`, `out`, `in` or `renew-certificates`.
         type: str
       gpu_maintenance_if_needed:
         description: Have `maintain.yml` reboot only the nodes where a kernel, a driver, a package or a card waits for it.
@@ -190,6 +190,10 @@ argument_specs:
         default: 60
       gpu_uninstall_packages:
         description: Whether `uninstall.yml` also removes the driver and toolkit packages that the collection installed.
+        type: bool
+        default: false
+      gpu_uninstall_leave_cluster:
+        description: Whether `uninstall.yml` also takes the node out of a cluster that the collection made.
         type: bool
         default: false
       gpu_collect_output:

@@ -35,6 +35,11 @@
       gpufleet.cluster.managed_files:
         absent: "{{ __gpu_node_removal.files }}"
 
+    - name: Reset the node, and delete its Node
+      gpufleet.cluster.run_step:
+        step: reset-node
+      when: __gpu_node_host.leaves_cluster
+
     - name: Read the result
       gpufleet.cluster.run_step:
         step: read

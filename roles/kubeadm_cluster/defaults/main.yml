@@ -4,8 +4,12 @@
 # Have `site.yml` first make this host a node. Set it for all hosts of the cluster.
 kubeadm_cluster_enabled: false
 
-# The version of a new cluster, like `"1.35"` or `"1.35.2"`. Later nodes get the control plane's.
-kubeadm_cluster_version: '1.35'
+# The cluster's version, like `"1.35"` or `"1.35.2"`. `site.yml` upgrades an older cluster to it. Unset, a new cluster
+# gets 1.35, and no cluster is upgraded.
+# kubeadm_cluster_version:
+
+# The folder on the controller for the control plane's backups. Unset means `~/.local/state/gpufleet/backups`.
+# kubeadm_cluster_backups:
 
 # Where the cluster's kubeconfig is saved on the controller. Another cluster's file is never overwritten.
 kubeadm_cluster_kubeconfig: ~/.kube/gpufleet-cluster.yml

@@ -18,9 +18,15 @@ argument_specs:
         type: bool
         default: false
       kubeadm_cluster_version:
-        description: The version of a new cluster, like `"1.35"` or `"1.35.2"`. Later nodes get the control plane's.
+        description: >-
+          The cluster's version, like `"1.35"` or `"1.35.2"`. `site.yml` upgrades an older cluster to it.
+          Unset, a new cluster gets 1.35, and no cluster is upgraded.
         type: str
-        default: "1.35"
+      kubeadm_cluster_backups:
+        description: >-
+          The folder on the controller for the control plane's backups.
+          Unset means `~/.local/state/gpufleet/backups`.
+        type: str
       kubeadm_cluster_kubeconfig:
         description: Where the cluster's kubeconfig is saved on the controller. Another cluster's file is never overwritten.
         type: path

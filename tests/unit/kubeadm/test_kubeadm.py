@@ -3,6 +3,7 @@ import json
 import tomllib
 
 import pytest
+import yaml
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.system_facts import digest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.kubeadm import (
@@ -15,13 +16,18 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.kubeadm im
 )
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.repositories import Repository
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hostplan.containerd_toml import for_kubernetes
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.kubeconfig import is_saved, save
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.kubeconfig import is_saved, refresh, save
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubeadm.cluster_plan import (
     describe_member,
     disagreements,
     plan_lines,
 )
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubeadm.config import check_settings, init_documents
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubeadm.config import (
+    check_settings,
+    init_documents,
+    join_document,
+    upgrade_document,
+)
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubeadm.plan import plan_member
 from support.cases import settings
 
@@ -37,7 +43,9 @@ BARE = {
     "containerd_release": [],
     "cgroup_driver": None,
     "api_server": None,
+    "advertised_address": None,
     "unknown_names": [],
+    "loopback_names": [],
     "has_swap": True,
     "has_bridge_filter": True,
     "firewall": None,
@@ -177,6 +185,7 @@ HEAD_ONLY = {
     "network": "none",
     "pod_subnet": "10.1.0.0/16",
     "api_address": "192.0.2.1",
+    "backups": "/backups",
     "config": {"KubeletConfiguration": {"maxPods": 50}},
 }
 PER_HOST = {
@@ -275,3 +284,62 @@ def test_a_kernel_without_br_netfilter_gets_its_own_extra_modules_or_is_refused(
 def test_selinux_is_a_warning():
     work = plan_member({**ROCKY, "enforces_selinux": True}, HEAD, "worker", settings())
     assert "SELinux" in "".join(work["details"]["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("given", "advertised", "used"),
+    [
+        ("127.0.0.1:6443", "192.0.2.1", "192.0.2.1:6443"),
+        ("localhost:8443", "192.0.2.1", "192.0.2.1:8443"),
+        ("[::1]:6443", "2001:db8::1", "[2001:db8::1]:6443"),
+        ("api.example.com:6443", "192.0.2.1", "api.example.com:6443"),
+    ],
+)
+def test_a_join_goes_to_the_control_plane_s_own_address_in_place_of_a_loopback_one(given, advertised, used):
+    command = f"kubeadm join {given} --token a.b --discovery-token-ca-cert-hash sha256:c"
+    document = join_document(settings(), "gpu01", command, advertised)
+    assert document["discovery"]["bootstrapToken"]["apiServerEndpoint"] == used
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"kubeadm_cluster_endpoint": "127.0.0.1"},
+        {"kubeadm_cluster_endpoint": "api.example.com"},
+        {"kubeadm_cluster_config": {"ClusterConfiguration": {"controlPlaneEndpoint": "localhost:6443"}}},
+    ],
+)
+def test_an_endpoint_that_leads_back_to_a_joining_host_is_refused(variables):
+    facts = {**BARE, "loopback_names": ["api.example.com"]}
+    assert "init" in plan_member(facts, facts, "head", settings(**variables))["steps"]
+    with pytest.raises(GpuError, match="is a loopback address on this host"):
+        plan_member(facts, HEAD, "worker", settings(**variables))
+
+
+def test_an_upgrade_keeps_the_patches_and_leaves_out_the_add_ons_that_the_cluster_was_made_without():
+    made = {"patches": {"directory": "/patches"}, "skipPhases": ["addon/kube-proxy", "mark-control-plane"]}
+    chosen = settings(kubeadm_cluster_config={"InitConfiguration": made})
+    assert upgrade_document(chosen, "1.35.1", is_head=True)["apply"] == {
+        "kubernetesVersion": "v1.35.1",
+        "patches": {"directory": "/patches"},
+        "skipPhases": ["addon/kube-proxy"],
+    }
+
+
+def test_a_saved_kubeconfig_gets_the_new_certificate_and_keeps_all_else(tmp_path):
+    def config(certificate, server):
+        return {
+            "clusters": [{"name": "ours", "cluster": {"certificate-authority-data": "YQ==", "server": server}}],
+            "contexts": [{"name": "ours", "context": {"cluster": "ours", "user": "admin"}}],
+            "users": [{"name": "admin", "user": {"client-certificate-data": certificate}}],
+        }
+
+    def with_another(own):
+        own["contexts"].append({"name": "reader", "context": {"cluster": "ours", "user": "reader"}})
+        own["users"].append({"name": "reader", "user": {"token": "theirs"}})
+        return own
+
+    save(path := str(tmp_path / "config"), yaml.safe_dump(with_another(config("old", "https://far"))))
+    refresh(path, yaml.safe_dump(config("new", "https://near")))
+    assert yaml.safe_load((tmp_path / "config").read_text()) == with_another(config("new", "https://far"))
+    assert (tmp_path / "config").stat().st_mode & 0o777 == 0o600

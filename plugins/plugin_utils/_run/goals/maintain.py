@@ -26,7 +26,8 @@ from ..verdicts import report_if_asked
 from . import owed_reboots
 from .site import inventory_turn
 
-KINDS = ("reboot", "patch", "out", "in")
+RENEWAL = "renew-certificates"  # which has a goal of its own
+KINDS = ("reboot", "patch", "out", "in", RENEWAL)
 
 
 class Maintain(Goal):

@@ -39,14 +39,17 @@ from ..._hostplan.work import PARTS
 from ..._intent.setting_types import ClusterSettings
 from ..._k8s.client import NODES
 from ..._k8s.objects import KubeObject, gpu_resources, labels_of, name_of
+from ..._k8s.versions import numbers
+from ..._kubeadm.config import named_version
 from ..._report.summary import summarise
 from ..._report.table import render
 from ..._validate.validation import validate
 from ..context import Context, Result
-from ..goal import Goal, turn_for
+from ..goal import Goal, Inventory, turn_for
 from ..journal import Subject
-from ..run import Schedule, Surveying
+from ..run import Schedule, Scope, Surveying
 from ..verdicts import report_if_asked, validate_and_publish
+from .upgrade import Upgrade, nodes_concerned
 
 
 class Site(Goal):
@@ -55,12 +58,31 @@ class Site(Goal):
         self.tags = self.run.opening["tags"]
         self.installs = "plugin" in self.tags
         self.changes_nodes = any(part in self.tags for part in PARTS)
+        self.upgrade: Upgrade | None = None
 
     @classmethod
     def surveying(cls, settings: ClusterSettings, tags: Sequence[str]) -> Surveying:
         # With the tag validate alone, every part is read and none is changed.
         parts = [part for part in PARTS if part in tags] or list(PARTS)
         return {"parts": parts, "adds_needed_parts": True, "keeps_releases": "plugin" not in parts, "probes": "change"}
+
+    @classmethod
+    def scope(cls, context: Context, inventory: Inventory) -> Scope:
+        """The cluster is asked first, so that a run with nothing to upgrade reads no more hosts."""
+        is_whole = all(part in context.run.opening["tags"] for part in PARTS)
+        try:
+            version = named_version(inventory.kubernetes) if is_whole else None
+        except GpuError:  # the survey says so
+            return {}
+        if version is None:
+            return {}
+        try:
+            nodes = {name_of(node).split(".")[0] for node in nodes_concerned(context.kube, numbers(version))}
+        except GpuError:  # the plan says so
+            nodes = set()
+        known = {*inventory.control_plane, *inventory.members}
+        others = [host for host in inventory.others if nodes and (host in known or host.lower().split(".")[0] in nodes)]
+        return {"kubernetes": version, "others": others, "reads_members": bool(nodes)}
 
     def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
         kube, installation = self.context.kube, self.context.installation
@@ -71,10 +93,15 @@ class Site(Goal):
                 "Point it at their cluster, or join them first. Nothing was changed."
             )
         refuse(stack_refusals(fleet, installation))
+        if version := self.run.scope.get("kubernetes"):
+            self.upgrade = Upgrade(self.context, fleet, numbers(version))
+            refuse(self.upgrade.refusals())
         return rival_installs(fleet.members, fleet.node_of, installation.foreign_daemonsets, kube)
 
     def work_for(self, survey: Surveyed, state: NodeState) -> Turn | None:
         turn = inventory_turn(survey, state)
+        if self.upgrade and self.upgrade.is_due(state):
+            turn = self.upgrade.with_steps(turn, survey, state)
         if survey["config"] is None or not (self.installs or is_withdrawable(survey, state.node)):
             return turn if turn.steps else None
         if gate := _gate_line(survey, state.node):
@@ -97,6 +124,8 @@ class Site(Goal):
             plan.lines.insert(0, f"left out by the tags: {', '.join(skipped)}")
         if self.installs and fleet.has_gpus:
             plan_cluster(plan, fleet, self.context.installation)
+        if self.upgrade:
+            self.upgrade.complete(plan)
         if "rdma" in self.tags:
             plan_rdma_offers(plan, fleet, self.context.installation)
 

@@ -15,33 +15,59 @@ from ..._cluster.removal import last_node_changes, release_removals, remains, re
 from ..._cluster.stack_refusals import operator_dangers
 from ..._cluster.turn import Step, Turn
 from ..._hostplan.removal_plan import plan_removal
-from ..._hostplan.survey import Surveyed
+from ..._hostplan.survey import Surveyed, surveyed
 from ..._intent.setting_types import ClusterSettings
 from ..._k8s.client import NODES, poll
-from ..._k8s.objects import labels_of, name_of
+from ..._k8s.objects import is_node_ready, labels_of, name_of
 from ..context import Result
 from ..goal import Goal, turn_for
 from ..run import Surveying
 from ..views import hosts_of
+from .leaving import Leaving
 
 NAMESPACE_SECONDS = 120
 
 
 class Uninstall(Goal):
     works_past = ("maintenance", "fence", "roll")
+    leaving: Leaving
 
     @classmethod
     def surveying(cls, settings: ClusterSettings, tags: Sequence[str]) -> Surveying:
         return {"parts": [], "probes": "removal"}
 
     def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
+        self.leaving = Leaving(self.context, fleet)
+        yield from self.leaving.refusals()
         for survey in () if fleet.members else self.run.surveys():
+            if self.accounts_for(survey["host"]):
+                continue
             if survey["kind"] == "unreachable":
                 yield survey["host"], f"{survey['reason'].rstrip('.')}."
             elif survey["kind"] != "out-of-service":
                 yield survey["host"], f"not a Node of the cluster in {self.context.kube.source}."
 
+    def accounts_for(self, host: str) -> bool:
+        return self.leaving.has_left(host)
+
     def work_for(self, survey: Surveyed, state: NodeState) -> Turn | None:
+        turn = self._cleaning(survey, state)
+        if survey["host"] not in self.leaving.hosts:
+            return turn
+        turn = turn or turn_for(survey, state, "")
+        steps = [*turn.steps, Step(None, ["reset the node with kubeadm, and delete its Node"])]
+        return turn._replace(
+            steps=steps,
+            reason="it is leaving the cluster",
+            rolls=True,
+            # A kubelet that is down ends no pod. The reset does.
+            evicts="all pods" if is_node_ready(state.node) else "no pod",
+            ending="leave",
+            disrupts=[*turn.disrupts, "take the node out of the cluster"],
+            leaves_cluster=True,
+        )
+
+    def _cleaning(self, survey: Surveyed, state: NodeState) -> Turn | None:
         removal = plan_removal(survey["facts"], survey["remove_packages"])
         lines = list(removal["steps"].values())
         turn = turn_for(survey, state, "uninstall.yml is removing the plugin")._replace(
@@ -66,12 +92,13 @@ class Uninstall(Goal):
         refuse(operator_dangers(fleet, self.context.installation, keeping_mig))
         plan.cluster = [change.title for change in self._release_removals(fleet, plan.rolling)]
         plan.lines += [f"cluster: {title}" for title in plan.cluster]
+        self.leaving.plan_the_dead(plan)
 
     def remove_releases(self) -> Result:
         """Before the hosts are cleaned, as some of the releases' pods need the toolkit in order to stop."""
         schedule, fleet = self.run.schedule, self._fleet()
         changes = self._release_removals(fleet, schedule["rolling"] if schedule and self.context.is_preview else [])
-        result = self._make(changes)
+        result = self._make([*Leaving(self.context, fleet).deletions(), *changes])
         self.context.journal.begin_turns(hosts_of(self.run, "cleaning"))
         return result
 
@@ -90,11 +117,12 @@ class Uninstall(Goal):
             NAMESPACE_SECONDS,
         )
         left = [f"cluster: {thing}" for thing in remains(installation)]
-        skipped = [host for host in self.run.opening["hosts"] if host not in fleet.node_of]
+        gone = set(self.run.names_with("departure")) - set(self.run.names_with("failure"))
+        skipped = [host for host in self.run.opening["hosts"] if host not in fleet.node_of and host not in gone]
         left += [
             f"{host}: everything, as it failed, is out of service or is not a Node of this cluster" for host in skipped
         ]
-        for survey in fleet.members:
+        for survey in (each for each in surveyed(self.run.surveys()) if each["host"] not in skipped):
             left += [f"{survey['host']}: {thing}" for thing in plan_removal(survey["facts"], False)["remains"]]
         context.show(["WHAT REMAINS", *(left or ["nothing"])])
         return {**result, "remains": left}, {}
@@ -104,6 +132,7 @@ class Uninstall(Goal):
 
     def _release_removals(self, fleet: Fleet, leaving_hosts: Sequence[str]) -> list[Change]:
         leaving = {name_of(fleet.node_of[host]) for host in leaving_hosts if host in fleet.node_of}
+        leaving |= set(map(name_of, Leaving(self.context, fleet).dead.values()))
         in_use = in_use_on(node for node in fleet.nodes if name_of(node) not in leaving)
         had_operator = any(involves_operator(survey, fleet.node(survey)) for survey in fleet.members)
         installation = self.context.installation

@@ -90,14 +90,19 @@ class _Dispatch:
         interrupted = run.of_hosts("interrupted").values()
         is_homeless = any(needs_nodes(job, sighting.jobs, time.time()) for job in interrupted)
         self.context.keep_jobs_off(is_homeless)
+        first = self.schedule["rolling"][0]
+        if run.progress(first)["put_off"] and (turn := run.turn(first)) and turn.goes_first:
+            self._put_off(left, f"{turn.node} must go first.")
+            return None
         crews = sighting.crews(list(left)[:batch])
         if is_homeless or any(crew.is_busy for crew in crews):  # a later node may have come free
             crews = sighting.crews(left)
         stuck = [(crew, why) for crew in crews if (why := sighting.obstacle(crew))]
         able = [crew for crew in crews if all(crew is not other for other, _why in stuck)]
-        moves = choose(able, batch, run.names_with("proven"))
+        leading = first if first in left and left[first].goes_first else None
+        moves = choose(able, batch, run.names_with("proven"), leading)
         # What is stuck may come free while others are changed, unless it holds a place or none is left.
-        late = [(crew, why) for crew, why in stuck if crew.cordoned or crew.is_out or not able]
+        late = [(crew, why) for crew, why in stuck if crew.cordoned or crew.is_out or not able or leading in crew.kinds]
         for crew in (*moves.wait, *moves.cordon):
             if crew.must_wait and (why := self._why_no_longer(crew, sighting.awaited(crew.hosts), left)):
                 late.append((crew, why))

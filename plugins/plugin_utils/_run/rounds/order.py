@@ -30,16 +30,19 @@ class Moves:
     give_way: list[Crew] = field(default_factory=list)  # cordoned and waiting, while another is free
 
 
-def choose(crews: Iterable[Crew], batch: int, proven: Collection[str]) -> Moves:
+def choose(crews: Iterable[Crew], batch: int, proven: Collection[str], first: str | None = None) -> Moves:
     """`proven` are the kinds of hardware on which a node has come through. The crews are in the plan's order.
 
     A crew is cordoned in one round and changed in a later one, so that it is judged by jobs that can no longer change.
+    While the host `first` is among them, it alone goes on.
     """
+    if first:
+        crews = [crew for crew in crews if first in crew.kinds]
     moves, places, on_trial = Moves(), set[str](), set[str]()
     is_gathering = False
     for crew in sorted(crews, key=lambda crew: _rank(crew, bool(proven))):
         has_place = crew.place in places or len(places) < batch
-        going = _going(crew, proven, on_trial) if has_place and not crew.must_wait else []
+        going = ([first] if first else _going(crew, proven, on_trial)) if has_place and not crew.must_wait else []
         if not has_place or not (going or crew.must_wait or crew.cordoned or crew.is_out):
             moves.give_way += [crew] if crew.cordoned else []
             continue

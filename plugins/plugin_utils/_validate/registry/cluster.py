@@ -8,8 +8,8 @@ CLUSTER = Section(
         "cluster.certificates-expire": Entry(
             "The certificates of a cluster that kubeadm made expire within 30 days. They last a year, and only an "
             "upgrade or a renewal extends them.",
-            "Run `kubeadm certs renew all` on each control plane, restart its static pods, and copy its new admin.conf "
-            "to wherever the old one was used.",
+            "If the collection made the cluster, run maintain.yml with gpu_maintenance=renew-certificates. Otherwise "
+            "run `kubeadm certs renew all` on each control plane, restart its static pods, and copy its admin.conf.",
             "warning",
         ),
         "cluster.kubeconfig-expires": Entry(

@@ -1,0 +1,89 @@
+"""The steps of a turn that have kubeadm change the host."""
+
+from __future__ import annotations
+
+import json
+
+from ...module_utils._base.errors import GpuError
+from ...module_utils._packages.installed import KUBERNETES
+from .._cluster.turn import Turn
+from .._k8s.client import poll
+from .._k8s.objects import is_node_ready
+from .._k8s.versions import dotted, kubelet_version, numbers, server_version
+from .._kubeadm import certificates
+from .._kubeadm.backup import save_backup
+from .._kubeadm.config import upgrade_document
+from .._kubeadm.machine import run
+from .._kubeadm.plan import kubernetes_job
+from .._kubeadm.upgrade import is_control_plane
+from .context import Context, Host, Result
+
+CHANGED: Result = {"changed": True}
+
+
+def back_up(context: Context, host: Host, turn: Turn) -> Result:
+    """etcd is asked through the API server, so only where the run has found that."""
+    facts = host.read_membership()
+    with_etcd = bool(turn.node and facts["etcd_folder"])
+    path = save_backup(host, _node_name(context, host, turn), with_etcd)
+    context.say(f"{host.host_name}: the control plane's backup is in {path}")
+    context.journal.update(context.journal.subject(host.host_name), evidence=[str(path)])
+    return CHANGED
+
+
+def upgrade_with_kubeadm(context: Context, host: Host, turn: Turn) -> Result:
+    version, facts = str(turn.kubernetes), host.read_membership()
+    is_head = is_control_plane(context.control.read(turn.node))
+    if not is_head and (server := server_version(context.kube)) < numbers(version):
+        raise GpuError(f"The control plane runs {dotted(server)}, and no kubelet may be newer. Run again.")
+    for archive in (path for paths in facts["image_archives"].values() for path in paths):
+        run(host, "ctr", "--namespace", "k8s.io", "images", "import", archive)
+    host.install_kubernetes(kubernetes_job(facts, ["kubeadm"], version))
+    config = json.dumps(upgrade_document(host.settings, version, is_head))
+    command = ("apply", "--yes") if is_head else ("node",)
+    run(host, "kubeadm", "upgrade", *command, "--config", "/dev/stdin", stdin=config)
+    if is_head:
+        certificates.refresh_kubeconfig(host)  # the upgrade has renewed them
+    return CHANGED
+
+
+def upgrade_kubelet(context: Context, host: Host, turn: Turn) -> Result:
+    """Last, so that a Node that reports the new version has had all of its upgrade."""
+    version, seconds = str(turn.kubernetes), context.run.survey(host.host_name)["reboot_timeout"]
+    host.install_kubernetes(kubernetes_job(host.read_membership(), KUBERNETES, version))
+    host.ask_node("ansible.builtin.systemd_service", name="kubelet", state="restarted", daemon_reload=True)
+
+    def trouble() -> str | None:
+        try:
+            node = context.control.read(turn.node)
+        except GpuError as error:  # a control plane's pods may restart with their kubelet
+            return str(error)
+        if (running := dotted(kubelet_version(node))) != version:
+            return f"Its Node still says {running}."
+        return None if is_node_ready(node) else "Its Node is not Ready."
+
+    if why := poll(trouble, lambda why: why is None, seconds):
+        raise GpuError(
+            f"kubelet {version} is not up after {seconds} s (gpu_reboot_timeout). {why} "
+            "Read `journalctl -u kubelet` there."
+        )
+    return CHANGED
+
+
+def renew_certificates(context: Context, host: Host, turn: Turn) -> Result:
+    certificates.renew(host, _node_name(context, host, turn))
+    context.say(f"{host.host_name}: the certificates are renewed, also in {certificates.refresh_kubeconfig(host)}")
+    return CHANGED
+
+
+def reset_node(context: Context, host: Host, turn: Turn) -> Result:
+    """Before its Node is deleted, or its kubelet would register again."""
+    if not context.is_preview:
+        run(host, "kubeadm", "reset", "--force")
+        context.control.delete(turn.node, turn.uid)
+    return CHANGED
+
+
+def _node_name(context: Context, host: Host, turn: Turn) -> str:
+    survey = context.run.survey(host.host_name)
+    return turn.node or survey["node_name"] or survey["facts"]["system"]["hostname"].lower()
