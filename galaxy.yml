@@ -20,18 +20,23 @@ build_ignore:
   - Makefile
   - ansible.cfg
   - benchmarks
+  - burn_in.yml
+  - collect.yml
   - collections
   - context
+  - discover.yml
   - execution-environment.yml
   - fit.yml
   - inventory
   - job_test.yml
   - lab
+  - maintain.yml
   - molecule
+  - playbooks/collections
   - pyproject.toml
+  - repair.yml
   - requirements-dev.txt
   - site.yml
   - tests
   - uninstall.yml
   - validate.yml
-  - collect.yml

@@ -3,6 +3,7 @@
 import pytest
 import yaml
 from support import examples
+from support.playbooks import typed
 from support.variables_page import PROJECT, ROLES
 
 
@@ -20,3 +21,11 @@ def test_an_internal_module_s_example_is_that_of_a_role_or_a_playbook():
     for example in internal.values():
         playbook = example[0].get("ansible.builtin.import_playbook")
         assert example in examples.of_roles().values() or playbook in playbooks
+
+
+@pytest.mark.parametrize("folder", [".", "playbooks"])
+def test_every_playbook_runs_from_a_checkout(folder, tmp_path):
+    parts = ("change", "require_hosts", "survey", "verdict")
+    names = [path.name for path in (PROJECT / "playbooks").glob("*.yml") if path.stem not in parts]
+    paths = " ".join(f"{folder}/{name}" for name in names)
+    typed(f"cd {PROJECT}; ansible-playbook -i inventory --syntax-check {paths}", str(tmp_path)).passed()
