@@ -7,23 +7,15 @@ from functools import cached_property
 from ..module_utils._base.errors import GpuError
 from ..plugin_utils._ansible.action import GpuAction, TaskArgs, TaskResult, runs_for
 from ..plugin_utils._ansible.output import show
-from ..plugin_utils._fit.cluster_reader import (
-    ClusterEvidence,
-    find_pod,
-    parse_pod_name,
-    read_cluster_policies,
-    read_dra_objects,
-)
-from ..plugin_utils._fit.dra.resources import add_gpu_devices
-from ..plugin_utils._fit.live_pod import explain_pod
+from ..plugin_utils._fit.cluster_reader import parse_pod_name
 from ..plugin_utils._fit.manifest import load_manifest, parse_manifest
-from ..plugin_utils._fit.nodes import Cluster, read_cluster
+from ..plugin_utils._fit.nodes import Cluster
+from ..plugin_utils._fit.questions import ask_about_manifest, ask_about_pod, ask_what_is_free
 from ..plugin_utils._fit.report import free_rows, largest_pods, render_free, render_pod, render_verdict
 from ..plugin_utils._fit.results import FitResult, PodVerdict, Verdict
-from ..plugin_utils._fit.verdict import judge
 from ..plugin_utils._intent.documents import read_file
 from ..plugin_utils._intent.settings import near_misses
-from ..plugin_utils._k8s.client import ACTIVE, NODES, PODS, Kube
+from ..plugin_utils._k8s.client import Kube
 from ..plugin_utils._run.context import Context
 from ..plugin_utils._run.run import Run
 
@@ -48,31 +40,20 @@ class ActionModule(GpuAction):
             return self._judge_manifest(path)
         if pod:
             return self._explain_pod(pod)
-        cluster = read_cluster(self.kube.items(NODES), self.kube.items(PODS, fieldSelector=ACTIVE))
-        add_gpu_devices(cluster, read_dra_objects(self.kube, for_claims=False))
-        return self._answer(cluster, None, [])
+        return self._answer(ask_what_is_free(self.kube), None, [])
 
     def _judge_manifest(self, path: str) -> TaskResult:
         try:
             manifest = parse_manifest(load_manifest(read_file(path)))
         except GpuError as error:
             raise GpuError(f"gpu_fit_manifest: {error}") from error
-        nodes = list(self.kube.items(NODES))  # first, so that bad credentials fail the run at once
-        policies = read_cluster_policies(self.kube, {workload.namespace for workload in manifest.workloads})
-        specs = [group.pod.spec for workload in manifest.workloads for group in workload.shape.groups]
-        policies.dra = read_dra_objects(self.kube, for_claims=any(spec.get("resourceClaims") for spec in specs))
-        verdict, cluster = judge(manifest, nodes, self.kube.items(PODS, fieldSelector=ACTIVE), policies)
+        verdict, cluster = ask_about_manifest(self.kube, manifest)
         return self._answer(cluster, verdict, render_verdict(verdict))
 
     def _explain_pod(self, given: str) -> TaskResult:
         namespace, name = parse_pod_name(given)
-        pod = find_pod(self.kube, namespace, name)
-        nodes, pods = self.kube.items(NODES), self.kube.items(PODS, fieldSelector=ACTIVE)
-        dra = read_dra_objects(self.kube, for_claims=bool(pod["spec"].get("resourceClaims")))
-        explanation, cluster = explain_pod(pod, nodes, pods, ClusterEvidence(self.kube), dra)
-        causes = "; also ".join(cause["cause"] for cause in explanation["causes"])
-        verdict: PodVerdict = {"fits": not causes, "reason": causes or explanation["summary"], "pod": explanation}
-        return self._answer(cluster, verdict, render_pod(explanation))
+        verdict, cluster = ask_about_pod(self.kube, namespace, name)
+        return self._answer(cluster, verdict, render_pod(verdict["pod"]))
 
     def _answer(self, cluster: Cluster, verdict: Verdict | PodVerdict | None, lines: list[str]) -> TaskResult:
         rows = free_rows(cluster.nodes, cluster.adds_tolerations)

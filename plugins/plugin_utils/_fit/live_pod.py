@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .._k8s.objects import KubeObject, condition, gpu_requests, is_active, labels_of, owner
 from .admission import without_hami_resources
-from .core_kinds import RECREATE
 from .dra.objects import DraObjects
 from .dra.resources import add_gpu_devices, count_claims
 from .fields import Field
+from .kinds.core import RECREATE
 from .nodes import Cluster, pod_name, read_cluster
 from .placed_pod import Evidence, explain_placed, quoted
 from .pod import parse_pod

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from ...module_utils._base.errors import GpuError
 from .._intent.documents import load_documents
 from .._nvidia.plugin_config import DNS_NAME, GPU
-from . import batch_kinds, core_kinds, ray_kinds, serving_kinds
 from .dra.objects import DRA_KINDS
 from .fields import Field
+from .kinds import batch, core, ray, serving
 from .misplaced import DECIDING, GPU_REQUEST, check_places
 from .policies import POLICY_KINDS, Policies, read_policies
 from .workload import Kind, Workload, api_group_of, gpus_needed
 
-KINDS = (*core_kinds.KINDS, *batch_kinds.KINDS, *ray_kinds.KINDS, *serving_kinds.KINDS)
+KINDS = (*core.KINDS, *batch.KINDS, *ray.KINDS, *serving.KINDS)
 COUNTED = ", ".join(dict.fromkeys(kind.name for kind in KINDS if kind.name != "Service")) + " and Knative's Service"
 MAX_GROUPS = 50
 # These may name GPUs or containers, and run no pod.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from .fields import Field
-from .pod import parse_pod
-from .workload import Group, Kind, Shape, Surge, suspension_notes, template_group
+from ..fields import Field
+from ..pod import parse_pod
+from ..workload import Group, Kind, Shape, Surge, suspension_notes, template_group
 
 JOB_KEYS = """
     activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode managedBy manualSelector maxFailedIndexes

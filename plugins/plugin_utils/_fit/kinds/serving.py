@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .core_kinds import deployment_surge, replicated_group, rolling_surge
-from .fields import Field
-from .pod import parse_pod, parse_template
-from .workload import Group, Kind, Shape, Surge, template_group
+from ..fields import Field
+from ..pod import parse_pod, parse_template
+from ..workload import Group, Kind, Shape, Surge, template_group
+from .core import deployment_surge, replicated_group, rolling_surge
 
 # Each of these is one container, written into a component of an InferenceService.
 MODEL_KEYS = (

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .fields import Field
-from .pod import parse_pod
-from .workload import Group, Kind, Shape, Surge, suspension_notes, template_group
+from ..fields import Field
+from ..pod import parse_pod
+from ..workload import Group, Kind, Shape, Surge, suspension_notes, template_group
 
 DEFAULT_SUBMITTER = {
     "name": "ray-job-submitter",

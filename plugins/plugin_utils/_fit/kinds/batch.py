@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from .._k8s.objects import KubeObject
-from .core_kinds import job_group
-from .fields import MAX_REPLICAS, Field
-from .pod import parse_pod, parse_template
-from .workload import Group, Kind, Shape, suspension_notes, template_group
+from ..._k8s.objects import KubeObject
+from ..fields import MAX_REPLICAS, Field
+from ..pod import parse_pod, parse_template
+from ..workload import Group, Kind, Shape, suspension_notes, template_group
+from .core import job_group
 
 REPLICA_SPECS = {
     "PyTorchJob": "pytorchReplicaSpecs",
