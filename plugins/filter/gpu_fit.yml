@@ -32,6 +32,9 @@ DOCUMENTATION:
           the manifest are checked.
         - For a manifest with resource claims, also the DeviceClass, ResourceSlice, ResourceClaim and
           ResourceClaimTemplate objects.
+        - For a job in a queue, or with a runtime, also the objects of Kueue, Volcano, KAI, Kubeflow Trainer or KServe,
+          each with its C(apiVersion), and the Namespace that a ClusterQueue selects. Without them the answer is
+          unknown, except for a scheduler's default queue and for a TrainJob that sets its nodes and their resources.
       type: list
       elements: dict
 EXAMPLES: |
@@ -53,7 +56,7 @@ RETURN:
         description: Where there is room; or why there is none, and what would fit.
         type: str
       unknown:
-        description: Why the answer cannot be known, as for a claim whose selector cannot be read. C(fits) is then false.
+        description: Why the answer cannot be known, as for a queue that cannot be read. C(fits) is then false.
         type: list
         elements: str
       depends_on_order:
@@ -63,7 +66,7 @@ RETURN:
         description: As C(fits), with no other pod on the cluster.
         type: bool
       reason_empty:
-        description: The reason for that.
+        description: The reason for that. It begins with C(it is not known) where that answer is unknown.
         type: str
       depends_on_order_empty:
         description: As C(depends_on_order), with no other pod on the cluster.

@@ -23,7 +23,16 @@ def admitted(pod: Pod, namespace: str, policies: Policies, cluster: Cluster) -> 
     pod = _with_runtime_class(_within_limits(pod, policies.limits_in(namespace)), policies)
     if cluster.adds_tolerations:
         pod = with_resource_tolerations(pod)
-    return without_hami_resources(pod, cluster)
+    return as_counted(pod, cluster)
+
+
+def as_counted(pod: Pod, cluster: Cluster) -> Pod:
+    """In terms of the nodes' resources, where another scheduler divides the cards."""
+    if share := pod.share:
+        for node in cluster.nodes:
+            node.add_share(share)
+        pod = replace(pod, claimed={share.resource: share.cards})
+    return _without_hami_resources(pod, cluster)
 
 
 def with_resource_tolerations(pod: Pod) -> Pod:
@@ -32,7 +41,7 @@ def with_resource_tolerations(pod: Pod) -> Pod:
     return replace(pod, constraints=pod.constraints._replace(tolerations=[*pod.constraints.tolerations, *added]))
 
 
-def without_hami_resources(pod: Pod, cluster: Cluster) -> Pod:
+def _without_hami_resources(pod: Pod, cluster: Cluster) -> Pod:
     asked = [name for name in HAMI_RESOURCES if name in pod.requests]
     if not asked or not cluster.has_hami:
         return pod

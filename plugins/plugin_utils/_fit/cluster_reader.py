@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import partial
 
 from ...module_utils._base.errors import GpuError
 from .._cluster.node_marks import CONFIG_LABEL
@@ -12,6 +13,7 @@ from .._k8s.client import ApiError, Kube, permission
 from .._k8s.dra_api import read_objects
 from .._k8s.objects import KubeObject, labels_of, name_of
 from .._nvidia.plugin_config import DNS_NAME
+from .custom_objects import CustomKind, Listing
 from .dra.objects import PLURALS, DraObjects, dra_objects
 from .fields import Field
 from .policies import Policies, read_policies
@@ -34,8 +36,36 @@ def read_cluster_policies(kube: Kube, namespaces: Iterable[str]) -> Policies:
         except ApiError as error:
             unread[kind] = _why_unread(error, path)
     policies = read_policies(found)
-    policies.unread = unread
+    policies.unread, policies.custom = unread, partial(read_custom_objects, kube)
     return policies
+
+
+def read_custom_objects(kube: Kube, kind: CustomKind, namespace: str) -> Listing:
+    """Any account may ask which APIs there are, so a cluster without the controller needs no permission for it."""
+    path = f"/apis/{kind.api_group}"
+    try:
+        for version in _versions(kube, kind.api_group):
+            path = f"{version}/namespaces/{namespace}/{kind.plural}" if namespace else f"{version}/{kind.plural}"
+            if (items := _unless_not_served(kube, path)) is not None:
+                return Listing({name_of(item): Field(item, f"{kind.name} {name_of(item)}:") for item in items})
+    except ApiError as error:
+        return Listing({}, _why_unread(error, path), is_refused=True)
+    return Listing({}, f"the cluster has no {kind.plural}.{kind.api_group}")
+
+
+def _versions(kube: Kube, api_group: str) -> list[str]:
+    if not api_group:
+        return ["/api/v1"]
+    return [f"/apis/{each['groupVersion']}" for each in (kube.get(f"/apis/{api_group}") or {}).get("versions") or ()]
+
+
+def _unless_not_served(kube: Kube, path: str) -> list[KubeObject] | None:
+    try:
+        return list(kube.items(path))
+    except ApiError as error:
+        if error.status != 404:
+            raise
+    return None
 
 
 def read_dra_objects(kube: Kube, for_claims: bool) -> DraObjects:

@@ -12,6 +12,10 @@ from ...module_utils._base.values import whole_number, word
 MAX_REPLICAS = 100_000
 
 
+def api_group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0].lower()
+
+
 @dataclass
 class Trail:
     """The paths that were looked at in one object. What is left over may be misplaced."""

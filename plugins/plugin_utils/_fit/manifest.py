@@ -8,20 +8,22 @@ from typing import NamedTuple
 from ...module_utils._base.errors import GpuError
 from .._intent.documents import load_documents
 from .._nvidia.plugin_config import DNS_NAME, GPU
+from .custom_objects import KAI, KUEUE, VOLCANO
 from .dra.objects import DRA_KINDS
-from .fields import Field
-from .kinds import batch, core, ray, serving
+from .fields import Field, api_group_of
+from .kinds import batch, core, ray, serving, train_job
 from .misplaced import DECIDING, GPU_REQUEST, check_places
 from .policies import POLICY_KINDS, Policies, read_policies
-from .workload import Kind, Workload, api_group_of, gpus_needed
+from .workload import Kind, Workload, gpus_needed
 
-KINDS = (*core.KINDS, *batch.KINDS, *ray.KINDS, *serving.KINDS)
+KINDS = (*core.KINDS, *batch.KINDS, *train_job.KINDS, *ray.KINDS, *serving.KINDS)
 COUNTED = ", ".join(dict.fromkeys(kind.name for kind in KINDS if kind.name != "Service")) + " and Knative's Service"
 MAX_GROUPS = 50
 # These may name GPUs or containers, and run no pod.
 IDLE_KINDS = (
     *POLICY_KINDS,
     *DRA_KINDS,
+    *train_job.RUNTIMES,
     "ConfigMap",
     "Secret",
     "Node",
@@ -29,11 +31,10 @@ IDLE_KINDS = (
     "Event",
     "CustomResourceDefinition",
 )
-IDLE_GROUPS = ("kueue.x-k8s.io", "scheduling.volcano.sh", "scheduling.x-k8s.io", "monitoring.coreos.com")
-RUNTIME_KINDS = ("ServingRuntime", "ClusterServingRuntime", "TrainingRuntime", "ClusterTrainingRuntime")
+IDLE_GROUPS = (KUEUE, VOLCANO, KAI, "scheduling.x-k8s.io", "monitoring.coreos.com")
+RUNTIME_KINDS = ("ServingRuntime", "ClusterServingRuntime")
 OWN_GROUPS = ("", "apps", "batch", "policy", "autoscaling")
 NVIDIA_DEVICE_CLASSES = ("gpu.nvidia.com", "mig.nvidia.com")
-QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
 
 class Manifest(NamedTuple):
@@ -41,6 +42,7 @@ class Manifest(NamedTuple):
     policies: Policies
     warnings: list[str]
     not_checked: list[str]
+    others: list[Field]  # the objects that run no pods
 
 
 class _Object(NamedTuple):
@@ -83,7 +85,8 @@ def parse_manifest(documents: object) -> Manifest:
         raise GpuError(f"The manifest {state}. It needs one of {COUNTED}.")
     if (templates := sum(len(workload.shape.groups) for workload in workloads)) > MAX_GROUPS:
         raise GpuError(f"The manifest has {templates} pod templates, and the limit is {MAX_GROUPS}. Split it.")
-    return Manifest(workloads, read_policies((found.kind, found.item) for found in others), warnings, not_checked)
+    policies = read_policies((found.kind, found.item) for found in others)
+    return Manifest(workloads, policies, warnings, not_checked, [found.item for found in others])
 
 
 def _objects(field: Field, list_kind: str = "", list_version: str = "") -> Iterator[_Object]:
@@ -157,7 +160,8 @@ def _names_gpus(value: object) -> bool:
 
 
 def _workload(kind: Kind, found: _Object, others: list[_Object]) -> tuple[Workload, list[str]]:
-    name, namespace = found.metadata("name"), found.metadata("namespace") or "default"
+    name = found.metadata("name") or found.metadata("generateName")
+    namespace = found.metadata("namespace") or "default"
     item = Field(found.item.value, f"{kind.name} {name:.100}".strip() + ":")
     item.has_no_keys_but("apiVersion kind")
     item.pass_over("status")
@@ -168,12 +172,10 @@ def _workload(kind: Kind, found: _Object, others: list[_Object]) -> tuple[Worklo
     notes = _follow_autoscaler(item, found, others)
     shape = kind.read(item)
     shape.notes += notes
-    if queue := metadata.at("labels").child(QUEUE_LABEL).text():
-        shape.not_checked.append(f"Kueue's queue {queue}")
     if any(key.endswith("exclusive-topology") for key in metadata.at("annotations").mapping()):
         shape.not_checked.append("exclusive placement by topology")
     unknown_keys = check_places(item, asks_for_gpus=bool(gpus_needed(shape.groups)))
-    return Workload(kind, namespace, name, found.metadata("uid"), shape), unknown_keys
+    return Workload(kind, namespace, name, found.metadata("uid"), shape, metadata.at("labels").mapping()), unknown_keys
 
 
 def _follow_autoscaler(item: Field, found: _Object, others: list[_Object]) -> list[str]:

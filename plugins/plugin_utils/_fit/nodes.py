@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ...module_utils._runtime.runtimes import HANDLER
 from .._cluster.node_marks import noted_access
-from .._cluster.nvidia_workloads import PLUGIN, TOOLKIT, program_in
+from .._cluster.nvidia_workloads import DRA, PLUGIN, RDMA, RDMA_PLUGINS, TOOLKIT, program_in
 from .._k8s.objects import (
     KubeObject,
     amounts,
@@ -22,9 +22,12 @@ from .._k8s.objects import (
 from .._k8s.runtime_class import needed_runtime_class
 from .._k8s.scheduling import REQUIRED
 from .._nvidia.gfd_labels import GfdLabels
+from .._nvidia.plugin_config import GPU
+from .kai_shares import Share
 from .results import Sharing
 
 SHARED = ".shared"
+RESERVATION = "-reservation/gpu-reservation-"  # in the name of a pod by which KAI holds a card that it divides
 # kubelet always reports these. A Node that was written without one sets no limit on it.
 UNLIMITED = dict.fromkeys(("cpu", "memory", "ephemeral-storage", "pods"), 1 << 62)
 # The services whose API servers run ExtendedResourceToleration, by the marks on their Nodes.
@@ -39,12 +42,25 @@ class Node:
     allocatable: Counter[str]
     used: Counter[str] = field(default_factory=Counter)
     holders: list[tuple[str, dict[str, int]]] = field(default_factory=list)
-    programs: dict[str, KubeObject] = field(default_factory=dict)  # the pods of NVIDIA's plugin and toolkit
+    programs: dict[str, KubeObject] = field(default_factory=dict)  # the pods of the plugins and the toolkit
     repelling_namespaces: set[str] = field(default_factory=set)  # those with a pod here that has an anti-affinity
 
     @property
     def free(self) -> Counter[str]:
         return self.allocatable - self.used
+
+    def lost(self, resource: str) -> int:
+        """The devices that its plugin knows, and does not offer."""
+        capacity = amounts((self.source.get("status") or {}).get("capacity"))
+        return max(capacity[resource] - self.allocatable[resource], 0) if "/" in resource else 0
+
+    def add_share(self, share: Share) -> None:
+        """The most that there can be room for: a card that KAI divides counts as free, however full it is."""
+        per_card = max(share.per_card(self.source), 1)  # a node whose cards will not do is still named as a cause
+        whole = [(name, gpus[GPU]) for name, gpus in self.holders if GPU in gpus and RESERVATION not in name]
+        self.allocatable[share.resource] = self.allocatable[GPU] * per_card
+        self.used[share.resource] = sum(cards for _name, cards in whole) * per_card
+        self.holders += [(name, {share.resource: cards * per_card}) for name, cards in whole]
 
     def sharing(self, resource: str) -> Sharing | None:
         # GFD's labels name a renamed resource without its suffix.
@@ -116,8 +132,15 @@ def _add_pod(node: Node, pod: KubeObject, requests: Counter[str]) -> None:
     if ((pod["spec"].get("affinity") or {}).get("podAntiAffinity") or {}).get(REQUIRED):
         node.repelling_namespaces.add(pod_name(pod).partition("/")[0])
     for container in pod["spec"].get("containers") or ():
-        if "name" in container and (program := program_in(container, pod)) in (PLUGIN, TOOLKIT):
+        if "name" in container and (program := _program(container, pod)) in (PLUGIN, TOOLKIT, DRA, RDMA):
             node.programs[str(program)] = pod
+
+
+def _program(container: KubeObject, pod: KubeObject) -> str | None:
+    if container["name"] == "compute-domains":  # the DRA driver may run with this container alone
+        return DRA
+    is_rdma = RDMA_PLUGINS.search(f"{container['name']} {container.get('image', '')}")
+    return RDMA if is_rdma else program_in(container, pod)
 
 
 def _allocatable(node: KubeObject) -> Counter[str]:

@@ -9,18 +9,20 @@ from typing import Protocol
 from ...module_utils._base.record import NodeRecord
 from .._cluster.node_marks import noted_access
 from .._cluster.nvidia_workloads import PLUGIN
-from .._k8s.objects import KubeObject, container_requests, gpu_requests, is_node_ready, only_gpus
+from .._k8s.objects import KubeObject, annotations_of, container_requests, gpu_requests, is_node_ready, only_gpus
 from .._k8s.runtime_class import misses_runtime_class
 from .._nvidia.visible_devices import hidden_devices
 from .._validate.known_lines import driver, toolkit
 from .._validate.known_logs import Circumstances, explain_log
+from .fields import Field
+from .kai_shares import DEFAULT_SCHEDULER, SET_SCHEDULER, read_share
+from .kubelet_refusals import VALIDATE, device_failure, rejection
 from .nodes import Node, pod_name
-from .pod import all_containers
+from .pod import all_containers, names_gpus
 from .results import Cause, PodExplanation, PodState
 from .words import listed
 
 STATES: dict[str, PodState] = {"Running": "running", "Failed": "failed", "Succeeded": "finished"}
-VALIDATE = "Run validate.yml to check the node."
 # A job's log may say anything. Only what tells of the driver or the toolkit is taken from it.
 GPU_LINES = {line.name for line in (*driver.LINES, *toolkit.LINES)}
 NO_DRIVER = re.compile(
@@ -28,26 +30,6 @@ NO_DRIVER = re.compile(
     r"|lib(cuda|nvidia-ml)\.so[.\d]*: cannot open shared object|No CUDA GPUs are available"
 )
 CPU_BUILD = re.compile(r"Torch not compiled with CUDA enabled|CUDA-enabled jaxlib is not installed")
-# kubelet's words when it turns away a pod that the scheduler sent.
-REJECTIONS = {
-    r"maximum request size for shared resources is 1": (
-        "the node's cards are shared, and the device plugin gives a container at most one share",
-        "Ask for 1, or select nodes whose cards are not shared.",
-    ),
-    r"no healthy devices present|cannot allocate unregistered device": (
-        "kubelet had no healthy GPU when it admitted the pod, as just after a reboot, before the device plugin is up",
-        f"Delete the pod: it is never started again. If its replacement fails too, the node is at fault. {VALIDATE}",
-    ),
-    r"requested number of devices unavailable|OutOfnvidia\.com/": (
-        "kubelet had fewer free GPUs than the pod asks for",
-        "Delete the pod. If it sets nodeName, use a nodeSelector, so that it waits its turn. "
-        f"If not, the node has lost a card. {VALIDATE}",
-    ),
-    r"Predicate NodeAffinity failed|^NodeAffinity": (
-        "the node's labels no longer match the pod's selector. Sharing adds -SHARED to nvidia.com/gpu.product",
-        "Compare the selector with `kubectl get node --show-labels`, correct it, and create the pod again.",
-    ),
-}
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 
 
@@ -118,11 +100,8 @@ class _Examination:
 
     def _rejection(self) -> Cause:
         said = quoted(f"{self.status['reason']}: {self.status.get('message', '')}")
-        for pattern, (cause, cure) in REJECTIONS.items():
-            if re.search(pattern, said):
-                return {"cause": f"{cause} ({said})", "cure": cure}
         unknown: Cause = {"cause": f"kubelet ended it ({said})", "cure": f"Create the pod again. {VALIDATE}"}
-        return self._known(said, has_started=True) or unknown
+        return rejection(said, self.pod, self.node) or self._known(said, has_started=True) or unknown
 
     def _node_faults(self) -> Iterator[Cause]:
         if self.node is None:
@@ -168,7 +147,8 @@ class _Examination:
 
     def _slow_start(self) -> Cause:
         if event := quoted(self.evidence.warning_event(self.pod)):
-            unknown: Cause = {"cause": f"kubelet cannot start it ({event})", "cure": self._describe()}
+            cure = "Mend what that names, and kubelet tries again. `journalctl -u kubelet` on the node has more."
+            unknown: Cause = {"cause": f"kubelet cannot start it ({event})", "cure": cure}
             return self._known(event, has_started=False) or unknown
         cause = "it has a node, and kubelet has not yet started its containers"
         return {"cause": cause, "cure": f"A large image or an init container can take minutes. {self._describe()}"}
@@ -202,6 +182,13 @@ class _Examination:
                 cure = "Name the claim under resources.claims of the container that needs a card."
                 yield {"cause": "it has a ResourceClaim, and no container uses it, so none gets a GPU", "cure": cure}
             return
+        if not gpu_requests(self.pod):
+            if names_gpus(self.spec):
+                return
+            if share := read_share(Field(annotations_of(self.pod), "metadata.annotations")):
+                if unread := share.unread_by(self.spec.get("schedulerName") or DEFAULT_SCHEDULER):
+                    yield {"cause": unread, "cure": SET_SCHEDULER}
+                return
         without = [container["name"] for container in self.spec["containers"] if not _gpus(container)]
         cure = "Put nvidia.com/gpu under resources.limits of the container that needs a card."
         if not gpu_requests(self.pod):
@@ -262,6 +249,8 @@ class _Examination:
                 )
 
     def _known(self, text: str, has_started: bool) -> Cause | None:
+        if cause := device_failure(text, self.pod, self.node):
+            return cause
         explanation = explain_log(text, self._circumstances(has_started))
         return {"cause": explanation.cause, "cure": explanation.cure} if explanation else None
 

@@ -11,6 +11,7 @@ from .._k8s.objects import GPU_RESOURCE, KubeObject, container_requests, name_of
 from .._k8s.scheduling import REQUIRED, Constraints
 from .constraints import POD_KEYS, parse_constraints
 from .fields import Field
+from .kai_shares import DEFAULT_SCHEDULER, SHARING_SCHEDULERS, Share, read_share
 from .misplaced import IN_A_CONTAINER
 
 CONTAINER_KEYS = """
@@ -24,7 +25,10 @@ CONTAINER_KEYS = """
 class Pod:
     spec: KubeObject  # its containers and amounts have been checked
     constraints: Constraints
+    labels: KubeObject
     annotations: KubeObject
+    scheduler: str
+    share: Share | None
     runtime_class: str
     is_partial: bool  # its controller fills in CPU and memory
     refusals: tuple[str, ...]  # why the API server would not create it
@@ -44,7 +48,11 @@ class Pod:
         """What keeps it off the Node, however much room there is."""
         if self.nodes is not None and name_of(node) not in self.nodes:
             return "its claim is allocated on another node"
-        return self.constraints.obstacle(node)
+        return self.constraints.obstacle(node) or (self.share.obstacle(node) if self.share else None)
+
+    @property
+    def asks_for_gpus(self) -> bool:
+        return bool(self.share or self.spec.get("resourceClaims")) or names_gpus(self.spec)
 
     def largest_request(self, resource: str) -> int:
         """Of one container."""
@@ -55,6 +63,11 @@ class Pod:
         sidecars = [container for container in self.containers if container.get("restartPolicy") == "Always"]
         lasting = pod_requests({"containers": [*self.spec["containers"], *sidecars]})
         return bool(only_gpus(self.requests)) and not only_gpus(lasting)
+
+
+def names_gpus(spec: KubeObject) -> bool:
+    """Under any plugin's name for them, such as volcano.sh/vgpu-number."""
+    return any(GPU_RESOURCE.fullmatch(name) or "gpu" in name.partition("/")[2] for name in pod_requests(spec))
 
 
 def all_containers(spec: KubeObject) -> list[KubeObject]:
@@ -80,10 +93,20 @@ def parse_pod(
     spec.pass_over("resourceClaims")
     _check_pod_resources(spec.at("resources"))
     refusals = [refusal for container in (*starting, *running) for refusal in _check_container(container)]
+    whole = {**spec.mapping(), "containers": [container.value for container in running]}
+    metadata, scheduler = metadata or Field(None, "metadata"), spec.at("schedulerName").text() or DEFAULT_SCHEDULER
+    # Beside a GPU limit, and away from KAI, these annotations are somebody's own notes.
+    is_read = scheduler in SHARING_SCHEDULERS or not (names_gpus(whole) or whole.get("resourceClaims"))
+    share = read_share(metadata.at("annotations")) if is_read else None
+    if share and names_gpus(whole):
+        refusals.append(f"a pod that asks KAI for both a whole GPU and {share.annotation}")
     return Pod(
-        spec={**spec.mapping(), "containers": [container.value for container in running]},
+        spec=whole,
         constraints=parse_constraints(spec),
-        annotations=metadata.at("annotations").mapping() if metadata else {},
+        labels=metadata.at("labels").mapping(),
+        annotations=metadata.at("annotations").mapping(),
+        scheduler=scheduler,
+        share=share,
         runtime_class=spec.at("runtimeClassName").text(),
         is_partial=is_partial,
         refusals=tuple(refusals),
@@ -146,7 +169,7 @@ def _not_checked(spec: Field, containers: list[Field]) -> list[str]:
         "host ports": any(port.at("hostPort").value or spec.at("hostNetwork").is_true() for port in ports),
         "volume claims": any(volume.mapping().keys() & {"persistentVolumeClaim", "ephemeral"} for volume in volumes),
         "scheduling gates": spec.at("schedulingGates").value,
-        f"the scheduler {scheduler}": scheduler not in ("", "default-scheduler"),
+        f"the scheduler {scheduler}": scheduler not in ("", DEFAULT_SCHEDULER),
         f"the priority class {priority}": priority,
     }
     return [name for name, is_used in uses.items() if is_used]

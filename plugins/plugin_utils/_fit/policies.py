@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .._k8s.objects import KubeObject, quantity
 from .._k8s.scheduling import Constraints
 from .constraints import parse_constraints
+from .custom_objects import Source, no_source
 from .dra.objects import DraObjects, dra_objects
 from .fields import Field
 from .pod import check_quantities
@@ -55,6 +56,7 @@ class Policies:
     runtime_classes: dict[str, RuntimeClass] = field(default_factory=dict)
     unread: Mapping[str, str] = field(default_factory=dict)  # the kinds that the cluster did not show, and why
     dra: DraObjects = field(default_factory=DraObjects)
+    custom: Source = no_source
 
     def with_those_of(self, manifest: Policies) -> Policies:
         """As they would be once the manifest is applied."""
@@ -64,6 +66,7 @@ class Policies:
             self.runtime_classes | manifest.runtime_classes,
             self.unread,
             self.dra.with_those_of(manifest.dra),
+            self.custom,
         )
 
     def quotas_in(self, namespace: str) -> list[Quota]:

@@ -12,7 +12,7 @@ from .._text.table import table_lines
 from .nodes import Node
 from .results import FreeRow, LargestPod, PodExplanation, Verdict
 from .warnings import NOT_CHECKED
-from .words import counted, listed, sentence
+from .words import NOT_KNOWN, counted, listed, sentence
 
 
 def free_rows(nodes: Sequence[Node], adds_tolerations: bool | None = None) -> list[FreeRow]:
@@ -55,7 +55,10 @@ def render_verdict(verdict: Verdict) -> list[str]:
         lines.append(f"  GPUs that it could use are held by {listed(verdict['held_by'], 5)}.")
     is_repeated = verdict["reason"].startswith(verdict["reason_empty"])
     why = "" if is_repeated else f" {sentence(verdict['reason_empty'])}"
-    lines.append(f"Fits on an empty cluster: {'yes' if verdict['fits_empty'] else 'no'}.{why}")
+    answer = "yes" if verdict["fits_empty"] else "no"
+    if verdict["reason_empty"].startswith(NOT_KNOWN):
+        answer, why = "unknown", f" {sentence(verdict['reason_empty'].removeprefix(NOT_KNOWN))}"
+    lines.append(f"Fits on an empty cluster: {answer}.{why}")
     lines += [sentence(update["reason"]) for update in verdict["rolling_updates"] if update["can_finish"]]
     return lines + _reservations(verdict["warnings"], verdict["not_checked"])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
-from .._k8s.objects import GPU_RESOURCE, gpu_resources, labels_of, only_gpus
+from .._k8s.objects import GPU_RESOURCE, labels_of, only_gpus
 from .._k8s.scheduling import Constraints, Requirement
 from .._nvidia.gfd_labels import GfdLabels
 from .._nvidia.plugin_config import GPU
@@ -26,7 +26,7 @@ def resources_meant(resource: str, nodes: Sequence[Node]) -> Iterator[str]:
     elif not is_offered:
         yield f"No node offers {resource}. {_what_is_offered(resource, nodes)}"
     if GPU_RESOURCE.fullmatch(resource):
-        sick = [node.name for node in nodes if _capacity(node, resource) > node.allocatable[resource]]
+        sick = [node.name for node in nodes if node.lost(resource)]
         if sick:
             yield f"On {listed(sick)}, some of {resource} is unhealthy and not offered. Run validate.yml to learn why."
 
@@ -45,10 +45,6 @@ def labels_meant(constraints: Constraints, nodes: Sequence[Node]) -> Iterator[st
         yield from renames
         if nodes and not is_met and not renames and not found.keys() & rule.values:
             yield _other_labels(rule, sorted(found), nodes)
-
-
-def _capacity(node: Node, resource: str) -> int:
-    return gpu_resources(node.source, "capacity").get(resource, 0)
 
 
 def _what_is_offered(resource: str, nodes: Sequence[Node]) -> str:

@@ -4,29 +4,34 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from .._k8s.objects import KubeObject, is_active, only_gpus, pod_requests
 from .admission import admitted
+from .custom_objects import NONE_GIVEN, CustomObjects
 from .dra.objects import DraObjects
 from .dra.resources import Claimed, add_gpu_devices, count_claims, resources_from_claims
+from .kai_shares import SET_SCHEDULER
 from .manifest import Manifest
 from .nodes import Cluster, Node, pod_name, read_cluster
 from .packing import Demand, Placement, Room, SearchLimitError, first_at_risk, pack, pack_greedily
 from .policies import POLICY_KINDS, Policies, Quota
+from .queues.ruling import Applicant, Ruling, Setting
+from .queues.rulings import rulings_on
 from .quota import idle_gpu_entries, quota_not_checked, quota_refusals, used_by, used_by_others
 from .reasons import what_would_fit, why_not
 from .results import GroupPlacement, Verdict
 from .rollout import Update, rolling_update
-from .warnings import NOT_CHECKED, warnings_for
-from .words import counted, listed, sentence
+from .warnings import ASKS_FOR_NO_GPU, NOT_CHECKED, warnings_for
+from .words import NOT_KNOWN, counted, listed, sentence
 from .workload import Group, Workload, gpus_needed
 
-NONE_GIVEN = "none were given"
 CHOICE = "but the scheduler may give one pod the very device that another needs"
+SHARE_DOUBT = (
+    "the nodes may have room for {}, but only the KAI scheduler knows whether it shares cards, and which are full"
+)
 WEBHOOKS = "what admission webhooks and policies change or refuse"
 
 
@@ -47,8 +52,15 @@ def judge(
 ) -> tuple[Verdict, Cluster]:
     """The workloads are judged together, as they would be applied."""
     policies = policies or Policies(unread=dict.fromkeys(POLICY_KINDS, NONE_GIVEN), dra=DraObjects(unread=NONE_GIVEN))
-    question = _Question(manifest, nodes, pods, policies.with_those_of(manifest.policies))
+    objects = CustomObjects(policies.custom, manifest.others)
+    manifest = manifest._replace(workloads=[_with_runtime(workload, objects) for workload in manifest.workloads])
+    question = _Question(manifest, nodes, pods, policies.with_those_of(manifest.policies), objects)
     return question.verdict(), question.cluster
+
+
+def _with_runtime(workload: Workload, objects: CustomObjects) -> Workload:
+    complete = workload.shape.with_runtime
+    return workload._replace(shape=complete(objects, workload.namespace)) if complete else workload
 
 
 def demand_of(group: Group, nodes: Sequence[Node]) -> Demand:
@@ -94,7 +106,12 @@ class _Question:
     """One manifest, put to one cluster."""
 
     def __init__(
-        self, manifest: Manifest, nodes: Iterable[KubeObject], pods: Iterable[KubeObject], policies: Policies
+        self,
+        manifest: Manifest,
+        nodes: Iterable[KubeObject],
+        pods: Iterable[KubeObject],
+        policies: Policies,
+        objects: CustomObjects,
     ) -> None:
         self.manifest, self.policies = manifest, policies
         self.namespaces = sorted({workload.namespace for workload in manifest.workloads})
@@ -105,32 +122,41 @@ class _Question:
         self.in_use = [used_by_others(quota, self.own_pods, self.neighbours) for quota in self.quotas]
         self.workloads, self.claimed = self._with_claims([self._admitted(workload) for workload in manifest.workloads])
         self.free = [node.free for node in self.cluster.nodes]
-        self.entries = [
-            entry for workload in self.workloads for entry in self._entries(workload, workload.shape.groups)
+        applicants = [Applicant(workload, list(filter(workload.owns, self.own_pods))) for workload in self.workloads]
+        self.rulings = rulings_on(applicants, Setting(objects, self.cluster.nodes, is_empty=False))
+        self.rulings_empty = rulings_on(applicants, Setting(objects, self.cluster.nodes, is_empty=True))
+        self.entries_empty = self._all_entries(self.rulings_empty)
+        self.workloads = [
+            workload.with_groups(ruling.groups) for workload, ruling in zip(self.workloads, self.rulings, strict=True)
         ]
+        self.entries = self._all_entries(self.rulings)
         self.groups = [entry.group for entry in self.entries]
         self.demands = [entry.demand for entry in self.entries]
 
     def verdict(self) -> Verdict:
         nodes = self.cluster.nodes
         room_now = find_room(self.groups, self.demands, nodes, self.free)
-        room_empty = find_room(self.groups, self.demands, nodes, [node.allocatable for node in nodes])
-        if room_empty.placement is None and room_now.placement is not None:  # the search met its limit
+        groups, demands = [entry.group for entry in self.entries_empty], [entry.demand for entry in self.entries_empty]
+        room_empty = find_room(groups, demands, nodes, [node.allocatable for node in nodes])
+        if room_empty.depends_on_order and room_empty.placement is None and room_now.placement:  # the search's limit
             room_empty = room_now
-        refusals = self._refusals(self.in_use)
+        refusals = self._refusals(self.in_use, self.rulings)
         now = _unless_refused(room_now, refusals)
-        empty = _unless_refused(room_empty, self._refusals([Counter() for _quota in self.quotas]))
+        refusals_empty = self._refusals([Counter() for _quota in self.quotas], self.rulings_empty)
+        empty = _unless_refused(room_empty, refusals_empty)
         held_by = holders(self.demands, nodes) if room_now.placement is None else []
         updates = [] if now.placement is None else self._updates()
         for update in updates:
             if update.blockers:
                 now, held_by = Answer(None, update.result["reason"]), update.blockers
-        unknown = self._unknown(now)
+        unknown = [] if refusals else self._unknown(now, self.rulings)
+        if self.claimed.depends_on_choice:
+            now, empty = _depending_on_choice(now), _depending_on_choice(empty)
         if unknown:
             now = Answer(None, "; ".join(unknown))
-            empty = now if self._unknown(empty) else empty
-        elif self.claimed.depends_on_choice:
-            now, empty = _depending_on_choice(now), _depending_on_choice(empty)
+        unknown_empty = [] if refusals_empty else self._unknown(empty, self.rulings_empty)
+        if unknown_empty:
+            empty = Answer(None, f"{NOT_KNOWN}{'; '.join(unknown_empty)}")
         would_fit = []
         if room_now.placement is None and not refusals and not unknown:
             would_fit = what_would_fit(self.groups, self.demands, self.free)
@@ -168,7 +194,7 @@ class _Question:
             group._replace(pod=admitted(group.pod, workload.namespace, self.policies, self.cluster))
             for group in workload.shape.groups
         ]
-        return workload._replace(shape=replace(workload.shape, groups=groups))
+        return workload.with_groups(groups)
 
     def _with_claims(self, workloads: Sequence[Workload]) -> tuple[list[Workload], Claimed]:
         own_pods = list(map(pod_name, self.own_pods))
@@ -176,18 +202,22 @@ class _Question:
         groups = [(workload.namespace, group) for workload in workloads for group in workload.shape.groups]
         claimed = count_claims(groups, self.cluster, self.policies.dra, own_pods)
         counted_groups = iter(claimed.groups)
-        shapes = [
-            replace(workload.shape, groups=list(islice(counted_groups, len(workload.shape.groups))))
-            for workload in workloads
-        ]
-        return [workload._replace(shape=shape) for workload, shape in zip(workloads, shapes, strict=True)], claimed
+        return [each.with_groups(list(islice(counted_groups, len(each.shape.groups)))) for each in workloads], claimed
 
-    def _unknown(self, answer: Answer) -> list[str]:
-        """A job that does not fit even without its claims needs no doubt."""
-        if answer.placement is not None:
-            return list(dict.fromkeys(self.claimed.unknown))
-        names = resources_from_claims(self.policies.dra) & gpus_needed(self.groups).keys()
-        return [f"Kubernetes may serve {name} from DRA's devices too, which is not counted" for name in sorted(names)]
+    def _unknown(self, answer: Answer, rulings: Sequence[Ruling]) -> list[str]:
+        """A job for which the nodes have no room needs no doubt, unless more room could come."""
+        if answer.placement is None:
+            names = sorted(resources_from_claims(self.policies.dra) & gpus_needed(self.groups).keys())
+            doubts = [f"Kubernetes may serve {name} from DRA's devices too, which is not counted" for name in names]
+            return doubts + [doubt for ruling in rulings if ruling.may_find_room for doubt in ruling.doubts]
+        doubts = [doubt for workload in self.workloads for doubt in workload.shape.unknown]
+        doubts += [doubt for ruling in rulings for doubt in ruling.doubts]
+        doubts += [SHARE_DOUBT.format(group.pod.share.title) for group in self.groups if group.pod.share]
+        return list(dict.fromkeys([*self.claimed.unknown, *doubts]))
+
+    def _all_entries(self, rulings: Sequence[Ruling]) -> list[_Entry]:
+        pairs = zip(self.workloads, rulings, strict=True)
+        return [entry for workload, ruling in pairs for entry in self._entries(workload, ruling.groups)]
 
     def _entries(self, workload: Workload, groups: Sequence[Group]) -> list[_Entry]:
         prefix = f"{workload.name or workload.kind.name} " if len(self.manifest.workloads) > 1 else ""
@@ -197,9 +227,14 @@ class _Question:
             if group.replicas
         ]
 
-    def _refusals(self, in_use: Sequence[Counter[str]]) -> list[str]:
-        invalid = [f"the API server will refuse {refusal}" for group in self.groups for refusal in group.pod.refusals]
-        return list(dict.fromkeys([*invalid, *self.claimed.impossible, *self._over_quota(self.entries, in_use)]))
+    def _refusals(self, in_use: Sequence[Counter[str]], rulings: Sequence[Ruling]) -> list[str]:
+        found = [f"the API server will refuse {refusal}" for group in self.groups for refusal in group.pod.refusals]
+        for pod in (group.pod for group in self.groups):
+            if pod.share and (unread := pod.share.unread_by(pod.scheduler)):
+                found.append(f"{unread}. {SET_SCHEDULER.rstrip('.')}")
+        found += [cause for workload in self.workloads for cause in workload.shape.impossible]
+        found += [*self.claimed.impossible, *self._over_quota(self.entries, in_use)]
+        return list(dict.fromkeys([*found, *(refusal for ruling in rulings for refusal in ruling.refusals)]))
 
     def _over_quota(self, entries: Sequence[_Entry], in_use: Sequence[Counter[str]]) -> Iterator[str]:
         for quota, used in zip(self.quotas, in_use, strict=True):
@@ -230,7 +265,7 @@ class _Question:
         nouns = [group.noun for workload in self.workloads for group in workload.shape.groups if group.replicas]
         return [
             {
-                "workload": f"{entry.workload.kind.name}/{entry.workload.name}",
+                "workload": f"{entry.workload.kind.name}/{entry.workload.name}".rstrip("/"),
                 "role": noun,
                 "nodes": {self.cluster.nodes[index].name: count for index, count in sorted(where.items())},
             }
@@ -238,8 +273,10 @@ class _Question:
         ]
 
     def _warnings(self, updates: Sequence[Update]) -> Iterator[str]:
-        if self.groups:
-            yield from warnings_for(self.groups, self.demands, self.cluster)
+        is_partial = any(workload.shape.unknown or workload.shape.impossible for workload in self.workloads)
+        for warning in warnings_for(self.groups, self.demands, self.cluster) if self.groups else ():
+            if warning != ASKS_FOR_NO_GPU or not is_partial:
+                yield warning
         for update in updates:
             if not update.result["can_finish"] and not update.blockers:
                 yield sentence(update.result["reason"])
@@ -266,6 +303,7 @@ class _Question:
         """What this manifest uses, as against what might be true of any."""
         features = [feature for group in self.groups for feature in group.pod.not_checked]
         features += [feature for workload in self.workloads for feature in workload.shape.not_checked]
+        features += [feature for ruling in self.rulings for feature in ruling.not_checked]
         return list(dict.fromkeys([*features, *self.manifest.not_checked]))
 
     def _not_checked(self, has_room: bool) -> Iterator[str]:

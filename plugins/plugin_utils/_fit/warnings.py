@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from .._k8s.objects import only_gpus, pod_requests
 from .._k8s.runtime_class import misses_runtime_class
 from .admission import with_resource_tolerations
+from .lost_devices import lost_network
 from .nodes import Cluster, Node
 from .packing import Demand
 from .pod import Pod
 from .suggestions import labels_meant, resources_meant
-from .words import listed
+from .words import listed, sentence
 from .workload import Group, gpus_needed
 
 NOT_CHECKED = "Not checked, and may still keep a pod waiting"
@@ -25,7 +26,8 @@ def warnings_for(groups: Sequence[Group], demands: Sequence[Demand], cluster: Cl
         name for group in groups for name in pod_requests(group.pod.spec) if _is_a_device(name)
     ):
         found += resources_meant(resource, cluster.nodes)
-    if not needed and not any(group.pod.spec.get("resourceClaims") for group in groups):
+        found += [f"{sentence(each['cause'])} {each['cure']}" for each in lost_network(resource, cluster.nodes)]
+    if not any(group.pod.asks_for_gpus for group in groups):
         found.append(ASKS_FOR_NO_GPU)
     for resource, count in needed.items():
         users = [(group, demand) for group, demand in zip(groups, demands, strict=True) if resource in demand.requests]

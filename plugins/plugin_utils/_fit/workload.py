@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .._k8s.objects import KubeObject, labels_of, only_gpus, owner
-from .fields import MAX_REPLICAS, Field
+from .custom_objects import CustomObjects
+from .fields import MAX_REPLICAS, Field, api_group_of
 from .pod import Pod, parse_template
 
 
@@ -37,6 +38,10 @@ class Shape:
     groups: list[Group]
     notes: list[str] = field(default_factory=list)  # sentences on how it was counted
     not_checked: list[str] = field(default_factory=list)
+    volcano_queue: str = ""
+    with_runtime: Callable[[CustomObjects, str], Shape] | None = None  # completes it, in a namespace
+    unknown: list[str] = field(default_factory=list)  # why its pods may be other than `groups`
+    impossible: list[str] = field(default_factory=list)  # why its pods are never made
 
 
 class Kind(NamedTuple):
@@ -53,10 +58,14 @@ class Workload(NamedTuple):
     name: str
     uid: str
     shape: Shape
+    labels: KubeObject
 
     @property
     def title(self) -> str:
         return f"{self.kind.name} {self.name}".strip()
+
+    def with_groups(self, groups: list[Group]) -> Workload:
+        return self._replace(shape=replace(self.shape, groups=groups))
 
     def owns(self, pod: KubeObject) -> bool:
         metadata = pod.get("metadata") or {}
@@ -79,10 +88,6 @@ class Workload(NamedTuple):
             return child == f"{self.name}-{labels_of(pod).get(hash_label)}"
         # Kubernetes's random suffixes have no vowels.
         return bool(re.fullmatch(re.escape(self.name) + r"(-raycluster)?-[b-df-hj-np-tv-xz24-9]{5}", child))
-
-
-def api_group_of(api_version: str) -> str:
-    return api_version.rpartition("/")[0].lower()
 
 
 def template_group(noun: str, replicas: int, template: Field) -> Group:

@@ -7,7 +7,7 @@ from ansible_collections.gpufleet.cluster.plugins.filter.fit import gpu_fit
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fit.dra import selectors
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fit.report import render_verdict
 from support.claims import CLASSES, allocated, claim, claiming_pod, devices, request, resource_slice, template
-from support.workloads import node
+from support.workloads import custom, node
 
 IS_A100 = "device.attributes['gpu.nvidia.com'].productName == 'NVIDIA A100'"
 NODES = [node("one", 0), node("two", 0)]
@@ -82,6 +82,57 @@ def test_so_do_a_shared_claim_and_a_cluster_whose_devices_were_not_given():
     shared = [claim("c", request()), deployment(2, claim="c")]
     assert "share the ResourceClaim default/c" in gpu_fit(shared, NODES, [], [*CLASSES, *SLICES])["reason"]
     assert "none were given" in gpu_fit(shared, NODES)["unknown"][0]
+
+
+SAME_CARD = {"matchAttribute": "gpu.nvidia.com/parentUUID"}
+SMALL, LARGE = (f"device.attributes['gpu.nvidia.com'].profile == '{profile}'" for profile in ("1g.5gb", "3g.20gb"))
+PAIR = [request("mig.nvidia.com", 1, SMALL, name="small"), request("mig.nvidia.com", 1, LARGE, name="large")]
+MIXED, SMALLS = ["1g.5gb", "3g.20gb"], ["1g.5gb", "1g.5gb"]
+
+
+def ask_bound(cards, requests, constraint=SAME_CARD, replicas=1, held=()):
+    wanted, listed = template("t", *requests), devices(*cards)
+    wanted["spec"]["spec"]["devices"]["constraints"] = [constraint]
+    live = [allocated("theirs", "one", *(listed[index]["name"] for index in held))]
+    return gpu_fit(
+        [wanted, deployment(replicas, template="t")], NODES, [], [*CLASSES, resource_slice("one", listed), *live]
+    )
+
+
+@pytest.mark.parametrize(
+    ("cards", "requests", "more", "answer"),
+    [
+        ([MIXED], PAIR, {}, "yes"),
+        ([SMALLS, ["3g.20gb"]], PAIR, {}, "no"),
+        ([MIXED, MIXED], PAIR, {"replicas": 2}, "yes"),
+        ([MIXED, MIXED], PAIR, {"held": [0, 3]}, "no"),
+        ([MIXED, MIXED], [request("mig.nvidia.com", 2, SMALL)], {}, "no"),
+        ([["1g.5gb"], ["3g.20gb"]], [PAIR[0], request("mig.nvidia.com")], {}, "no"),
+        ([MIXED, "T4"], [*PAIR, request()], {"constraint": {**SAME_CARD, "requests": ["small", "large"]}}, "yes"),
+        ([MIXED, "T4"], [*PAIR, request()], {}, "no"),  # a whole card has no parent
+        (
+            [MIXED, SMALLS],
+            [*PAIR, request("mig.nvidia.com")],
+            {"constraint": {**SAME_CARD, "requests": ["small", "large"]}},
+            "unknown",
+        ),
+        ([MIXED], PAIR, {"constraint": {"distinctAttribute": "gpu.nvidia.com/parentUUID"}}, "unknown"),
+        ([MIXED], PAIR, {"constraint": {**SAME_CARD, "requests": ["tiny"]}}, "no"),
+    ],
+)
+def test_devices_that_must_match_come_from_one_card(cards, requests, more, answer):
+    assert render_verdict(ask_bound(cards, requests, **more))[0].startswith(f"Fits now: {answer}.")
+
+
+def test_a_compute_domain_makes_its_template_only_in_its_own_namespace():
+    domain = custom("resource.nvidia.com/v1beta1", "ComputeDomain", channel={"resourceClaimTemplate": {"name": "t"}})
+
+    def reason():
+        return gpu_fit([domain, deployment(1, template="t")], NODES, [], [*CLASSES, *SLICES])["reason"]
+
+    assert reason() == "there is no DeviceClass compute-domain-default-channel.nvidia.com"
+    domain["metadata"]["namespace"] = "other"
+    assert reason() == "there is no ResourceClaimTemplate t in the namespace default"
 
 
 def test_without_the_library_the_answer_names_the_package(monkeypatch):

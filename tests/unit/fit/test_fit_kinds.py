@@ -231,9 +231,8 @@ def test_a_gpu_request_with_no_limit_does_not_fit():
 @pytest.mark.parametrize(
     ("manifest", "said"),
     [
-        (volcano_job(queue="night"), "Volcano's queue night"),
+        (volcano_job(), "Volcano's queue default"),
         (volcano_job(minAvailable=2), "can start with 2 of its 3 pods"),
-        (changed(BARE, "metadata", labels={"kueue.x-k8s.io/queue-name": "a"}), "Kueue's queue a"),
         ([BARE, custom("keda.sh/v1alpha1", "ScaledObject")], "any pods that the kind ScaledObject makes or changes"),
         ([deployment(spec(1)), autoscaler(1, 20)], "may be scaled up to 20 replicas"),
         (changed(BARE, CONTAINER, colour="red"), "colour is not a known field"),
@@ -242,6 +241,12 @@ def test_a_gpu_request_with_no_limit_does_not_fit():
 )
 def test_what_could_change_the_answer_is_said(manifest, said):
     assert said in " ".join(gpu_fit(manifest, NODES)["warnings"])
+
+
+def test_a_workload_with_no_name_is_called_by_its_generate_name():
+    job_set = custom("jobset.x-k8s.io/v1alpha2", "JobSet", replicatedJobs=[{"template": JOB_OF_TWO}])
+    job_set["metadata"] = {"generateName": "train-"}
+    assert gpu_fit(job_set, NODES)["placement"][0]["workload"] == "JobSet/train-"
 
 
 def places(value):

@@ -93,6 +93,92 @@ def test_a_job_whose_pod_is_never_created_for_want_of_limits():
     )
 
 
+def test_a_pod_that_asks_for_more_cards_than_any_one_node_has():
+    """github.com/NVIDIA/k8s-device-plugin/issues/165: three nodes of one card each."""
+    causes, text = explained(pod(spec(2)), [node(name, 1) for name in "abc"])
+    assert (causes, "a pod of 1 would fit" in text) == ([f"{GPU}: a pod needs 2 on one node, the largest has 1"], True)
+
+
+def test_a_pod_whose_cards_are_free_but_on_different_sockets():
+    """github.com/pytorch/ci-infra/issues/696: small jobs held a card of each socket."""
+    causes, text = explained(placed(spec(4), "Failed", reason="TopologyAffinityError"), [node(gpus=8)])
+    assert "no NUMA node" in causes[0]
+    assert "topologyManagerPolicy" in text
+
+
+def test_a_job_s_card_that_is_looked_for_among_the_operator_s_own_devices():
+    """github.com/NVIDIA/gpu-operator/issues/1876: the pod had the class nvidia-cdi."""
+    status = waiting("RunContainerError", "unresolvable CDI devices management.nvidia.com/gpu=GPU-1")
+    _causes, text = explained(placed(spec(runtimeClassName="nvidia-cdi"), **status))
+    assert "Take runtimeClassName out" in text
+    assert "toolkit pod" not in text
+
+
+def test_a_kubelet_that_is_too_old_for_the_cluster_s_claims():
+    """github.com/kubernetes-sigs/dra-driver-nvidia-gpu/issues/766: nodes of 1.33 under a control plane of 1.34."""
+    event = "failed to fetch ResourceClaim c: the server could not find the requested resource"
+    assert "Upgrade kubelet" in explained(placed(spec(), "Pending"), event=event)[1]
+
+
+def sick(resource, capacity, allocatable, **fields):
+    item = node(offers={resource: str(allocatable)}, **fields)
+    item["status"]["capacity"] = {**item["status"]["capacity"], resource: str(capacity)}
+    return item
+
+
+@pytest.mark.parametrize(
+    ("nodes", "others", "said"),
+    [
+        ([node()], [], "Restart kubelet on gpu01"),
+        ([sick(GPU, 4, 3)], [], f"has lost 1 of its {GPU}"),
+        ([node()], [pod(spec(4, nodeName="gpu01"), "other")], "use a nodeSelector"),
+    ],
+)
+def test_the_cure_for_too_few_devices_depends_on_what_the_node_shows(nodes, others, said):
+    message = f"requested number of devices unavailable for {GPU}. Requested: 1, Available: 0"
+    _causes, text = explained(
+        placed(spec(), "Failed", reason="UnexpectedAdmissionError", message=message), nodes, others
+    )
+    assert said in text
+    assert ("Restart" in text) == ("Restart" in said)
+
+
+@pytest.mark.parametrize(
+    ("unwell", "cause"),
+    [
+        (sick("rdma/ib", 8, 0), "the node gpu01 has lost its rdma/ib"),
+        (sick("rdma/ib", 0, 0), "the node gpu01 has lost its rdma/ib"),
+        (sick("rdma/ib", 8, 1), "the node gpu01 has lost some of its rdma/ib"),
+        (sick("rdma/ib", 8, 0, gpus=0), None),
+        (sick("rdma/ib", 8, 0, unschedulable=True), None),
+        (node(), None),
+    ],
+)
+def test_a_lost_device_is_a_cause_only_where_it_keeps_the_pod_waiting(unwell, cause):
+    causes, _text = explained(pod(spec(limits={GPU: 1, "rdma/ib": 2})), [unwell])
+    assert causes[:-1] == ([cause] if cause else [])
+
+
+def test_a_manifest_is_warned_of_a_lost_network_device():
+    verdict = gpu_fit(pod(spec(limits={GPU: 1, "rdma/ib": 1})), [sick("rdma/ib", 8, 0)])
+    assert "Restart the device plugin for rdma/ib on gpu01" in " ".join(verdict["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("event", "said"),
+    [
+        ("plugin name gpu.nvidia.com not found in the list of registered DRA plugins", "-n default driver -c gpus"),
+        ("NodePrepareResources failed for claim a/b: error preparing devices", "-n default driver --all-containers"),
+        ("DRA driver dra.net is not registered", "Find the DRA driver's kubelet plugin pod"),
+        ('MountVolume.SetUp failed: secret "a" not found', "journalctl -u kubelet"),
+    ],
+)
+def test_the_next_step_after_kubelet_s_event_is_not_to_read_it_again(event, said):
+    driver = pod({"nodeName": "gpu01", "containers": [{"name": "gpus", "image": "nvidia/dra"}]}, "driver")
+    _causes, text = explained(placed(spec(), "Pending"), others=[driver], event=event)
+    assert (said in text, "See the events" in text) == (True, False)
+
+
 def test_a_quota_under_a_name_that_kubernetes_ignores():
     """github.com/loft-sh/kiosk/issues/69."""
     verdict = gpu_fit([custom("v1", "ResourceQuota", hard={f"limits.{GPU}": 1}), pod(spec(2))], [node()])
@@ -170,7 +256,7 @@ def test_a_pod_that_waits_despite_room_gets_the_scheduler_s_words_as_plain_text(
     subject = pod(spec(volumes=[{"persistentVolumeClaim": {"claimName": "a"}}])) | {"status": {"conditions": [refusal]}}
     _causes, text = explained(subject)
     assert "The scheduler says: unbound [31mPersistentVolumeClaims." in text
-    assert "Look at its volume claims" in text
+    assert "Look at what was not checked: volume claims" in text
 
 
 def test_a_log_s_own_lines_are_not_shown():

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..._k8s.resource_slices import Device, DeviceId, held_devices
+from ..custom_objects import UnknownError
 from ..fields import Field
 from ..pod import Pod
+from .bundles import Bundle
 from .objects import CLAIM, CLASS, TEMPLATE, DraObjects
-from .selectors import Selectors, UnknownError
+from .selectors import Selectors
 
 MAX_DEVICES_OF_A_CLAIM = 32
+MAX_SETS_OF_A_BUNDLE = 8  # every union of them is tried
 NOT_MODELLED = {"adminAccess": "admin access", "capacity": "a share of a device", "tolerations": "tainted devices"}
 
 
@@ -23,10 +27,12 @@ class Request(NamedTuple):
     title: str
     devices: frozenset[DeviceId]  # all that would do, whether free or not
     amount: int
+    bundle: Bundle | None = None
 
 
 class PodClaims(NamedTuple):
     requests: list[Request]
+    bundles: list[Bundle]
     nodes: frozenset[str] | None  # a claim that is allocated already keeps the pod to its node
     unallocated: list[str]  # the claims that it names, and that other pods may name too
 
@@ -41,11 +47,10 @@ class ClaimReader:
         """Raise UnknownError or ImpossibleError."""
         if self._objects.unread:
             raise UnknownError(f"the cluster's devices could not be read: {self._objects.unread}")
-        requests: list[Request] = []
-        nodes, unallocated = None, []
+        specs, nodes, unallocated = [], None, []
         for entry in Field(pod.spec["resourceClaims"], "spec.resourceClaims").elements():
             if template := entry.at("resourceClaimTemplateName").text():
-                requests += self._requests(self._find(TEMPLATE, namespace, template).at("spec", "spec"))
+                specs.append(self._find(TEMPLATE, namespace, template).at("spec", "spec"))
                 continue
             name = entry.at("resourceClaimName").required().text()
             claim = self._find(CLAIM, namespace, name)
@@ -54,8 +59,17 @@ class ClaimReader:
                 nodes = here if nodes is None else nodes & here
             elif f"{namespace}/{name}" not in unallocated:
                 unallocated.append(f"{namespace}/{name}")
-                requests += self._requests(claim.at("spec"))
-        return PodClaims(requests, nodes, unallocated)
+                specs.append(claim.at("spec"))
+        requests: list[Request] = []
+        bundles: list[Bundle] = []
+        for spec in specs:
+            own = self._requests(spec)
+            for members, attributes in _constraints(spec).items():
+                bundles.append(_bundle([own[number] for number in members], attributes))
+                for number in members:
+                    own[number] = own[number]._replace(bundle=bundles[-1])
+            requests += own
+        return PodClaims(requests, bundles, nodes, unallocated)
 
     def _find(self, kind: str, namespace: str, name: str) -> Field:
         if (found := self._objects.named.get((kind, namespace, name))) is None:
@@ -64,8 +78,6 @@ class ClaimReader:
         return found
 
     def _requests(self, spec: Field) -> list[Request]:
-        if spec.at("devices", "constraints").elements():
-            raise UnknownError("a claim has constraints between its devices, which are not counted")
         requests = [self._request(entry) for entry in spec.at("devices", "requests").elements()]
         if sum(request.amount for request in requests) > MAX_DEVICES_OF_A_CLAIM:
             raise ImpossibleError(f"a claim can have at most {MAX_DEVICES_OF_A_CLAIM} devices")
@@ -100,6 +112,30 @@ class ClaimReader:
                     raise UnknownError(f"{pool.node} divides its devices on demand, which is not counted")
                 if not device.taints:
                     yield device
+
+
+def _constraints(spec: Field) -> dict[frozenset[int], set[str]]:
+    """The attributes that must match, by the numbers of the requests that they bind."""
+    names = [entry.at("name").text() for entry in spec.at("devices", "requests").elements()]
+    found: dict[frozenset[int], set[str]] = {}
+    for constraint in spec.at("devices", "constraints").elements():
+        if constraint.at("distinctAttribute").value:
+            raise UnknownError("a claim has the constraint distinctAttribute, which is not counted")
+        bound = {name.text() for name in constraint.at("requests").elements()} or set(names)
+        if strays := sorted(bound.difference(names)):
+            raise ImpossibleError(f"a claim's constraint names the request {strays[0]:.100}, which the claim lacks")
+        if members := frozenset(number for number, name in enumerate(names) if name in bound):
+            found.setdefault(members, set()).add(constraint.at("matchAttribute").required().text())
+    return found
+
+
+def _bundle(requests: Iterable[Request], attributes: Iterable[str]) -> Bundle:
+    needs: Counter[frozenset[DeviceId]] = Counter()
+    for request in requests:
+        needs[request.devices] += request.amount
+    if len(needs) > MAX_SETS_OF_A_BUNDLE:
+        raise UnknownError("a claim's constraint binds too many different requests")
+    return Bundle(tuple(sorted(attributes)), frozenset(needs.items()))
 
 
 def _expressions(holder: Field) -> list[str]:

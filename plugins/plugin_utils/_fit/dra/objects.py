@@ -10,7 +10,8 @@ from ..._k8s.resource_slices import Pool, pools_of
 from ..fields import Field
 
 CLASS, CLAIM, TEMPLATE, SLICE = "DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"
-DRA_KINDS = (CLASS, CLAIM, TEMPLATE, SLICE)
+DOMAIN, CHANNEL_CLASS = "ComputeDomain", "compute-domain-default-channel.nvidia.com"
+DRA_KINDS = (CLASS, CLAIM, TEMPLATE, SLICE, DOMAIN)
 PLURALS = {SLICE: "resourceslices", CLASS: "deviceclasses", CLAIM: "resourceclaims", TEMPLATE: "resourceclaimtemplates"}
 
 
@@ -39,6 +40,11 @@ def dra_objects(items: Iterable[tuple[str, Field]]) -> DraObjects:
                 item.at("spec", "pool", key).required()
             item.at("spec", "driver").required()
             slices.append(item.mapping())
+        elif kind == DOMAIN:  # NVIDIA's controller makes this template of it
+            name = item.at("spec", "channel", "resourceClaimTemplate", "name").required().text()
+            claim = {"devices": {"requests": [{"name": "channel", "exactly": {"deviceClassName": CHANNEL_CLASS}}]}}
+            namespace = item.at("metadata", "namespace").text() or "default"
+            objects.named[TEMPLATE, namespace, name] = Field({"spec": {"spec": claim}}, item.path)
         elif kind in DRA_KINDS:
             namespace = "" if kind == CLASS else item.at("metadata", "namespace").text() or "default"
             objects.named[kind, namespace, item.at("metadata", "name").text()] = item

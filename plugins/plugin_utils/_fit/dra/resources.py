@@ -2,23 +2,25 @@
 
 Each set of devices that a request would accept becomes a resource. Sets may overlap, so each union of them becomes one
 too, which every request inside it draws on. By Hall's theorem the devices can be shared out just when all of these fit.
+Requests that a constraint binds together become one more resource, of which a node has as many as it can serve.
 """
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..._k8s.objects import KubeObject, full_name
-from ..._k8s.resource_slices import DeviceId, held_devices, holding_pods
+from ..._k8s.resource_slices import Device, DeviceId, held_devices, holding_pods
 from ..._nvidia.dra import DRA_DRIVER
+from ..custom_objects import UnknownError
 from ..nodes import Cluster
 from ..workload import Group
+from .bundles import Bundle
 from .claims import ClaimReader, ImpossibleError, PodClaims, Request
 from .objects import CLASS, DraObjects
-from .selectors import UnknownError
 
 MAX_SETS = 40
 Sets = dict[frozenset[DeviceId], str]  # with the name of each as a resource
@@ -46,7 +48,7 @@ def count_claims(
 ) -> Claimed:
     """Each group comes with its namespace. The cluster's nodes gain the resources. What `own_pods` hold is free."""
     reader, impossible, unknown = ClaimReader(objects), [], []
-    claims = [PodClaims([], None, []) for _group in groups]
+    claims = [PodClaims([], [], None, []) for _group in groups]
     for number, (namespace, group) in enumerate(groups):
         try:
             if group.pod.spec.get("resourceClaims") and group.replicas:
@@ -67,15 +69,22 @@ def count_claims(
     if unknown:
         return Claimed([group for _namespace, group in groups], impossible, unknown, False)
     _add_resources(cluster, objects, sets, own_pods)
-    changed = [
-        group._replace(pod=replace(group.pod, claimed=_demand(of_pod.requests, sets), nodes=of_pod.nodes))
-        for (_namespace, group), of_pod in zip(groups, claims, strict=True)
-    ]
+    bundles = _add_bundles(cluster, objects, [bundle for of_pod in claims for bundle in of_pod.bundles], own_pods)
+    changed = []
+    for (_namespace, group), of_pod in zip(groups, claims, strict=True):
+        claimed = {
+            **group.pod.claimed,
+            **_demand(of_pod.requests, sets),
+            **Counter(map(bundles.__getitem__, of_pod.bundles)),
+        }
+        changed.append(group._replace(pod=replace(group.pod, claimed=claimed, nodes=of_pod.nodes)))
+    # The counts then still prove a no, and no longer a yes.
+    if any(request.bundle != bundle and request.devices & bundle.devices for bundle in bundles for request in requests):
+        unknown.append("devices that a constraint binds could also serve another request, which is not counted")
     wanted = {request.devices for request in requests}
     overlap = any(one != other and one & other for one in wanted for other in wanted)
-    return Claimed(
-        changed, impossible, [], overlap and sum(group.replicas for group in changed if group.pod.claimed) > 1
-    )
+    pods = sum(group.replicas for group in changed if group.pod.claimed)
+    return Claimed(changed, impossible, unknown, overlap and pods > 1)
 
 
 def resources_from_claims(objects: DraObjects) -> set[str]:
@@ -112,12 +121,7 @@ def _demand(requests: Iterable[Request], sets: Sets) -> Mapping[str, int]:
 def _add_resources(cluster: Cluster, objects: DraObjects, sets: Sets, own_pods: Collection[str]) -> None:
     nodes = {node.name: node for node in cluster.nodes}
     node_of = {device.id: nodes[pool.node] for pool in objects.pools if pool.node in nodes for device in pool.devices}
-    holder_of = {
-        device: _holder(claim)
-        for claim in objects.claims
-        if not holding_pods(claim) or not set(holding_pods(claim)) <= set(own_pods)
-        for device in held_devices(claim)
-    }
+    holder_of = _holders(objects, own_pods)
     for devices, name in sets.items():
         held: Counter[tuple[str, str]] = Counter()
         for device in devices & node_of.keys():
@@ -127,6 +131,37 @@ def _add_resources(cluster: Cluster, objects: DraObjects, sets: Sets, own_pods: 
                 held[node_of[device].name, holder_of[device]] += 1
         for (node, holder), count in sorted(held.items()):
             nodes[node].holders.append((holder, {name: count}))
+
+
+def _add_bundles(
+    cluster: Cluster, objects: DraObjects, bundles: Iterable[Bundle], own_pods: Collection[str]
+) -> dict[Bundle, str]:
+    """Return the name of each as a resource."""
+    names: dict[Bundle, str] = {}
+    for bundle in dict.fromkeys(bundles):
+        name = f"sets of devices with one {' and '.join(bundle.attributes):.120}"
+        names[bundle] = f"{name} ({len(names) + 1})" if name in names.values() else name
+    if not names:
+        return names
+    held = _holders(objects, own_pods)
+    on_node: dict[str | None, list[Device]] = defaultdict(list)
+    for pool in objects.pools:
+        on_node[pool.node] += pool.devices
+    for node in cluster.nodes:
+        free = [device for device in on_node[node.name] if device.id not in held]
+        for bundle, name in names.items():
+            node.allocatable[name] = bundle.times_in(on_node[node.name])
+            node.used[name] = node.allocatable[name] - bundle.times_in(free)
+    return names
+
+
+def _holders(objects: DraObjects, own_pods: Collection[str]) -> dict[DeviceId, str]:
+    return {
+        device: _holder(claim)
+        for claim in objects.claims
+        if not holding_pods(claim) or not set(holding_pods(claim)) <= set(own_pods)
+        for device in held_devices(claim)
+    }
 
 
 def _holder(claim: KubeObject) -> str:

@@ -10,13 +10,10 @@ from typing import Any, NamedTuple
 
 from ..._k8s.objects import KubeObject, quantity
 from ..._k8s.resource_slices import Device
+from ..custom_objects import UnknownError
 
 MAX_EXPRESSION = 10_240  # Kubernetes's own limit
 IDENTITIES = ("uuid", "parentUUID")
-
-
-class UnknownError(Exception):
-    """What the scheduler would do cannot be worked out here. The text says why."""
 
 
 class _Ordered(NamedTuple):

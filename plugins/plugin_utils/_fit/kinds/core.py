@@ -105,8 +105,9 @@ def _cron_job(item: Field) -> Shape:
     return Shape([job_group(spec.at("jobTemplate", "spec"))], suspension_notes(spec.at("suspend")))
 
 
+POD = Kind("", "Pod", _pod)
 KINDS = (
-    Kind("", "Pod", _pod),
+    POD,
     Kind("apps", "Deployment", _deployment, controller="ReplicaSet"),
     Kind("apps", "StatefulSet", _stateful_set),
     Kind("apps", "ReplicaSet", _replica_set),

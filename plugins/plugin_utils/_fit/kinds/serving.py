@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
+from ..custom_objects import KSERVE, CustomKind, CustomObjects
 from ..fields import Field
 from ..pod import parse_pod, parse_template
 from ..workload import Group, Kind, Shape, Surge, template_group
@@ -12,6 +16,7 @@ MODEL_KEYS = (
     *("model", "sklearn", "xgboost", "tensorflow", "pytorch", "triton", "onnx"),
     *("huggingface", "pmml", "lightgbm", "paddle", "art", "alibi"),
 )
+SERVING_RUNTIMES = CustomKind(KSERVE, "ServingRuntime", is_namespaced=True), CustomKind(KSERVE, "ClusterServingRuntime")
 KSERVE_CURE = "Without Knative, set deploymentStrategy.type to Recreate. With it, delete the old revision first"
 KNATIVE_CURE = "Delete the old revision first, or keep that much room free"
 
@@ -49,7 +54,36 @@ def _inference_service(item: Field) -> Shape:
             shape.notes.append(f"may scale its {name} up to {most} pods, and only {replicas} counted")
         surge = deployment_surge(component.at("deploymentStrategy"), replicas, KSERVE_CURE)
         shape.groups.append(Group(name, replicas, parse_pod(component, is_partial=True, inline=models), surge))
+    if spec.at("predictor").child("model").value and not shape.groups[0].pod.asks_for_gpus:
+        return replace(shape, with_runtime=partial(_with_serving_runtime, shape, spec.at("predictor", "model")))
     return shape
+
+
+def _with_serving_runtime(shape: Shape, model: Field, objects: CustomObjects, namespace: str) -> Shape:
+    """For a model that asks for no GPU itself. KServe chooses among the runtimes that can serve its format."""
+    name, model_format = model.at("runtime").text(), model.at("modelFormat", "name").text()
+    listings = [objects.listing(kind, namespace) for kind in SERVING_RUNTIMES]
+    runtimes = {
+        key: runtime.at("spec")
+        for listing in reversed(listings)
+        for key, runtime in listing.items.items()
+        if key == name or (not name and model_format in _formats(runtime))
+    }
+    for key, runtime in runtimes.items():
+        if parse_pod(runtime, is_partial=True).asks_for_gpus:
+            cause = f"its serving runtime {key} asks for GPUs, which count only if the model's resources name them too"
+            return replace(shape, unknown=[cause])
+    for listing in listings:
+        if listing.is_refused or (listing.unread and not runtimes):
+            return replace(
+                shape,
+                unknown=[f"the manifest leaves its GPUs to a serving runtime, which was not read, as {listing.unread}"],
+            )
+    return shape
+
+
+def _formats(runtime: Field) -> list[str]:
+    return [entry.at("name").text() for entry in runtime.at("spec", "supportedModelFormats").elements()]
 
 
 def _llm_inference_service(item: Field) -> Shape:
