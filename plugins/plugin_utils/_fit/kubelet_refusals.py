@@ -83,16 +83,16 @@ def device_failure(said: str, pod: KubeObject, node: Node | None) -> Cause | Non
 
 def _too_few(resource: str, asked: int, node: Node, said: str) -> Cause:
     if lost := node.lost(resource):
-        cause = f"{node.name} has lost {lost} of its {resource} ({said})"
+        cause = f"the node {node.name} has lost {lost} of its {resource} ({said})"
         return {"cause": cause, "cure": f"Create the pod again. {VALIDATE}"}
     if node.free[resource] < asked:
         return {
-            "cause": f"{node.name} has only {node.free[resource]} {resource} free ({said})",
+            "cause": f"the node {node.name} has only {node.free[resource]} {resource} free ({said})",
             "cure": "Create the pod again. If it sets nodeName, use a nodeSelector, so that it waits its turn.",
         }
     return {
-        "cause": f"{node.name} has {node.free[resource]} {resource} free and none unhealthy, so kubelet's own list of "
-        f"the devices in use may be stale ({said})",
+        "cause": f"the node {node.name} has {node.free[resource]} {resource} free and none unhealthy, so kubelet's "
+        f"own list of the devices in use may be stale ({said})",
         "cure": f"Restart kubelet on {node.name}, which leaves running pods alone, and create the pod again. "
         "If no other pod was turned away, try the pod first: an earlier one may still have been ending.",
     }

@@ -28,7 +28,7 @@ SERVING_KINDS = ("Deployment", "Rollout", "ReplicaSet", "LeaderWorkerSet", "Infe
 class Flavor(NamedTuple):
     name: str
     labels: Mapping[str, str]
-    taints: list[KubeObject]
+    taints: Sequence[KubeObject]
     added: Constraints  # to a pod that gets it
 
     def obstacle(self, pod: Constraints) -> str | None:
