@@ -18,8 +18,12 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
   # Only for fit.yml.
-  - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
+  - {apiGroups: [""], resources: [resourcequotas, limitranges, namespaces], verbs: [list]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaimtemplates], verbs: [list]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues, cohorts, resourceflavors], verbs: [list]}
+  - {apiGroups: [scheduling.volcano.sh, scheduling.run.ai], resources: [queues, podgroups], verbs: [list]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [trainingruntimes, clustertrainingruntimes], verbs: [list]}
+  - {apiGroups: [serving.kserve.io], resources: [servingruntimes, clusterservingruntimes], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

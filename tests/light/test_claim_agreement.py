@@ -40,7 +40,10 @@ def random_pods(dice, name, count):
     for number in range(count):
         requests = [random_request(dice, index) for index in range(dice.choice([1, 1, 2]))]
         pod = claiming_pod(f"{name}-{number}", claim=f"{name}-{number}", nodeSelector={"case": name.partition(".")[0]})
-        objects += [claim(f"{name}-{number}", *requests), pod]
+        wanted = claim(f"{name}-{number}", *requests)
+        if all(each["exactly"]["deviceClassName"] == "mig.nvidia.com" for each in requests) and dice.random() < 0.7:
+            wanted["spec"]["devices"]["constraints"] = [{"matchAttribute": "gpu.nvidia.com/parentUUID"}]
+        objects += [wanted, pod]
     return objects
 
 
@@ -94,7 +97,7 @@ def test_fit_agrees_with_the_scheduler_or_says_why_it_cannot_know(cluster):
     for case, verdict in verdicts.items():
         has_run = all(is_placed for name, is_placed in placed.items() if name.startswith(f"{case}."))
         if verdict["unknown"]:
-            assert "cel.bind" in verdict["reason"], case
+            assert "cel.bind" in verdict["reason"] or "a constraint binds" in verdict["reason"], case
             outcomes["unknown"] += 1
         elif verdict["depends_on_order"]:
             outcomes["depends"] += 1

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -8,6 +9,7 @@ from support.workloads import GPU, node, pod, sliced_node, spec, workload
 
 from lab import layout
 from lab.light import NODES, PODS
+from lab.process import LabError, wait_until
 
 JINJA = "{{ 7 * 191 }}"
 
@@ -32,6 +34,30 @@ def fit(cluster, tmp_path):
     return run
 
 
+def create_with_its_definition(cluster, item):
+    (group, version), plural = item["apiVersion"].split("/"), f"{item['kind'].lower()}s"
+    namespace = item["metadata"].get("namespace")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    definition = {
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced" if namespace else "Cluster",
+            "names": {"kind": item["kind"], "plural": plural},
+            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+        },
+    }
+    cluster.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", [definition])
+    api = f"/apis/{item['apiVersion']}"
+
+    def is_served():
+        with suppress(LabError):
+            return cluster.call("GET", f"{api}/{plural}")
+
+    wait_until(is_served, plural, 30)
+    cluster.create(f"{api}/namespaces/{namespace}/{plural}" if namespace else f"{api}/{plural}", [item])
+
+
 def test_it_lists_what_is_free_and_checks_everything_under_the_documented_role(cluster, fit, tmp_path):
     role = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", (layout.PROJECT / "docs/fit.md").read_text())[1])
     rbac, name = "/apis/rbac.authorization.k8s.io/v1", role["metadata"]["name"]
@@ -50,6 +76,13 @@ def test_it_lists_what_is_free_and_checks_everything_under_the_documented_role(c
     assert f"closed {GPU} 8 8 cordoned four {GPU} 3 4 default/notebook sliced" in text
     assert "16 16 time-slices of four cards, 4096 MiB each, not enforced" in text
     assert f"{GPU}: 3, on four {GPU} (shares, not cards): 16, on sliced" in text
+
+    case, *objects = yaml.safe_load_all((layout.PROJECT / "tests/data/field-cases/fit/kueue-quota.yml").read_text())
+    cluster.create("/api/v1/namespaces", [{"metadata": {"name": "lab"}}])
+    for item in objects:
+        if item["kind"] != "Node":
+            create_with_its_definition(cluster, item)
+    fit(case["manifest"], gpu_kubeconfig="reader").failed("Fits now: no", "ClusterQueue research has 4")
 
 
 def test_the_inventory_s_kubeconfig_is_used_and_no_host_is_contacted(cluster, tmp_path):
