@@ -95,7 +95,7 @@ def validate(api, tmp_path):
 
 
 def test_a_jinja_expression_from_a_node_reaches_later_tasks_as_text(validate, api, tmp_path):
-    run = validate(junit="junit.xml", metrics="gpu.prom").failed("Fail the hosts that are not as they must be")
+    run = validate(junit="junit.xml").failed("Fail the hosts that are not as they must be")
     assert run.errors == {"a": "driver"}
     assert "{{ 6 * 7 }}{% raw %}" in run.text.partition("Fail the hosts that are not as they must be")[2]
     assert "{{ 6 * 7 }}" in (tmp_path / "junit.xml").read_text()
