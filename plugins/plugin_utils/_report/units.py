@@ -10,6 +10,7 @@ from .._cluster.offerings import Dra, Hami
 from .._hostplan.sharing import describe_sharing
 from .._k8s.objects import GPU_RESOURCE
 from .._k8s.resource_slices import Pool
+from .._nvidia.dra import resource_name
 from .._nvidia.gfd_labels import SharingMethod
 from .._validate.verdict import Judged
 from .card_entries import UNKNOWN_MODEL, CardReader
@@ -30,6 +31,9 @@ def hardware_of(judged: Judged) -> Hardware:
     reader = CardReader(judged)
     cards = reader.cards()
     if isinstance(judged.offering, Dra) and judged.offering.pool and judged.offering.is_countable:
+        for device in (device for card in cards for device in card["devices"]):
+            device["resource"] = resource_name(device["profile"])
+            device.update({"sharing": None, "shares": 1, "memory_per_share_mib": device["memory_mib"]})
         return Hardware(cards, _dra_units(judged.offering.pool), reader.driver_version, "DRA")
     # With these, each pod's own request says how much of a card it gets.
     is_divided_on_demand = isinstance(judged.offering, (Hami, Dra))
@@ -53,10 +57,15 @@ def _dra_units(pool: Pool) -> dict[str, Unit]:
     units: dict[str, Unit] = {}
     for resource in pool.offers(with_tainted=True):
         devices = [device for device in pool.devices if device.resource == resource]
-        models = {_model(name) for device in devices if (name := device.attribute("productName"))}
+        models = {model_label(name) for device in devices if (name := device.attribute("productName"))}
         profile = devices[0].attribute("profile")
-        units[resource] = {**UNKNOWN, "unit": _kind(None, profile), "profile": profile}
-        units[resource]["model"] = " + ".join(sorted(models)) or None
+        units[resource] = {
+            "unit": _kind(None, profile),
+            "model": " + ".join(sorted(models)) or None,
+            "profile": profile,
+            "shares": 1,
+            "memory_per_share_mib": None,
+        }
     return units
 
 
@@ -67,7 +76,7 @@ def _units(reader: CardReader, cards: list[Card]) -> dict[str, Unit]:
         for device in card["devices"]:
             if resource := device["resource"]:
                 devices[resource].append(device)
-                models[resource].add(_model(card["name"]))
+                models[resource].add(model_label(card["name"]))
     has_other_names = not all(map(GPU_RESOURCE.fullmatch, reader.capacity))  # such as Volcano's or KubeVirt's
     units = {
         resource: _unit_of_devices(devices[resource], models[resource] - {UNKNOWN_MODEL})
@@ -87,7 +96,7 @@ def _units(reader: CardReader, cards: list[Card]) -> dict[str, Unit]:
     return units
 
 
-def _model(name: str) -> str:
+def model_label(name: str) -> str:
     """One spelling for the driver's name and for that in the labels of any version of GFD."""
     return "-".join(re.sub(r"[^\w. -]", "", name).split())
 

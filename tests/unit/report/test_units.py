@@ -8,6 +8,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.fleet_rep
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.table import render, row_for
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.totals import hosts_not_added, totals_of
 from support.gpu_stacks import Stack, gfd_labels
+from support.judged_reports import mixed_report
 from support.reports import A100, H100, host, labelled_host, node_object, pod, report_of, unread_host
 from support.variables_page import PROJECT
 
@@ -91,6 +92,13 @@ def test_a_dra_node_s_devices_are_found_and_none_is_called_free_without_its_clai
     entry, line = validated(stack)
     assert line == "node1 - - DRA not checked gpu.nvidia.com=4 ok"
     assert (entry["offering"], entry["used"], entry["free"]) == ("dra", None, None)
+
+
+def test_one_model_under_dra_and_under_the_plugin_has_a_total_for_each():
+    dra = next(node for node in mixed_report()["nodes"] if node["host"] == "dra")
+    totals = totals_of([dra, *report_of(host("plain", {"name": A100["name"]}))["nodes"]])
+    assert [(total.offer["resource"], total.found) for total in totals[:2]] == [("gpu.nvidia.com", 2), (GPU, 1)]
+    assert {device["resource"] for card in dra["gpus"] for device in card["devices"]} == dra["found"].keys()
 
 
 def test_google_s_plugin_is_not_predicted_and_its_labels_give_the_unit():
