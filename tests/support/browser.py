@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from lab.process import wait_until
 from support.programs import chromium
 
+PHONE = 320  # the width of the narrowest
 FLAGS = (
     "--disable-gpu",
     "--disable-background-networking",
@@ -74,6 +75,10 @@ class Browser:
     def choose(self, selector, label):
         option = f"[...e.options].find(option => option.text == {json.dumps(label)})"
         self.each(selector, f"(e.value = {option}.value, e.dispatchEvent(new Event('input')))")
+
+    def shift_tab(self):
+        for kind in ("rawKeyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key="Tab", windowsVirtualKeyCode=9, modifiers=8)
 
     def is_in_view(self, selector):
         """Whether the element's first line is in the window, with nothing over it."""

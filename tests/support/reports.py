@@ -18,6 +18,7 @@ from support.cases import survey, working_facts
 VERSION = (0, 20, 0)
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\">]]>&amp; \\ {{ 6 * 7 }}{% raw %}"
+UNHEALTHY = Finding("health.unhealthy", "the plugin marked 1 unhealthy", "Read `dmesg | grep NVRM` on the node.")
 BALANCED = (("2g.10gb", 0, 2, 9856), ("1g.5gb", 2, 1, 4864), ("1g.5gb", 3, 1, 4864), ("3g.20gb", 4, 4, 19968))
 T4 = {"name": "Tesla T4", "memory_mib": 15360}
 H100 = {"name": "NVIDIA H100 80GB HBM3", "memory_mib": 81559}
@@ -91,6 +92,27 @@ def report_of(*hosts, pods=(), time=NOON):
     return fleet_report(nodes, findings, time)
 
 
+def varied_report():
+    """A node for each question that the page must answer."""
+    return report_of(
+        host("sick", H100, 8, [UNHEALTHY], {"nvidia.com/gpu": 7}),
+        host("idle", H100, 8),
+        host("busy", H100, 8),
+        cordoned(host("closed", H100, 4)),
+        host("sliced", cards=2, gpu_replicas=8),
+        host("small-free", A100),
+        host("small-taken", A100),
+        host("l4", {"name": "NVIDIA L4"}),
+        host("big", {"name": "NVIDIA L40S"}),
+        labelled_host("unread", 40),
+        pods=[
+            pod("train-1", "busy", count=5),
+            pod("train-10", "sliced", count=2),
+            pod("notebooks", "small-taken", "mig-1g.5gb", 2),
+        ],
+    )
+
+
 def hostile_report():
     """Markup wherever text from a node or the cluster can arrive."""
     finding = Finding("plugin.crashing", f"its log says \x1b[31m\x00\udcff{MARKUP}", MARKUP)
@@ -110,6 +132,7 @@ def burn_in_report(model="NVIDIA H100 80GB HBM3"):
         is_fast = speed >= 2000
         copy = {"name": "on-card", "gb_per_second": speed, "median": 2800.0, "floor": 2000.0, "passed": is_fast}
         upload = {"name": "to-card", "gb_per_second": 52.0 + index, "median": None, "floor": None, "passed": True}
+        copy["server"], upload["server"] = None, "Server A, x16 slot"
         identity = {"name": f"GPU {index}", "index": index, "uuid": f"GPU-{index}", "model": model}
         outcome = {"outcome": "passed", "reason": ""} if is_fast else {"outcome": "failed", "reason": "it is slow"}
         return identity | outcome | {"tested_mib": 72000, "measurements": [copy, upload]}

@@ -1,4 +1,4 @@
-"""Where the page draws each card of a burn-in beside its peers: one line for each model and kind of copy."""
+"""Where the page draws each card of a burn-in: on one strip with the cards that were judged by the same figures."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._validate.burn_in.results import CopyName, Measurement
+from .._validate.burn_in.results import CardResult, CopyName, Measurement
 from .burn_in_table import COPIES
 from .report_types import NodeEntry
 
@@ -16,7 +16,7 @@ POSITIONS = 200  # cards that pass at one position share a dot, as a fleet may h
 
 class Reading(NamedTuple):
     host: str
-    card: str
+    card: CardResult
     measurement: Measurement
 
 
@@ -26,35 +26,50 @@ class Dot(NamedTuple):
     cards: int
 
 
+class Standard(NamedTuple):
+    server: str
+    median: float  # 0 if there is none
+    floor: float  # likewise
+
+
 class Strip(NamedTuple):
-    copy: str
+    standard: Standard
     cards: int
-    top: float  # GB/s at the right end; the left end is 0
-    median: float | None
-    floor: float | None
     passed: list[Dot]
     slow: list[Dot]
 
 
-def strips_by_model(nodes: Sequence[NodeEntry]) -> dict[str, list[Strip]]:
+class Plot(NamedTuple):
+    """Of one model and kind of copy. Its strips share a scale."""
+
+    copy: str
+    top: float  # GB/s at the right end; the left end is 0
+    strips: list[Strip]
+
+
+def plots_by_model(nodes: Sequence[NodeEntry]) -> dict[str, list[Plot]]:
     readings: dict[str, dict[CopyName, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for node in nodes:
         for card in node["burn_in"]["cards"] if node["burn_in"] else ():
             for measurement in card["measurements"]:
-                readings[card["model"]][measurement["name"]].append(Reading(node["host"], card["name"], measurement))
+                readings[card["model"]][measurement["name"]].append(Reading(node["host"], card, measurement))
     return {
-        model: [_strip(words, by_copy[copy]) for copy, words in COPIES.items() if copy in by_copy]
+        model: [_plot(words, by_copy[copy]) for copy, words in COPIES.items() if copy in by_copy]
         for model, by_copy in sorted(readings.items())
     }
 
 
-def _strip(copy: str, readings: list[Reading]) -> Strip:
-    measurements = [reading.measurement for reading in readings]
-    # Cards of one model may be judged in several groups, such as with and without NVLink. Then no one line is true.
-    medians, floors = {found["median"] for found in measurements}, {found["floor"] for found in measurements}
-    median = medians.pop() if len(medians) == 1 else None
-    floor = floors.pop() if len(floors) == 1 else None
-    top = HEADROOM * max(median or 0, floor or 0, *(found["gb_per_second"] for found in measurements)) or 1
+def _plot(copy: str, readings: list[Reading]) -> Plot:
+    alike = defaultdict(list)
+    for reading in readings:
+        found = reading.measurement
+        alike[Standard(found["server"] or "", found["median"] or 0, found["floor"] or 0)].append(reading)
+    speeds = (reading.measurement["gb_per_second"] for reading in readings)
+    top = HEADROOM * max(*speeds, *(standard.floor for standard in alike)) or 1
+    return Plot(copy, top, [_strip(standard, alike[standard], top) for standard in sorted(alike)])
+
+
+def _strip(standard: Standard, readings: list[Reading], top: float) -> Strip:
     passed, slow = defaultdict(list), []
     for reading in readings:
         percent = round(reading.measurement["gb_per_second"] / top * POSITIONS) * 100 / POSITIONS
@@ -63,4 +78,4 @@ def _strip(copy: str, readings: list[Reading]) -> Strip:
         else:
             slow.append(Dot(percent, reading, 1))
     dots = [Dot(percent, alike[0], len(alike)) for percent, alike in passed.items()]
-    return Strip(copy, len(readings), top, median, floor, dots, slow)
+    return Strip(standard, len(readings), dots, slow)

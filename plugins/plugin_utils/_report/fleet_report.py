@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from ...module_utils._base.record import usable_cards
-from .._cluster.offerings import HAMI_QUOTAS, Dra
+from .._cluster.offerings import HAMI_QUOTAS, Dra, Offering
 from .._hostplan.survey import Survey, facts_of, stated_count
 from .._k8s.objects import GPU_RESOURCE, KubeObject, full_name, gpu_requests, is_node_ready, name_of
 from .._k8s.resource_slices import Pool, held_devices, holding_pods
 from .._validate.finding import NodeFinding
 from .._validate.verdict import Judged
 from .idle_gpus import idle_gpus
-from .report_types import FORMAT, TIME_FORMAT, Closed, NodeEntry, Offer, PodEntry, Report, Row
+from .report_types import FORMAT, TIME_FORMAT, Closed, NodeEntry, Offer, PodEntry, Report, Row, WhyUseUnknown
 from .units import UNKNOWN, hardware_of
 
 PodsByNode = Mapping[str, list[PodEntry]]
@@ -55,11 +55,8 @@ def node_entry(
     """`card_users` has the names of the pods that have a process on a card, by their uids."""
     node, hardware, facts = judged.node, hardware_of(judged), facts_of(judged.survey)
     pods, used, free = None, None, None
-    # A request for another plugin's own resource is not counted, so what is free is not known.
-    is_use_counted = row["found"] is not None and all(map(GPU_RESOURCE.fullmatch, row["found"]))
-    if isinstance(judged.offering, Dra):
-        is_use_counted = has_claims and judged.offering.is_countable
-    if node and pods_by_node is not None and is_use_counted:
+    why_use_unknown = _why_use_unknown(judged.offering, pods_by_node is not None, has_claims)
+    if node and pods_by_node is not None and not why_use_unknown:
         pods = pods_by_node.get(name_of(node), [])
         used = dict(sum((Counter(pod["requests"]) for pod in pods), Counter[str]()))
         free = {resource: max(count - used.get(resource, 0), 0) for resource, count in (row["found"] or {}).items()}
@@ -88,6 +85,7 @@ def node_entry(
         "gpus": hardware.cards,
         "used": used,
         "free": free,
+        "why_use_unknown": why_use_unknown,
         "offers": offers,
         "pods": pods,
         "idle": idle_gpus(pods, facts, card_users or {}) if facts and pods is not None else None,
@@ -121,6 +119,18 @@ def findings_by_host(report: Report) -> Mapping[str, list[NodeFinding]]:
 
 def _count(counts: Mapping[str, int] | None, resource: str) -> int | None:
     return None if counts is None else counts.get(resource, 0)
+
+
+def _why_use_unknown(offering: Offering | None, has_pods: bool, has_claims: bool) -> WhyUseUnknown | None:
+    if offering is None:
+        return "no-node"
+    if not has_pods:
+        return "no-pod-list"
+    if not isinstance(offering, Dra):
+        return None if all(map(GPU_RESOURCE.fullmatch, offering.offered())) else "other-resource"
+    if offering.is_readable and not offering.is_countable:
+        return "divided-on-demand"
+    return None if offering.is_readable and has_claims else "no-dra-list"
 
 
 def _why_closed(node: KubeObject) -> Closed | None:

@@ -16,13 +16,13 @@ def job_test_cells(rows: Sequence[Row]) -> list[list[str]]:
         if test := row["job_test"]:
             first, *more = _between_words(test) or ["-"]
             slowest = min((card["tflops"] for card in test["cards"]), key=_worst_first, default=None)
-            figures = [figure_words(slowest), figure_words(test["within"]), test["network"] or "-", first]
-            table.append([row["host"], _devices(test), *figures, row["verdict"]])
+            figures = [_figure_words(slowest), _figure_words(test["within"]), test["network"] or "-", first]
+            table.append([row["host"], computed_on(test), *figures, row["verdict"]])
             table += [["", "", "", "", "", words] for words in more]
     return table
 
 
-def figure_words(figure: Figure | None) -> str:
+def _figure_words(figure: Figure | None) -> str:
     if figure is None:
         return "-"
     mark = " WRONG" if figure["is_wrong"] else "" if figure["passed"] else " SLOW"
@@ -31,13 +31,13 @@ def figure_words(figure: Figure | None) -> str:
 
 def _between_words(test: JobTest) -> list[str]:
     pairs = [
-        f"{figure_words(pair['gb_per_second']) if pair['gb_per_second'] else 'no result'} with {pair['partner']}"
+        f"{_figure_words(pair['gb_per_second']) if pair['gb_per_second'] else 'no result'} with {pair['partner']}"
         for pair in test["pairs"]
     ]
-    return pairs + list(map(rail_words, test["rails"]))
+    return pairs + list(map(_rail_words, test["rails"]))
 
 
-def rail_words(rail: RailFigure) -> str:
+def _rail_words(rail: RailFigure) -> str:
     if rail["gbit_per_second"] is None:
         return f"{rail['port']}: FAILED"
     return f"{rail['port']}: {rail['gbit_per_second']:g} Gb/s{'' if rail['passed'] else ' SLOW'}"
@@ -47,6 +47,6 @@ def _worst_first(figure: Figure) -> tuple[bool, bool, float]:
     return not figure["is_wrong"], figure["passed"], figure["value"]
 
 
-def _devices(test: JobTest) -> str:
+def computed_on(test: JobTest) -> str:
     models = [card["model"] for card in test["cards"]]
     return ", ".join(f"{models.count(model)} x {model}" for model in dict.fromkeys(models)) or "-"

@@ -19,6 +19,7 @@ NodeState = Literal["failed", "out-of-service", "not-measured", "warning", "part
 Closed = Literal["not Ready", "cordoned"]
 CardSource = Literal["driver", "bus", "labels"]
 UnitKind = Literal["card", "instance", "time-slice", "mps-share", "unknown"]
+WhyUseUnknown = Literal["no-node", "no-pod-list", "no-dra-list", "divided-on-demand", "other-resource"]
 
 
 class Device(TypedDict):
@@ -97,6 +98,7 @@ class NodeEntry(Row):
     gpus: list[Card]
     used: dict[str, int] | None
     free: dict[str, int] | None
+    why_use_unknown: WhyUseUnknown | None  # None where `used`, `free` and `pods` are known
     offers: list[Offer]
     pods: list[PodEntry] | None
     idle: dict[str, dict[str, int]] | None  # by pod, how many of its requests

@@ -1,62 +1,13 @@
+// The controls, the list that follows them, and the history.
+
 const byId = (id) => document.getElementById(id);
 const [search, show, least, fleet] = ["search", "show", "least", "fleet"].map(byId);
 const NO_FILTER = { search: "", show: "node", least: "1" };
 
-// A search word that is some node's, pod's, model's or resource's whole name matches only that name: an L4 is no L40S.
-const names = new Set();
-
-function tokens(text) {
-  return text.toLowerCase().split(/[\s,:;()]+/).filter(Boolean);
-}
-
-function searchable(text, ownNames) {
-  ownNames.forEach((name) => names.add(name));
-  return { text: `${text} ${ownNames.join(" ")}`.toLowerCase(), tokens: new Set([...tokens(text), ...ownNames]) };
-}
-
-function readNode(element) {
-  const offers = [...element.querySelectorAll(".meter")].map(({ dataset }) => {
-    // Of an offer's words, those that name something have a digit, a dot or a slash.
-    const ownNames = tokens(dataset.about).filter((token) => /[a-z]\d|[./]/.test(token));
-    return { unit: dataset.unit, free: Number(dataset.free), ...searchable(dataset.about, ownNames) };
-  });
-  const pods = [...element.querySelectorAll(".pod")].map((pod) => {
-    const name = pod.textContent.toLowerCase();
-    return { row: pod.parentElement, ...searchable("", [name, name.slice(name.indexOf("/") + 1)]) };
-  });
-  const name = searchable("", tokens(element.dataset.names));
-  const header = searchable(element.querySelector("header").textContent, []);
-  return { element, offers, pods, name, header };
-}
-
-const nodes = [...document.querySelectorAll(".node")].map(readNode);
-
-function readWord(typed) {
-  const text = typed.replace(/\*$/, "");
-  const isName = names.has(typed);
-  const isIn = (subject) => (isName ? subject.tokens.has(text) : subject.text.includes(text));
-  return { text, isName, isIn, describesOffer: nodes.some((node) => node.offers.some(isIn)) };
-}
-
-function hasWord(node, word) {
-  return [node.name, node.header, ...node.offers, ...node.pods].some(word.isIn);
-}
-
-// The most that one resource of the node has free. A word such as 1g.5gb must describe that very resource.
-function mostFree(node, words, units) {
-  const required = words.filter((word) => word.describesOffer && !word.isIn(node.name));
-  const offers = node.offers.filter((offer) => units.includes(offer.unit) && required.every((word) => word.isIn(offer)));
-  return Math.max(0, ...offers.map((offer) => offer.free));
-}
-
-function showPods(node, words) {
-  const aboutPods = words.filter((word) => word.isName || !hasWord({ ...node, pods: [] }, word));
-  let hasMatch = false;
-  for (const pod of node.pods) {
-    const isMatch = aboutPods.some((word) => word.isIn(pod));
-    pod.row.classList.toggle("match", isMatch);
-    hasMatch ||= isMatch;
-  }
+function showPods(node, query) {
+  const kinds = node.pods.map((pod) => podMatch(node, pod, query).kind);
+  node.pods.forEach((pod, position) => (pod.row.className = kinds[position] ?? ""));
+  const hasMatch = kinds.some(Boolean);
   if (hasMatch !== node.element.classList.contains("has-match")) {
     node.element.classList.toggle("has-match", hasMatch);
     node.element.querySelector(".pods").open = hasMatch;
@@ -71,55 +22,36 @@ function arrange(ordered) {
   }
 }
 
-function explainUnknownUse(units) {
-  const unknown = Number(fleet.dataset.useUnknown);
-  if (!units || !unknown) {
-    return "";
-  }
-  return (
-    `On ${unknown} of ${nodes.length} nodes it is not known what is free, so they are left out. Either the run could ` +
-    "not list the pods of all namespaces, or the node's GPUs are not asked for as nvidia.com resources, as with DRA."
-  );
+function readChoice(query) {
+  const { value, text, dataset } = show.selectedOptions[0];
+  const units = dataset.units?.split(" ");
+  return { kind: value, label: text, units, least: Math.max(query.count, ...(units ? [1, Number(least.value)] : [])) };
 }
 
-function explain(words, units, count) {
-  const found = nodes.filter((node) => words.every((word) => hasWord(node, word))).length;
-  if (!found) {
-    return `No node matches "${search.value.trim()}". The search covers nodes, cards, resources, pods and findings.`;
+function isChosen(node, query, choice) {
+  if (choice.units) {
+    return hasFree(node, query, choice.units, choice.least);
   }
-  if (!count) {
-    const choice = show.selectedOptions[0].textContent;
-    const amount = units && least.value > 1 ? `, at least ${least.value} on one node` : "";
-    const matching = words.length ? ` The search alone finds ${found}.` : "";
-    return `No node is left by "${choice}"${amount}.${matching}`;
-  }
-  const hasLonger = (word) => nodes.some((node) => !hasWord(node, word) && hasWord(node, word.loosely));
-  const exact = words
-    .filter((word) => word.isName)
-    .map((word) => ({ ...word, loosely: readWord(`${word.text}*`) }))
-    .find(hasLonger);
-  return exact ? `These match "${exact.text}" exactly. For longer names too, search for "${exact.text}*".` : "";
+  return node.kinds.includes(choice.kind) && hasCount(node, query);
 }
 
 function filter() {
-  const words = tokens(search.value).map(readWord);
-  const units = show.selectedOptions[0].dataset.units?.split(" ");
-  const wanted = Math.max(1, Number(least.value));
+  const query = readQuery(search.value);
+  const choice = readChoice(query);
   for (const node of nodes) {
-    const isChosen = units ? mostFree(node, words, units) >= wanted : node.element.classList.contains(show.value);
-    node.element.hidden = !isChosen || !words.every((word) => hasWord(node, word));
-    showPods(node, words);
+    node.element.hidden = !hasWords(node, query) || !isChosen(node, query, choice);
+    showPods(node, query);
   }
   // Who looks for faults wants the failed nodes first, and who looks for a GPU wants them last.
-  const hasFailed = (node) => node.element.classList.contains("error");
-  arrange(units ? [...nodes.filter((node) => !hasFailed(node)), ...nodes.filter(hasFailed)] : nodes);
+  const hasFailed = (node) => node.kinds.includes("failed");
+  arrange(choice.units ? [...nodes.filter((node) => !hasFailed(node)), ...nodes.filter(hasFailed)] : nodes);
 
-  const count = nodes.filter((node) => !node.element.hidden).length;
-  byId("shown").textContent = `${count} of ${nodes.length}`;
-  byId("how-many").hidden = !units;
-  byId("explanation").textContent = `${explain(words, units, count)} ${explainUnknownUse(units)}`.trim();
+  const shown = nodes.filter((node) => !node.element.hidden);
+  byId("shown").textContent = `${shown.length} of ${nodes.length}`;
+  byId("how-many").hidden = !choice.units;
+  byId("explanation").textContent = explain(query, choice, shown).join(" ");
   byId("explanation").hidden = !byId("explanation").textContent;
-  fleet.classList.toggle("filtered", words.length > 0 || show.value !== "node");
+  fleet.classList.toggle("filtered", query.phrase !== "" || choice.kind !== "node");
 }
 
 function applyChoices(choices) {
@@ -144,6 +76,25 @@ function holdTarget(frames = 4) {
   }
 }
 
+// A link must reach its node even when the filter hides that.
+function onClick(event) {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) {
+    return;
+  }
+  // A link to the present address would reuse its entry in the history, and so bring that entry's choices back.
+  if (link.href === location.href && history.state) {
+    history.pushState(null, "");
+  }
+  applyChoices(NO_FILTER);
+  requestAnimationFrame(() => holdTarget());
+}
+
+// The filter wraps onto more lines in a narrow window, and must cover neither a link's node nor the focus.
+function noteFilterHeight() {
+  fleet.style.setProperty("--filter-height", `${byId("filters").offsetHeight}px`);
+}
+
 function showAge() {
   const hours = Math.floor((Date.now() - Date.parse(document.querySelector("time").dateTime)) / 3600000);
   if (hours >= 1) {
@@ -154,13 +105,8 @@ function showAge() {
 
 [search, show, least].forEach((control) => control.addEventListener("input", onChoice));
 addEventListener("popstate", () => applyChoices(history.state ?? NO_FILTER));
-// A link must reach its node even when the filter hides that.
-addEventListener("click", (event) => {
-  if (event.target.closest("a")) {
-    applyChoices(NO_FILTER);
-    requestAnimationFrame(() => holdTarget());
-  }
-});
+addEventListener("click", onClick);
+new ResizeObserver(noteFilterHeight).observe(byId("filters"));
 byId("filters").hidden = false;
 applyChoices(history.state ?? NO_FILTER);
 holdTarget();

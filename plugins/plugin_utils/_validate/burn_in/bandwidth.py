@@ -53,6 +53,7 @@ class Peers:
             yield {
                 "name": name,
                 "gb_per_second": rate,
+                "server": _server(name, facts, gpu),
                 "median": median,
                 "floor": floor,
                 "passed": rate >= (floor or 0),
@@ -88,13 +89,16 @@ def _rates(reading: DeviceReading) -> Iterator[tuple[CopyName, float]]:
 
 
 def _kind(name: CopyName, facts: NodeRecord, reading: DeviceReading) -> object:
-    """A copy that leaves the card also depends on the server, and on the slot that the card sits in."""
     gpu = gpu_of(facts, reading)
-    kind = name, reading["model"], reading["profile"], gpu.get("memory_mib")
+    return name, reading["model"], reading["profile"], gpu.get("memory_mib"), _server(name, facts, gpu)
+
+
+def _server(name: CopyName, facts: NodeRecord, gpu: Gpu) -> str | None:
+    """A copy that leaves the card also depends on the server, and on the slot that the card sits in."""
     if name == "on-card":
-        return kind
+        return None
     slot = next((card["slot_width"] for card in facts["pci"] if card["bus_id"] == gpu.get("bus_id")), None)
-    return *kind, facts["machine"], slot
+    return f"{facts['machine']}, x{slot} slot" if slot else facts["machine"]
 
 
 def _has_all_its_memory(gpu: Gpu, reading: DeviceReading) -> bool:

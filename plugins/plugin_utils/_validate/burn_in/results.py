@@ -11,6 +11,7 @@ CopyName = Literal["on-card", "to-card", "from-card", "to-peer"]
 class Measurement(TypedDict):
     name: CopyName
     gb_per_second: float  # on the card, the bytes read and the bytes written are added up
+    server: str | None  # the model of server and the slot that its kind share; None for a copy within the card
     median: float | None  # of its kind in this run; None if it has no peer
     floor: float | None  # the least that passes; None if nothing is known to judge it by
     passed: bool
