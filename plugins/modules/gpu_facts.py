@@ -100,8 +100,8 @@ record:
       description: Whether kubelet C(is_running), and when that was C(checked_at).
       type: dict
     kernel_log:
-      description: The C(xids) of each card since its last reset, its C(earlier_xids), and the cards that the driver
-        could not start.
+      description: The C(xids) of each card since its last reset, its C(earlier_xids), the C(switch_errors) of
+        NVLink switches, and the cards that the driver could not start.
       type: dict
     environment:
       description:

@@ -164,10 +164,17 @@ class CudaFacts(TypedDict):
     message: str
 
 
-class Xid(TypedDict):
+class _Counted(TypedDict):
     bus_id: str
     code: int
     count: int
+
+
+class Xid(_Counted, total=False):
+    """These keys are there when the log's lines tell them."""
+
+    is_fatal: bool
+    links: list[int]  # the NVLinks; only those with a fatal error, if any had one
 
 
 class _CurrentLog(TypedDict):
@@ -178,6 +185,7 @@ class _CurrentLog(TypedDict):
 
 class KernelLog(_CurrentLog, total=False):
     earlier_xids: list[Xid]  # from before the card's last reset or the module's last load
+    switch_errors: list[Xid]  # the SXids of NVLink switches
 
 
 class VisibleDevices(TypedDict):

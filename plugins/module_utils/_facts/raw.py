@@ -13,7 +13,7 @@ from typing import TypedDict
 
 from .._base.record import Xid
 from .._smi.command import Answer, Smi, SmiTimeout, run_within
-from .kernel_log import KernelText
+from .kernel_log import OF_THE_DRIVER, KernelText
 
 # A process's name can be its whole command line, and so hold a secret.
 PROCESS_NAME = re.compile(r"(?<=<process_name>).*?(?=</process_name>\s*<)", re.DOTALL)
@@ -89,7 +89,7 @@ def make_bug_report(driver_hangs: bool) -> BugReport:
 
 def _driver_s_lines(log: str) -> str:
     """Other lines may hold anything, such as the passwords on the kernel's command line."""
-    lines = [line for line in log.splitlines() if "NVRM" in line]
+    lines = list(filter(re.compile(OF_THE_DRIVER).search, log.splitlines()))
     if len(lines) > 2 * LINES_AT_EACH_END:
         lines[LINES_AT_EACH_END:-LINES_AT_EACH_END] = [LEFT_OUT]
     return "\n".join(lines)

@@ -40,6 +40,7 @@ NOTABLE = {
     92: "ECC corrects errors unusually often",
     94: "a memory error that ended only the job which met it",
     121: "the link between CPU and GPU corrected errors",
+    137: "a job reached for another GPU's memory in a way that NVLink forbids",
     **dict.fromkeys(range(144, 151), "an NVLink reported an error"),
     154: "the driver changed the recovery that it asks for",
     157: "a part of the chip could not be taken out of use",
@@ -47,6 +48,7 @@ NOTABLE = {
 }
 # Jobs cause these, and NVIDIA's device plugin ignores them too.
 OF_APPLICATIONS = (13, 31, 43, 45, 68)
+HARMLESS_SXID = 22013  # by Fabric Manager's guide
 
 
 def xids_of(record: NodeRecord, bus_id: str | None = None) -> list[Xid]:
@@ -54,10 +56,38 @@ def xids_of(record: NodeRecord, bus_id: str | None = None) -> list[Xid]:
     log = record.get("kernel_log")
     logged = log.get("xids", []) if log else []
     xids = [xid for xid in logged if xid["code"] not in OF_APPLICATIONS and bus_id in (None, xid["bus_id"])]
-    return sorted(xids, key=lambda xid: xid["code"] not in FATAL)
+    return sorted(xids, key=lambda xid: not is_fatal(xid))
+
+
+def is_fatal(xid: Xid) -> bool:
+    """An NVLink's error can be either, and its line says which."""
+    return xid["code"] in FATAL or xid.get("is_fatal", False)
+
+
+def switch_errors_of(record: NodeRecord, fatal: bool) -> list[Xid]:
+    log = record.get("kernel_log")
+    logged = log.get("switch_errors", []) if log else []
+    return [sxid for sxid in logged if sxid.get("is_fatal", False) == fatal and sxid["code"] != HARMLESS_SXID]
 
 
 def describe_xids(xids: Iterable[Xid]) -> str:
-    meanings = {**FATAL, **NOTABLE}
-    codes = dict.fromkeys(xid["code"] for xid in xids)
-    return ", ".join(f"Xid {code} ({meanings.get(code, 'see the Xid catalogue of NVIDIA')})" for code in codes)
+    return ", ".join(dict.fromkeys(f"Xid {xid['code']} ({_meaning(xid)}){_on_links(xid)}" for xid in xids))
+
+
+def describe_switch_errors(sxids: Iterable[Xid]) -> str:
+    described = []
+    for sxid in sxids:
+        kind = "the fatal SXid" if sxid.get("is_fatal") else "SXid"
+        described.append(f"the NVLink switch {sxid['bus_id']} logged {kind} {sxid['code']}{_on_links(sxid)}")
+    return "; ".join(described)
+
+
+def _meaning(xid: Xid) -> str:
+    if xid.get("is_fatal"):
+        return "an NVLink had a fatal error"
+    return {**FATAL, **NOTABLE}.get(xid["code"], "see the Xid catalogue of NVIDIA")
+
+
+def _on_links(xid: Xid) -> str:
+    links = xid.get("links", [])
+    return f" on link{'s' if len(links) > 1 else ''} {' and '.join(map(str, links))}" if links else ""

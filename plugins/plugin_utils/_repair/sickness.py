@@ -26,6 +26,7 @@ LEAST_REMEDY: dict[str, Remedy | None] = {
     "driver.hung": "reboot",
     "driver.broken": "reboot",
     "driver.missing-gpus": "reboot",
+    "fabric.switch-failed": "reboot",
     "fabric.unhealthy": "reboot",
     "nvlink.down": "reboot",
     "nvlink.slow": "reboot",

@@ -9,7 +9,7 @@ from ....module_utils._base.record import DriverFacts, NodeRecord, PciCard, usab
 from ....module_utils._packages.versions import upstream_version, version_order
 from ..._hostplan.driver_plan import RIVAL_DRIVERS
 from ..._nvidia.driver_choice import needs
-from ..._nvidia.xids import describe_xids, xids_of
+from ..._nvidia.xids import describe_switch_errors, describe_xids, switch_errors_of, xids_of
 from ..advice import READ_KERNEL_LOG, RUN_SITE
 from ..finding import Finding
 from ..registry.driver import FIX_LICENCE, SET_COHERENT_MEMORY, TURN_PERSISTENCE_ON
@@ -140,4 +140,6 @@ def _from_kernel_log(record: NodeRecord) -> str:
     failures = log.get("start_failures", []) if log else []
     events = [f"{describe_xids([xid])} at {xid['bus_id']}" for xid in xids_of(record)]
     events += [f"a failure to start {bus_id} (RmInitAdapter)" for bus_id in failures]
-    return f"; the kernel logged {', '.join(events[:3])}" if events else ""
+    of_cards = f"; the kernel logged {', '.join(events[:3])}" if events else ""
+    of_switches = describe_switch_errors(switch_errors_of(record, fatal=True))
+    return f"{of_cards}; {of_switches}" if of_switches else of_cards

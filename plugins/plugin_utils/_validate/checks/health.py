@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ....module_utils._base.record import Gpu, Health, NodeRecord, Xid
-from ..._nvidia.xids import FATAL, NEEDS_RESTART, describe_xids, xids_of
+from ..._nvidia.xids import NEEDS_RESTART, describe_switch_errors, describe_xids, is_fatal, switch_errors_of, xids_of
 from ..finding import Finding
 from ..registry.health import RESET
 
@@ -34,16 +34,43 @@ UNREAD: Health = {
 
 
 def health_findings(record: NodeRecord) -> list[Finding]:
-    """Warnings first, so that one card's error does not hide them."""
+    """Warnings first, so that an error does not hide them. Only the first error is shown, so it names the others."""
+    warnings, errors = _by_severity(record)
+    if len(errors) > 1:
+        errors[0] = errors[0]._replace(message="; ".join(error.message for error in errors))
+    return warnings + errors
+
+
+def switch_findings(record: NodeRecord) -> Iterator[Finding]:
+    """The cards behind a switch fail with it, so its error comes before theirs."""
+    if survived := switch_errors_of(record, fatal=False):
+        yield Finding("fabric.switch-error", describe_switch_errors(survived), None, [], _codes(survived))
+    if fatal := switch_errors_of(record, fatal=True):
+        _warnings, errors = _by_severity(record)
+        message = "; ".join([describe_switch_errors(fatal), *(error.message for error in errors)])
+        yield Finding("fabric.switch-failed", message, None, [], _codes(fatal))
+
+
+def _by_severity(record: NodeRecord) -> tuple[list[Finding], list[Finding]]:
+    """The card that failed first leads the errors, since others may only have waited for it."""
     slots = {card["bus_id"]: card.get("slot_width") for card in record.get("pci", ())}
-    findings = []
+    logged = list(dict.fromkeys(xid["bus_id"] for xid in xids_of(record)))
+    warnings, errors = [], {}
     for position, gpu in enumerate(record["gpus"]):
         bus_id, health = gpu.get("bus_id") or "", gpu.get("health") or UNREAD
         # One memory error shows as a count, a pending remap and several Xids: the gravest speaks for all.
         gravest = next(_damage(health, xids_of(record, bus_id) if bus_id else []), None)
-        found = [*filter(None, [gravest]), *_conditions(health), *_narrow_link(gpu, health, slots.get(bus_id))]
-        findings += [finding._replace(message=f"{card_name(gpu, position)} {finding.message}") for finding in found]
-    return sorted(findings, key=lambda finding: finding.severity == "error")
+        for finding in (*filter(None, [gravest]), *_conditions(health), *_narrow_link(gpu, health, slots.get(bus_id))):
+            named = finding._replace(message=f"{card_name(gpu, position)} {finding.message}")
+            if named.severity == "error":
+                errors[logged.index(bus_id) if bus_id in logged else len(logged), position] = named
+            else:
+                warnings.append(named)
+    return warnings, [errors[place] for place in sorted(errors)]
+
+
+def _codes(xids: list[Xid]) -> list[int]:
+    return [xid["code"] for xid in xids]
 
 
 def card_name(gpu: Gpu, position: int = 0) -> str:
@@ -67,10 +94,12 @@ def _damage(health: Health, xids: list[Xid]) -> Iterator[Finding]:
         message = f"needs recovery, for which the driver asks: {action}{logged}"
         yield Finding("health.reset-pending", message, RESET, "None", action)
     if xids:
-        message, codes = f"logged {describe_xids(xids)}", [xid["code"] for xid in xids]
+        message, codes = f"logged {describe_xids(xids)}", _codes(xids)
         # The log outlives a reset, so a driver that can say that no recovery is needed is believed.
-        if NEEDS_RESTART in codes or (codes[0] in FATAL and action != "None"):
+        if NEEDS_RESTART in codes or (is_fatal(xids[0]) and action != "None"):
             yield Finding("health.xid", message, RESET, [], codes)
+        if any(xid.get("is_fatal") for xid in xids):
+            yield Finding("health.nvlink-xid", f"{message}, though the driver asks for no recovery", None, [], codes)
         advice = "Watch the card. If the plugin took it out, delete the node's plugin pod to bring it back."
         yield Finding("health.xid-survived", message, advice, [], codes, "warning")
     if count := ecc.get("aggregate"):

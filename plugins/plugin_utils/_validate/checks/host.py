@@ -10,7 +10,7 @@ from .bus import bus_findings
 from .cuda import NOT_READY, cuda_findings
 from .driver import driver_findings
 from .environment import environment_findings
-from .health import health_findings
+from .health import health_findings, switch_findings
 from .nvlink import nvlink_findings
 from .peers import odd_card_findings
 from .rdma import acs_findings, rdma_findings
@@ -25,6 +25,7 @@ def host_findings(record: NodeRecord, count: int | None = None, scope: HostScope
         bus_findings(record, count),
         driver_findings(record),
         environment_findings(record),
+        switch_findings(record),
         health_findings(record),
         (finding for finding in cuda_findings(record) if not (knows_why and finding.id == NOT_READY)),
         setup,

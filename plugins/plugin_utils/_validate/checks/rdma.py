@@ -50,7 +50,7 @@ def acs_findings(record: NodeRecord) -> Iterator[Finding]:
     gives_cards_away = any(card["driver"] == "vfio-pci" for card in record.get("pci", ()))
     if (ports := record.get("acs_redirects")) and not gives_cards_away and not any(map(is_in_vm, record["gpus"])):
         message = f"ACS sends traffic between the GPUs and their neighbours through the CPU, at {', '.join(ports)}"
-        yield Finding("pcie.acs", message, expected=[], found=ports)
+        yield Finding("pcie.acs", f"{message}, which can slow NCCL or make it fail", expected=[], found=ports)
 
 
 def _down(ports: list[RdmaPort], is_booting: bool) -> Iterator[Finding]:

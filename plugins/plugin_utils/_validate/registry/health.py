@@ -24,6 +24,13 @@ HEALTH = Section(
             "The kernel logged an Xid, the driver's error report, of a kind after which the card needs a reset.",
             RESET,
         ),
+        "health.nvlink-xid": Entry(
+            "The kernel logged a fatal error of one of a card's NVLinks, and the driver now asks for no recovery, as "
+            "after a reset by hand.",
+            "Unless the card has been reset since, drain the node and reset the card with `nvidia-smi --gpu-reset`, or "
+            "reboot. If this recurs on the same link, call the vendor.",
+            "warning",
+        ),
         "health.xid-survived": Entry(
             "The kernel logged a hardware Xid that needs no reset, or the driver says that the card has recovered.",
             "Watch the card. If the plugin took it out, delete the node's plugin pod to bring it back.",
@@ -65,6 +72,17 @@ HEALTH = Section(
             "nvidia-smi works, and `cuInit` fails or crashes.",
             READ_KERNEL_LOG,
         ),
+        "fabric.switch-failed": Entry(
+            "An NVLink switch logged a fatal SXid, its driver's error report. The finding also names the cards that "
+            "failed, in the order of the kernel's log.",
+            "Drain the node and reboot it, or let repair.yml do so. If this recurs, send the vendor the output of "
+            "nvidia-bug-report.sh and Fabric Manager's log.",
+        ),
+        "fabric.switch-error": Entry(
+            "An NVLink switch logged an SXid, its driver's error report, that was not fatal.",
+            "Look the SXid up in Fabric Manager's guide. If jobs hang or it recurs, drain the node and reboot it.",
+            "warning",
+        ),
         "fabric.not-joined": Entry(
             "A GPU has not joined its NVLink fabric, whose switches are not managed from this node: they are elsewhere "
             "in a GB200 or GB300 rack, or belong to the host of a virtual machine.",
@@ -82,17 +100,19 @@ HEALTH = Section(
         ),
     },
     notes="""
-One fault can match several of the first six findings in the table. The card then gets only the one that stands highest,
-and the message lists the card's Xids.
+One fault can match several of the first seven findings in the table. The card then gets only the one that stands highest,
+and the message lists the card's Xids. When several cards have errors, the finding names them all, beginning with the one
+that the kernel logged first.
 
 Xids are read from the journal, or else from `dmesg`, back to when the module was last loaded or `repair.yml` reset the
 card. Drivers before 570 cannot say that a card has recovered, so after a reset by hand `health.xid` lasts there until a
-reboot or a reload of the module.
+reboot or a reload of the module. So does a switch's SXid, with any driver. SXid 22013 is harmless, and is left out.
 
 | Xids | Treated as |
 |---|---|
 | 13, 31, 43, 45, 68 | A job's own fault, and no finding. NVIDIA's device plugin ignores these too. |
 | 46, 48, 62, 64, 74, 79, 95, 109, 110, 119, 120, 136, 140, 143, 151, 155, 156, 158 | Needing a reset |
+| 144 to 150, the errors of an NVLink | Needing a reset if the line says Fatal, and otherwise survived |
 | Any other | Survived |
 
 `cuInit` is called in a child process and creates no context. As with any CUDA program, the driver may then load

@@ -81,7 +81,7 @@ LINKS = Section(
         ),
         "pcie.acs": Entry(
             "On bare metal, PCIe Access Control Services (ACS) redirect a GPU's traffic with another GPU or a network "
-            "card on its switch, which makes it slow.",
+            "card on its switch. That makes it slow, and can make NCCL hang or fail with a completion error such as 4.",
             "Turn ACS off in the machine's firmware, unless the node passes devices to virtual machines. With the "
             "IOMMU on, Linux turns ACS on again at boot.",
             "warning",
