@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import PurePosixPath
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import Document, merged
@@ -23,7 +24,7 @@ from .toml_edit import BOM, Keys, Table, as_spelt, first_that_parses_to, parse, 
 
 RUNC_TYPES = (RUNC, "${RUNTIME_TYPE}")  # the second is in MicroK8s's template
 DEFAULT_KEY = "default_runtime_name"
-SYSTEMD = ("options", "SystemdCgroup")
+SYSTEMD, PROGRAM = ("options", "SystemdCgroup"), ("options", "BinaryName")
 # The settings that version 3 moved to the table for images: from the CRI table, and from its table `containerd`.
 IMAGE_SETTINGS = (
     *("registry", "image_decryption", "max_concurrent_downloads", "image_pull_progress_timeout"),
@@ -61,6 +62,8 @@ def with_nvidia(
     if default:
         wanted["containerd"][DEFAULT_KEY] = name
     refuse_overrides(text, cri, wanted, around)
+    if value_at(handler, PROGRAM):
+        text = _without_outranked_programs(text, (*runtimes, name))
     return set_values(text, cri, wanted)
 
 
@@ -124,7 +127,7 @@ def _handler(name: str, section: Table, is_printed: bool) -> Table:
         own, handler = table_at(section, ("runtimes", name)), {}
         if not value_at(own, ["runtime_type"]):
             handler["runtime_type"] = RUNC
-        options: Table = {} if value_at(own, ("options", "BinaryName")) else {"BinaryName": BINARY}
+        options: Table = _program_to_set(own)
         # Only containerd itself can say that the two differ: a file may not have all there is.
         may_differ = is_printed or value_at(own, SYSTEMD) is None
         if model and may_differ and bool(value_at(own, SYSTEMD)) != bool(on_systemd):
@@ -134,7 +137,29 @@ def _handler(name: str, section: Table, is_printed: bool) -> Table:
     copied = merged(copied, _nested(as_spelt(copied, ["runtime_type"]), value_at(model, ["runtime_type"]) or RUNC))
     if on_systemd is not None:
         copied = merged(copied, _nested(as_spelt(copied, SYSTEMD), on_systemd))
-    return merged(copied, _nested(as_spelt(copied, ("options", "BinaryName")), BINARY))
+    return merged(copied, _nested(as_spelt(copied, PROGRAM), BINARY))
+
+
+def _program_to_set(handler: Table) -> Table:
+    """A program of the user's own stays. A plain runtime would give no pod a card."""
+    programs = _programs(handler)
+    fitting = [path for path in programs.values() if PurePosixPath(str(path)).name not in ("", "runc", "crun")]
+    key = as_spelt(handler, PROGRAM)[-1]
+    return {} if programs.get(key) in fitting else {key: fitting[0] if fitting else BINARY}
+
+
+def _programs(handler: Table) -> Table:
+    return {key: path for key, path in table_at(handler, ["options"]).items() if key.lower() == "binaryname"}
+
+
+def _without_outranked_programs(text: str, handler: Keys) -> str:
+    """Of several spellings containerd reads one, and the others would only mislead."""
+    for key in sorted(_programs(table_at(parse(text), handler)))[:-1]:
+        expected, lines = parse(text), text.splitlines(keepends=True)
+        del table_at(expected, (*handler, "options"))[key]
+        candidates = ("".join(lines[:place] + lines[place + 1 :]) for place, line in enumerate(lines) if key in line)
+        text = first_that_parses_to(expected, candidates)
+    return text
 
 
 def _nested(keys: Keys, value: object) -> Table:

@@ -138,3 +138,18 @@ def test_taking_it_out_keeps_later_edits():
 def test_refusals(text, cause):
     with pytest.raises(AnsibleFilterError, match=cause):
         containerd_with_nvidia(text)
+
+
+@pytest.mark.parametrize(
+    ("given", "program"),
+    [
+        ('BinaryName = "/opt/nvidia"\nbinaryName = "/opt/bin/runc"', "/opt/nvidia"),
+        ('binaryname = "crun"\nBINARYNAME = ""', "/usr/bin/nvidia-container-runtime"),
+        ('BinaryName = "/usr/sbin/runc"', "/usr/bin/nvidia-container-runtime"),
+    ],
+)
+def test_an_nvidia_handler_that_would_run_a_plain_runtime_is_left_with_one_program(given, program):
+    result = containerd_with_nvidia(f'{NESTED}\n[plugins."{V2}".containerd.runtimes.nvidia.options]\n{given}\n')
+    options = tomllib.loads(result)["plugins"][V2]["containerd"]["runtimes"]["nvidia"]["options"]
+    assert [value for key, value in options.items() if key.lower() == "binaryname"] == [program]
+    assert result.startswith(NESTED) and containerd_with_nvidia(result) == result
