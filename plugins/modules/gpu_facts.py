@@ -249,7 +249,7 @@ def main() -> None:
         "packages": nvidia_packages(installed),
         "own_packages": own,
         "system": system,
-        "platform": read_platform(system["next_kernel"]),
+        "platform": read_platform(system["kernel"], system["next_kernel"]),
         "holders": find_holders() if module.params["holders"] else None,
         "files": read_digests(module.params["files"]),
     }

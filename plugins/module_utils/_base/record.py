@@ -328,7 +328,7 @@ class SystemFacts(Identity, Kernels):
     package_manager: str | None
 
 
-class PlatformFacts(TypedDict):
+class _Platform(TypedDict):
     secure_boot: SecureBoot
     enrolled_keys: list[str]  # under Secure Boot, the digests of the certificates that it trusts
     signing_key: str | None  # that of the one that DKMS signs with
@@ -341,6 +341,10 @@ class PlatformFacts(TypedDict):
     next_kernel_has_module: bool
     starts_desktop: bool
     resident_holders: list[str]  # display servers and daemons that keep a GPU open for as long as they run
+
+
+class PlatformFacts(_Platform, total=False):
+    kernel_has_module: bool  # the one that runs
 
 
 class NodeRecord(TypedDict, total=False):

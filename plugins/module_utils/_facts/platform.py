@@ -28,7 +28,7 @@ def read_kernels(running: str, installed: Iterable[str]) -> Kernels:
     }
 
 
-def read_platform(next_kernel: str) -> PlatformFacts:
+def read_platform(kernel: str, next_kernel: str) -> PlatformFacts:
     sources = read_sources(Path("/etc/apt"))
     repositories = [source.uri for source in sources] + list(map(read_text, Path("/etc/yum.repos.d").glob("*.repo")))
     options = re.findall(r'(?m)^(\w+): "?(.*?)"?$', read_text("/proc/driver/nvidia/params"))
@@ -46,6 +46,7 @@ def read_platform(next_kernel: str) -> PlatformFacts:
         "initramfs_command": next((command for command in INITRAMFS_COMMANDS if shutil.which(command[0])), None),
         "driver_owner": _driver_owner(),
         "module_options": {f"NVreg_{name}": value for name, value in options},
+        "kernel_has_module": module_path(kernel) is not None,
         "next_kernel_has_module": module_path(next_kernel) is not None,
         "starts_desktop": starts_desktop(),
         "resident_holders": find_resident_holders(),

@@ -24,7 +24,7 @@ def next_kernel_lacks_module(facts: NodeRecord) -> str | None:
     if platform["next_kernel_has_module"]:
         return None
     # A driver that came in no package may have been loaded from anywhere.
-    is_packaged = facts["driver"]["root"] == "/" and bool(packages_of("driver", facts["packages"]))
+    is_packaged = facts["driver"]["root"] == "/" and bool(packages_of("driver", facts.get("packages", {})))
     return "no NVIDIA module" if is_packaged or system["next_kernel"] != system["kernel"] else None
 
 

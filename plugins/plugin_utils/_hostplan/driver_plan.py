@@ -18,6 +18,7 @@ from .driver_selection import choose, installed_sets, is_asked_for
 from .gpu_settings import plan_settings
 from .signing_plan import plan_signing
 from .toolkit_plan import reload_harms_jobs
+from .unloaded_driver import obstacle_to_loading
 from .work import ACTIVATIONS, DriverStep, DriverWork, no_work, want_files
 
 RIVAL_DRIVERS = ("nouveau", "nova_core", "NovaCore")
@@ -92,9 +93,10 @@ def _refuse_foreign(facts: NodeRecord, installed: Sequence[PackageSet], is_own: 
                 f"Driver {facts['driver_version']} is from {origin}, so it is left alone. "
                 "Unset nvidia_driver_branch, _version and _modules, or remove that driver."
             )
+        cause, cure = obstacle_to_loading(facts) or (driver["message"].rstrip("."), "Mend it as you installed it.")
         raise GpuError(
-            f"The driver is from {origin}, and does not work: {driver['message'].rstrip('.')}. After a kernel upgrade "
-            f"it needs modules for {facts['system']['kernel']}. Install them as you did the driver, or remove it."
+            f"The driver is from {origin}, and does not work: {cause}. {cure} To have the collection install a driver "
+            "instead, remove this one."
         )
 
 

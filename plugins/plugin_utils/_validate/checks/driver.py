@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ....module_utils._base.record import DriverFacts, NodeRecord, PciCard, usable_cards
 from ....module_utils._packages.versions import upstream_version, version_order
 from ..._hostplan.driver_plan import RIVAL_DRIVERS
+from ..._hostplan.unloaded_driver import obstacle_to_loading
 from ..._nvidia.driver_choice import needs
 from ..._nvidia.xids import describe_switch_errors, describe_xids, switch_errors_of, xids_of
 from ..advice import READ_KERNEL_LOG, RUN_SITE
@@ -130,6 +131,10 @@ def _not_working(record: NodeRecord, state: str) -> Finding:
     if state == "mismatch" and loaded and installed and loaded != installed:
         message += f"; the loaded module is {loaded} and the libraries are {installed}"
         return Finding(name, message, advice, installed, loaded)
+    if obstacle := obstacle_to_loading(record):
+        message += f"; {obstacle.cause}"
+        is_from_elsewhere = record["platform"]["driver_owner"]
+        advice = obstacle.cure if is_from_elsewhere else f"{RUN_SITE} For a driver from elsewhere: {obstacle.cure}"
     if advice == READ_KERNEL_LOG:
         message += _from_kernel_log(record)
     return Finding(name, message, advice, "working", state)

@@ -48,7 +48,8 @@ DRIVER = Section(
             RUN_SITE,
         ),
         "driver.not-loaded": Entry(
-            "The driver is installed, and its kernel module is not loaded.",
+            "The driver is installed, and its kernel module is not loaded. The finding says so if the running kernel "
+            "has no module, or if Secure Boot may be the cause.",
             "Run site.yml. If the module still does not load, read `dkms status` and `dmesg`.",
         ),
         "driver.mismatch": Entry(
