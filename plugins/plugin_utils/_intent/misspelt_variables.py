@@ -14,6 +14,7 @@ PREFIXES = ("gpu_", "dcgm_exporter_", "kubeadm_cluster_", *(f"nvidia_{role}_" fo
 RESULT = re.compile(r"gpu_(validate|fit|repair|burn_in|job_test|discover)_result")  # the playbooks register these
 ANSIBLE_NAMES = ("ansible_", "group", "discovered_")  # there on every host, and slow to compare
 OTHER_PREFIX = {"gpu": "nvidia", "nvidia": "gpu"}
+OTHER_WORD = {"slicing": "sharing", "timeslicing": "sharing", "mps": "sharing"}
 
 
 def misspelt_variables(names: Iterable[str], known: Collection[str]) -> Iterator[str]:
@@ -26,7 +27,8 @@ def misspelt_variables(names: Iterable[str], known: Collection[str]) -> Iterator
             yield f"{name} is not a variable of gpufleet.cluster, and is ignored. Did you mean {meant}?"
         elif name.lower().startswith(PREFIXES):
             nearest = _nearest(name.lower(), known)
-            yield f"{name} is not a variable of gpufleet.cluster, and is ignored. The nearest one is {nearest}."
+            hint = f" The nearest one is {nearest}." if nearest else ""
+            yield f"{name} is not a variable of gpufleet.cluster, and is ignored.{hint}"
 
 
 def misspelt_groups(groups: Mapping[str, Sequence[str]]) -> Iterator[str]:
@@ -66,13 +68,22 @@ def _closest(name: str, known: Iterable[str], likeness: float) -> str | None:
     return next(iter(difflib.get_close_matches(name, candidates, 1, likeness)), None) or next(shuffled, None)
 
 
-def _nearest(name: str, known: Iterable[str]) -> str:
+def _nearest(name: str, known: Iterable[str]) -> str | None:
     """Words in common count first, and then a name that this one only extends, as gpu_mig_profile does gpu_mig."""
     own_prefix = next(prefix for prefix in PREFIXES if name.startswith(prefix))
-    words = set(name.removeprefix(own_prefix).split("_"))
+    ours = name.removeprefix(own_prefix)
+    words = {OTHER_WORD.get(word, word) for word in ours.split("_")}
 
     def likeness(candidate: str) -> tuple[int, bool, float]:
         shared_words = len(words.intersection(candidate.split("_")))
         return shared_words, name.startswith(f"{candidate}_"), difflib.SequenceMatcher(None, name, candidate).ratio()
 
-    return max(known, key=likeness)
+    def is_plausible(candidate: str) -> bool:
+        """One word in common, or a few letters, would give far-fetched hints."""
+        prefix = next((prefix for prefix in PREFIXES if candidate.startswith(prefix)), "")
+        theirs = candidate.removeprefix(prefix)
+        begins_alike = prefix == own_prefix and theirs.startswith(ours.partition("_")[0])
+        is_part = words <= set(theirs.split("_")) or set(theirs.split("_")) <= words
+        return begins_alike or is_part or difflib.SequenceMatcher(None, ours, theirs).ratio() >= 0.8
+
+    return max(filter(is_plausible, known), key=likeness, default=None)

@@ -287,3 +287,11 @@ def test_any_value_gives_a_prediction_or_a_refusal_that_names_a_variable(name, v
 def test_any_unknown_name_under_a_prefix_gets_the_nearest_real_one(name, nearest):
     (warning,) = near_misses({name: 1})
     assert warning.split()[-1].rstrip(".?") == nearest
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["gpu_clock_lock", "gpu_clock_reset", "gpu_operator_preinstalled_nvidia_software", "nvidia_driver_force_install"],
+)
+def test_a_name_of_another_project_s_that_is_like_none_of_ours_gets_no_hint(name):
+    assert near_misses({name: 1}) == [f"{name} is not a variable of gpufleet.cluster, and is ignored."]
