@@ -158,6 +158,10 @@ faulty:
   image-too-old-for-program: ["nvidia-kubevirt-gpu-device-plugin: /lib64/libc.so.6: version `GLIBC_2.32' not found"]
   nfd-config-invalid: ['"error while running" err="failed to parse config file: error converting YAML to JSON"']
   validator-finds-no-driver: ['level=warning msg="failed to validate the driver, retrying after 5 seconds"']
+  runtime-not-on-path: ["unable to load containerd config: failed to run command chroot [/host containerd config dump]: exit status 127"]
+  profiles-read-only: ["createContainer hook #6: mkdirat etc/nvidia/nvidia-application-profiles-rc.d: read-only file system"]
+  hook-failed-under-crun: ["container create failed: error executing hook `/usr/local/nvidia/toolkit/nvidia-cdi-hook` (exit code: 1)"]
+  dra-finds-no-driver: ["/driver-root (/run/nvidia/driver on host): nvidia-smi: not found, libnvidia-ml.so.1: not found, current contents: []."]
 healthy:
   - "nvidiaGPUManager.CheckDevicePaths() failed: stat /dev/nvidiactl: no such file or directory\ndevice-plugin registered with the kubelet"
   - "Failed to parse GPU config file /etc/nvidia/gpu_config.json: unable to read gpu config file /etc/nvidia/gpu_config.json: no such file or directory"

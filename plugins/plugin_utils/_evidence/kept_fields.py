@@ -11,12 +11,14 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ...module_utils._base.errors import GpuError
 from .._intent.documents import load_yaml
-from .._k8s.objects import KubeObject, annotations_of, gpu_requests, has_claims, is_active, only
+from .._k8s.objects import KubeObject, annotations_of, gpu_requests, is_active, only
 from .._k8s.runtime_class import SET_AS_DEFAULT
 from .._k8s.trimmed_pods import STATIC_POD_HASH, VARIABLES, name_only, trimmed
 from .._nvidia.hami import REGISTER_ANNOTATION
 from .._text.redaction import may_be_credential
 from .._validate.checks.access import OPERATOR_ACCEPTS_VARIABLE
+from .._validate.checks.jobs import NOT_REGISTERED
+from .._validate.node_jobs import is_gpu_pod, is_rejected, start_error
 
 METADATA = ("name", "namespace", "uid", "generation", "labels", "ownerReferences", "deletionTimestamp")
 ANNOTATIONS = ("gpufleet.cluster/", REGISTER_ANNOTATION, "deprecated.daemonset.template.generation")
@@ -53,7 +55,7 @@ def of_workload(item: KubeObject) -> KubeObject:
 
 def of_pod(pod: KubeObject, is_nvidia_s: bool, card_users: Collection[str]) -> KubeObject | None:
     """None for one that has nothing to do with GPUs."""
-    if is_nvidia_s or (is_active(pod) and (gpu_requests(pod) or has_claims(pod))):
+    if is_nvidia_s or is_gpu_pod(pod) or (is_active(pod) and gpu_requests(pod)):
         kept = trimmed(pod)
         for container in (container for kind in CONTAINERS for container in kept["spec"][kind]):
             container["env"] = _settings(container)
@@ -61,8 +63,8 @@ def of_pod(pod: KubeObject, is_nvidia_s: bool, card_users: Collection[str]) -> K
         if is_nvidia_s:
             return {**kept, "spec": spec}
         spec = {key: value for key, value in spec.items() if key not in ("affinity", "nodeSelector")}
-        status = only(kept["status"], "phase", "extendedResourceClaimStatus")
-        return {"metadata": name_only(pod)["metadata"], "spec": spec, "status": status}
+        metadata = {**name_only(pod)["metadata"], **only(pod["metadata"], "creationTimestamp")}
+        return {"metadata": metadata, "spec": spec, "status": _of_job_status(pod)}
     if (annotations_of(pod).get(STATIC_POD_HASH) or pod["metadata"].get("uid")) in card_users:
         return {**name_only(pod), "spec": {**only(pod["spec"], "nodeName"), "containers": []}}
     return None
@@ -73,9 +75,11 @@ def of_config_map(item: KubeObject) -> KubeObject:
     return {"metadata": only(item["metadata"], "name", "namespace"), "data": data}
 
 
-def of_event(event: KubeObject) -> KubeObject:
-    subject = only(event["involvedObject"], "name", "uid")
-    return {"metadata": {}, "involvedObject": subject, **only(event, "message", "lastTimestamp", "eventTime")}
+def of_event(event: KubeObject, is_of_job: bool) -> KubeObject:
+    """One about a user's pod may quote its command."""
+    kept = {"metadata": {}, "involvedObject": only(event["involvedObject"], "name", "uid")}
+    is_read = not is_of_job or NOT_REGISTERED.search(event.get("message", ""))
+    return {**kept, **only(event, "lastTimestamp", "eventTime"), "message": event.get("message", "") if is_read else ""}
 
 
 def of_claim(claim: KubeObject) -> KubeObject:
@@ -100,6 +104,23 @@ def credentials_in(spec: KubeObject) -> Iterator[str]:
 def _metadata(item: KubeObject) -> KubeObject:
     annotations = {key: value for key, value in annotations_of(item).items() if key.startswith(ANNOTATIONS)}
     return {**only(item["metadata"], *METADATA), "annotations": annotations}
+
+
+def _of_job_status(pod: KubeObject) -> KubeObject:
+    """Without what the job itself wrote as it ended."""
+    whole = pod.get("status") or {}
+    status = only(whole, "phase", "startTime", "extendedResourceClaimStatus")
+    if is_rejected(pod):
+        status |= only(whole, "reason", "message")
+    for kind in ("initContainerStatuses", "containerStatuses"):
+        status[kind] = [{"state": _of_job_state(container)} for container in whole.get(kind) or ()]
+    return status
+
+
+def _of_job_state(container: KubeObject) -> KubeObject:
+    if words := start_error(container):
+        return {"waiting": {"reason": "RunContainerError", "message": words}}
+    return {name: only(details, "finishedAt") for name, details in (container.get("state") or {}).items()}
 
 
 def _of_container(container: KubeObject) -> KubeObject:

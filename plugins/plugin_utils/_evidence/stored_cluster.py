@@ -12,9 +12,10 @@ from .._cluster.nvidia_workloads import workload_of
 from .._k8s.certificates import Certificate
 from .._k8s.client import NODES, PODS, ApiError, Kube, permission
 from .._k8s.dra_api import read_gpu_pools, read_objects
-from .._k8s.objects import KubeObject, labels_of, owner
+from .._k8s.objects import KubeObject, labels_of, only, owner
 from .._nvidia.dra import DRA_DRIVER
 from .._validate.cluster_view import CUDA_TEST, PLUGIN_TEST
+from .._validate.node_jobs import is_forgotten
 from . import kept_fields
 
 DAEMONSETS, DEPLOYMENTS = "/apis/apps/v1/daemonsets", "/apis/apps/v1/deployments"
@@ -79,6 +80,7 @@ class CopyingCluster(StoredCluster):
         super().__init__(Snapshot(now=live.now.isoformat(), certificates=[], answers={}, refusals={}))
         self.live, self.card_users = live, card_users
         self.credentials: set[str] = set()
+        self._jobs: set[str] = set()  # the names and uids of the users' pods
         self._log_query: dict[str, object] = {}
         self.daemonsets = list(self.items(DAEMONSETS))
         # Pods before Nodes, as validation reads them.
@@ -133,7 +135,7 @@ class CopyingCluster(StoredCluster):
                 self.credentials.update(kept_fields.credentials_in(item["spec"]["template"]["spec"]))
             return list(map(kept_fields.of_workload, workloads))
         if kind == "events":
-            events = map(kept_fields.of_event, live.items(path, fieldSelector="type=Warning"))
+            events = (self._event(event) for event in live.items(path, fieldSelector="type=Warning"))
             kept = (item["metadata"] for item in (*self.daemonsets, *self._answer(PODS)))
             subjects = {metadata.get(key) for metadata in kept for key in ("name", "uid")}
             return [event for event in events if not subjects.isdisjoint(event["involvedObject"].values())]
@@ -148,9 +150,17 @@ class CopyingCluster(StoredCluster):
         is_nvidia_s = labels_of(pod).get("app") in (CUDA_TEST, PLUGIN_TEST) or any(
             _may_own(daemonset, pod) for daemonset in self.daemonsets
         )
+        if not is_nvidia_s and is_forgotten(pod, self.now):
+            return None
         if kept := kept_fields.of_pod(pod, is_nvidia_s, self.card_users):
             self.credentials.update(kept_fields.credentials_in(pod["spec"]))
+            if not is_nvidia_s:
+                self._jobs.update(only(pod["metadata"], "name", "uid").values())
         return kept
+
+    def _event(self, event: KubeObject) -> KubeObject:
+        subject = event["involvedObject"]
+        return kept_fields.of_event(event, (subject.get("uid") or subject.get("name")) in self._jobs)
 
 
 def log_key(path: str, query: KubeObject) -> str:

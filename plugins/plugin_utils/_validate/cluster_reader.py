@@ -19,6 +19,7 @@ from .._k8s.trimmed_pods import trimmed
 from .cluster_view import CUDA_TEST, PLUGIN_TEST, ClusterView
 
 COMBINED = "(combined from similar events): "
+ECHOES = ("Error: ErrImagePull", "Error: ImagePullBackOff")  # they follow the event that says why
 REVISION_LABEL = "controller-revision-hash"
 MAX_LOGS = 100
 MAX_SILENT_NODES = 2  # each costs a wait
@@ -44,8 +45,9 @@ def read_view(
         events = kube.items(f"/api/v1/namespaces/{namespace}/events", fieldSelector="type=Warning")
         latest = {}
         for event in sorted(events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or ""):
-            subject = event["involvedObject"]
-            latest[subject.get("uid") or subject.get("name")] = event.get("message", "").removeprefix(COMBINED)
+            subject, message = event["involvedObject"], event.get("message", "").removeprefix(COMBINED)
+            if message not in ECHOES:
+                latest[subject.get("uid") or subject.get("name")] = message
         return latest
 
     def warning(item: KubeObject) -> str:

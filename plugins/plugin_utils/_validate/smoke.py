@@ -16,6 +16,7 @@ from .._k8s.client import NODES, Kube, poll
 from .._k8s.objects import KubeObject, condition, gpu_requests, gpu_resources, labels_of, name_of
 from .._nvidia.gfd_labels import GfdLabels
 from .finding import Finding
+from .node_jobs import NOT_ADMITTED
 
 LABEL = "gpufleet.cluster/smoke-test"
 # CUDA 12 needs driver 525. The older sample serves older drivers only: some of its arm64 builds hold x86 programs.
@@ -23,7 +24,6 @@ IMAGE = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04"
 IMAGE_FOR_CUDA_11 = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda11.7.1-ubuntu20.04"
 FIRST_DRIVER_WITH_CUDA_12 = 525
 # What kubelet says of a pod that arrives while the plugin registers again, as it does once soon after it starts.
-NOT_ADMITTED = ("UnexpectedAdmissionError", "OutOfnvidia.com/")
 LOOKS_BEFORE_RETRY = (0, 2, 4, 8, 16)  # about a second each
 LISTER = "cards"  # the container that lists the pod's cards
 PLUGIN_ADVICE = (

@@ -14,12 +14,12 @@ from .._hostplan.survey import Survey, surveyed
 from .._intent.setting_types import ClusterSettings
 from .._k8s.client import NODES, PODS, Kube, poll
 from .._k8s.gc_pause import uncollected
-from .._k8s.objects import KubeObject, gpu_counts, has_claims, is_active, name_of
-from .._k8s.trimmed_pods import name_only, trimmed
+from .._k8s.objects import KubeObject, name_of
 from .checks.certificates import certificate_findings
 from .checks.peers import peer_findings
 from .cluster_reader import LogReader, read_view
 from .cluster_view import ClusterView
+from .node_jobs import NodeJobs
 from .verdict import Judged, judge, with_warnings
 
 
@@ -82,32 +82,26 @@ class _PodLists:
 
     def __init__(self, kube: Kube, only_node: str | None, notes_jobs: bool) -> None:
         self.kube, self.only_node, self.notes_jobs = kube, only_node, notes_jobs
-        self.jobs: dict[str, list[KubeObject]] | None = None  # by Node name
+        self.jobs: dict[str, NodeJobs] | None = None  # by Node name
 
     def for_next_look(self) -> Iterable[KubeObject] | None:
         if self.only_node:
             return self.kube.items(PODS, fieldSelector=f"spec.nodeName={self.only_node}")
         if self.notes_jobs and self.jobs is None:
-            self.jobs = defaultdict(list)
+            self.jobs = defaultdict(NodeJobs)
             return self._noting(self.jobs)
         return None
 
-    def jobs_on(self, node: KubeObject) -> list[KubeObject]:
+    def jobs_on(self, node: KubeObject) -> NodeJobs:
         if self.jobs is None:
-            return list(map(_job, self.kube.active_pods(name_of(node))))
+            return NodeJobs(self.kube.items(PODS, fieldSelector=f"spec.nodeName={name_of(node)}"))
         return self.jobs[name_of(node)]
 
-    def _noting(self, jobs: dict[str, list[KubeObject]]) -> Iterator[KubeObject]:
+    def _noting(self, jobs: dict[str, NodeJobs]) -> Iterator[KubeObject]:
         for pod in self.kube.items(PODS):
-            if is_active(pod) and (node := pod["spec"].get("nodeName")):
-                jobs[node].append(_job(pod))
+            if node := pod["spec"].get("nodeName"):
+                jobs[node].add(pod)
             yield pod
-
-
-def _job(pod: KubeObject) -> KubeObject:
-    containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
-    holds_gpu = any(gpu_counts(container.get("resources", {}).get("limits")) for container in containers)
-    return trimmed(pod) if holds_gpu or has_claims(pod) else name_only(pod)
 
 
 def _is_every_node(survey: Survey) -> bool:

@@ -27,6 +27,7 @@ from .checks.gpu_operator import (
 )
 from .checks.host import host_findings
 from .checks.idle import idle_findings
+from .checks.jobs import job_findings
 from .checks.node import invalid_layout_findings, kubelet_findings
 from .checks.nvidia_plugin import nvidia_plugin_findings
 from .checks.other_offerings import other_offering_findings
@@ -46,6 +47,7 @@ from .cluster_view import ClusterView
 from .expectation import Expectation, expectation_for
 from .finding import Finding, has_error, up_to_first_break
 from .job_test.results import JobTest
+from .node_jobs import NodeJobs
 from .registry.entry import Severity
 
 REFUSAL_IDS: dict[Part, str] = {
@@ -110,19 +112,21 @@ def judge(survey: Survey, node: KubeObject | None, view: ClusterView, is_rolling
     )
 
 
-def with_warnings(judged: Judged, active_pods: Sequence[KubeObject], view: ClusterView, lifts_gates: bool) -> Judged:
-    """Add what is worth knowing of a Node, whether or not it has an error."""
+def with_warnings(judged: Judged, jobs: NodeJobs, view: ClusterView, lifts_gates: bool) -> Judged:
+    """Add what a roll does not ask of a node: what became of its jobs, and what else is worth knowing."""
     if judged.offering is None:
         return judged
     node, facts, findings = judged.offering.node, facts_of(judged.survey), list(judged.verdict.findings)
+    if not has_error(findings):
+        findings += job_findings(node, jobs, view)
     if not any(finding.layer == "roll" for finding in findings):
         findings += [finding._replace(severity="warning") for finding in unfinished_roll_findings(node)]
     findings = with_fence(findings, node)
     findings += closed_to_jobs_warnings(node, gate_is_lifted=lifts_gates and not has_error(findings))
-    findings += pods_without_class_findings(judged.offering, judged.config, _runtime(judged.survey), active_pods, view)
+    findings += pods_without_class_findings(judged.offering, judged.config, _runtime(judged.survey), jobs.active, view)
     if facts and facts["gpus"]:
         config = None if judged.config is None else parse_config(judged.config, judged.plugin_version)
-        findings += idle_findings(facts, active_pods, config)
+        findings += idle_findings(facts, jobs.active, config)
     return judged._replace(verdict=judged.verdict._replace(findings=findings))
 
 

@@ -121,3 +121,11 @@ def test_a_report_counts_a_shared_claim_once(stack):
     assert (entry["used"], entry["free"]) == ({"gpu.nvidia.com": 1}, OFFERS | {"gpu.nvidia.com": 0})
     assert [pod["name"] for pod in entry["pods"]] == ["default/first", "default/second"]
     assert {offer["unit"] for offer in entry["offers"]} == {"card", "instance"}
+
+
+@pytest.mark.parametrize("is_capable", [True, False])
+def test_an_empty_slice_gets_a_hint_about_mig_only_where_a_card_has_it(stack, is_capable):
+    published(stack)["devices"] = []
+    stack.objects["nodes"][0]["metadata"]["labels"]["nvidia.com/mig.capable"] = str(is_capable).lower()
+    assert ("MIG" in stack.error().next) == is_capable
+    assert "MIG" not in stack.error(HOST).next

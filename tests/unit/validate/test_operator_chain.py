@@ -110,3 +110,20 @@ def test_a_plugin_test_that_finds_every_gpu_taken_is_no_error_and_one_that_crash
     assert stack.error().id == "operator.validator-down"
     test["status"] = {"phase": "Failed", "reason": f"OutOf{GPU}"}
     assert list(stack.findings()) == ["operator.not-checked"]
+
+
+@pytest.mark.parametrize(
+    ("log", "quote", "advice"),
+    [
+        ("fabric manager NVIDIA GPU driver interface version 1.2 doesn't match", "version 1.2", "driver.version"),
+        ("request to query NVSwitch device information failed", "query NVSwitch", "delete that pod"),
+        ("Starting NVIDIA fabric manager daemon...", "yet initialized)!", "/var/log/fabricmanager.log in the node's"),
+    ],
+)
+def test_fabric_manager_in_a_ready_driver_pod_is_not_mended_by_a_package(log, quote, advice):
+    stack, pods = serving(parts=WITH_DRIVER, validator={"cuda-validation": WORKING})
+    test = stack.operator_test("nvidia-cuda-validator", "cuda-validation", crashing())
+    stack.says(test, "cuda-validation", "Failed to allocate device vector A (error code system not yet initialized)!")
+    stack.says(pods["driver"], "nvidia-driver-ctr", f"{log}\nDone, now waiting for signal")
+    error = stack.error()
+    assert (quote in error.message, advice in error.next, "Install" in error.next) == (True, True, False)

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ....module_utils._base.record import NodeRecord
+from ....module_utils._base.record import NodeRecord, empty_gpus
 from ..._cluster.fleet import some
 from ..._cluster.node_marks import RELEASE_LABEL
 from ..._cluster.nvidia_workloads import DRA, EXPORTER
@@ -61,7 +61,7 @@ def _pool_findings(dra: Dra, expected: Expectation) -> Iterator[Finding]:
         message = f"beside generation {pool.generation}, the node's pool still has slices of an older one"
         yield Finding("dra.stale-generation", message, None, 0, pool.stale_slices)
     if not pool.devices:
-        yield Finding("dra.no-devices", "the DRA driver runs on the node, and publishes no device", None, "a GPU", 0)
+        yield _no_devices(dra, expected)
     if not dra.is_countable:
         message = "the DRA driver divides the cards on demand, so its devices were not checked against them"
         yield Finding("dra.not-checked", message)
@@ -74,6 +74,16 @@ def _pool_findings(dra: Dra, expected: Expectation) -> Iterator[Finding]:
         names = some([device.name for device in tainted])
         message = f"the taint {', '.join(sorted(taints))} keeps new claims off {names}"
         yield Finding("dra.device-tainted", message, None, dra.offered("capacity"), dra.offered())
+
+
+def _no_devices(dra: Dra, expected: Expectation) -> Finding:
+    finding = Finding("dra.no-devices", "the DRA driver runs on the node, and publishes no device", None, "a GPU", 0)
+    if expected.record and not expected.is_from_labels:
+        may_lack_instances = bool(empty_gpus(expected.record["gpus"]))
+    else:
+        may_lack_instances = labels_of(dra.node).get("nvidia.com/mig.capable") == "true"
+    hint = " A card with MIG on needs instances first." if may_lack_instances else ""
+    return finding._replace(next=finding.next + hint)
 
 
 def _against_cards(pool: Pool, record: NodeRecord, expected: Expectation) -> Iterator[Finding]:

@@ -5,20 +5,23 @@ driver -> toolkit -> the validator's driver and toolkit steps -> plugin -> its C
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ..._cluster.nvidia_workloads import DRIVER, MIG_MANAGER, OPERAND_LABELS, PLUGIN, TOOLKIT, VALIDATOR
 from ..._k8s.objects import KubeObject, condition, labels_of
 from ..cluster_view import CUDA_TEST, PLUGIN_TEST, ClusterView
 from ..finding import Finding
+from ..known_lines.driver import FABRIC_VERSIONS_DIFFER, INSTALL_FABRIC_MANAGER
+from ..node_jobs import is_rejected
+from .container_words import quoted
 from .plugin import daemonset_for, program_findings, serves
 from .pod import PodOnNode, failed_run, is_ready, pods_on, unfinished_init, why_unready, with_known_cause
 
 DRIVER_STEP, TOOLKIT_STEP = "driver-validation", "toolkit-validation"
 CUDA_STEP, PLUGIN_STEP = "cuda-validation", "plugin-validation"
 MIG_LAYOUT, MIG_MANAGER_STATE = "nvidia.com/mig.config", "nvidia.com/mig.config.state"
-# What kubelet says to a pod that names its node, when jobs hold all the GPUs.
-BUSY_REASONS = ("UnexpectedAdmissionError", "OutOfnvidia.com/")
+FABRIC_TROUBLE = re.compile(r"(?i)(?=.*(fabric.?manager|nvswitch|ib_umad))(?=.*(fail|error|not (found|loaded)))")
 
 
 def findings_before_plugin(node: KubeObject, view: ClusterView) -> Iterator[Finding]:
@@ -62,20 +65,37 @@ def cuda_test_findings(node: KubeObject, view: ClusterView) -> Iterator[Finding]
     for test in _unfinished_tests(CUDA_TEST, node, view):
         finding = why_unready(test)
         message = f"the GPU Operator's own CUDA test does not pass: {finding.message}"
-        yield finding._replace(id="operator.cuda-test-failed", message=message)
+        yield _with_fabric_manager(finding._replace(id="operator.cuda-test-failed", message=message), node, view)
     if _validator_step(node, view) == CUDA_STEP:
-        yield from program_findings(VALIDATOR, node, view, None)
+        yield from (_with_fabric_manager(found, node, view) for found in program_findings(VALIDATOR, node, view, None))
 
 
 def plugin_test_findings(node: KubeObject, view: ClusterView) -> Iterator[Finding]:
     for test in _unfinished_tests(PLUGIN_TEST, node, view):
-        is_refused = test.pod["status"].get("reason", "").startswith(BUSY_REASONS)
-        if is_refused or condition(test.pod, "PodScheduled").get("status") == "False":
+        # It names its node, so kubelet turns it away when jobs hold all the GPUs.
+        if is_rejected(test.pod) or condition(test.pod, "PodScheduled").get("status") == "False":
             yield Finding("operator.not-checked", "the GPU Operator's test of the plugin could not get a GPU")
             return
         yield why_unready(test)._replace(id="operator.validator-down")
     if _validator_step(node, view) == PLUGIN_STEP:
         yield from program_findings(VALIDATOR, node, view, None)
+
+
+def _with_fabric_manager(finding: Finding, node: KubeObject, view: ClusterView) -> Finding:
+    """The driver's pod runs Fabric Manager, and is Ready even when that did not start."""
+    for driver in _placed(DRIVER, node, view):
+        lines = view.log(driver.pod, driver.main_container, False).splitlines()
+        if said := [line for line in lines if re.search(FABRIC_VERSIONS_DIFFER.pattern, line, re.IGNORECASE)]:
+            advice = "Fabric Manager and the driver both come in the driver's image. Choose another in driver.version."
+        elif finding.next == INSTALL_FABRIC_MANAGER:
+            said = list(filter(FABRIC_TROUBLE.match, lines))
+            advice = f"Read /var/log/fabricmanager.log in {driver.where}. A B200 also needs the module ib_umad."
+            advice += " Then delete that pod, which starts Fabric Manager again."
+        else:
+            continue
+        quote = f" The driver pod logged: {quoted(said[-1])}" if said else ""
+        return finding._replace(message=finding.message + quote, next=advice)
+    return finding
 
 
 def _placed(program: str, node: KubeObject, view: ClusterView) -> Iterator[PodOnNode]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ....module_utils._base.record import RuntimeFacts
 from ....module_utils._runtime.runtimes import HANDLER
-from ..._cluster.nvidia_workloads import EXPORTER, GFD, MPS, NFD_MASTER, NFD_WORKER, PLUGIN
+from ..._cluster.nvidia_workloads import EXPORTER, GFD, MPS, NFD_MASTER, NFD_WORKER, PLUGIN, Workload
 from ..._k8s.objects import KubeObject, gpu_resources
 from ..._nvidia.plugin_config import OLDEST_VERSION
 from ..cluster_view import ClusterView
@@ -15,9 +15,10 @@ from ..finding import Finding
 from .gpu_operator import cuda_test_findings
 from .node import capacity_findings, label_findings, labelled_findings, registration_findings
 from .plugin import daemonset_findings, daemonset_for, nfd_findings, program_findings, serves
-from .pod import recent_crashes, with_known_cause
+from .pod import pods_on, recent_crashes, with_known_cause
 
 PLUGIN_FLOOR = (0, 17, 3)  # fixes CVE-2025-23266
+REGISTERED = "Registered device plugin"
 
 
 def nvidia_plugin_findings(expected: Expectation, runtime: RuntimeFacts | None, view: ClusterView) -> Iterator[Finding]:
@@ -67,7 +68,11 @@ def _with_cause(
     node, plugin = expected.offering.node, expected.plugin
     is_about_offers = finding.id in ("health.unhealthy", "plugin.not-registered")
     if plugin and is_about_offers:
-        if finding.id == "plugin.not-registered" and not expected.runtime_class and not runtime:
+        if finding.id == "plugin.not-registered" and _has_registered(plugin, node, view):
+            message = f"{finding.message}, although its log says that it registered with kubelet"
+            advice = "Delete the node's plugin pod, so that it registers again. If that does not help, restart kubelet."
+            finding = finding._replace(message=message, next=advice)
+        elif finding.id == "plugin.not-registered" and not expected.runtime_class and not runtime:
             hint = "The pod has no runtimeClassName, so NVIDIA's runtime must be the node's default."
             finding = finding._replace(next=f"{finding.next} {hint}")
         finding = with_known_cause(finding, plugin, node, view)
@@ -83,6 +88,12 @@ def _with_cause(
         if gfd := daemonset_for(GFD, node, view, expected.has_own_plugin):
             finding = with_known_cause(finding, gfd, node, view)
     yield finding
+
+
+def _has_registered(plugin: Workload, node: KubeObject, view: ClusterView) -> bool:
+    """The plugin does not notice when kubelet drops its connection."""
+    logs = (view.log(placed.pod, placed.main_container, False) for placed in pods_on(plugin, node, view))
+    return any(REGISTERED in log.rpartition("Starting Plugins")[2] for log in logs)
 
 
 def _has_nfd(view: ClusterView) -> bool:

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from ..._cluster.nvidia_workloads import Workload
+from ..._cluster.nvidia_workloads import DRIVER, Workload
 from ..._k8s.daemon_placement import unmet_labels, untolerated_taints
 from ..._k8s.objects import KubeObject, annotations_of, condition, full_name, labels_of, name_of
 from ..cluster_view import ClusterView
 from ..finding import Finding
 from ..known_logs import Circumstances
+from ..node_jobs import NOT_STARTED, START_ERRORS
 from .container_words import Words, quoted, words_in
+from .image_pull import why_not_pulled
 
 STEADY_AFTER = timedelta(seconds=20)
 IMAGE_REASONS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
-NOT_STARTED = ("StartError", "ContainerCannotRun")
-START_ERRORS = ("CreateContainerError", "CreateContainerConfigError", "RunContainerError", "PostStartHookError")
 CONFIG_SIDECAR = re.compile(r"config-manager|.*-sidecar")
 HARMLESS_RESTARTS = 2
 SIDECAR_RESTARTING = "plugin.sidecar-restarting"
@@ -184,9 +184,11 @@ def _restarting_sidecar(placed: PodOnNode) -> str | None:
 def _why_down(placed: PodOnNode, status: KubeObject) -> Finding | None:
     title, name, waiting = f"the {placed.program} pod", status["name"], status["state"].get("waiting", {})
     if waiting.get("reason") in IMAGE_REASONS:
-        finding = Finding("plugin.image", f"{title} cannot pull {placed.image_of(name)}", None, "Ready", "ErrImagePull")
-        words = words_in([waiting.get("message", "")], placed.circumstances(name))
-        return words.added_to(finding) if words.explanation else finding
+        image = placed.image_of(name)
+        # While kubelet backs off, only an event may still have the registry's answer.
+        texts = (waiting.get("message", ""), placed.view.warning(placed.pod))
+        words = why_not_pulled(texts, image, placed.program == DRIVER and name == placed.main_container)
+        return words.added_to(Finding("plugin.image", f"{title} cannot pull {image}", None, "Ready", "ErrImagePull"))
     if failed_run(status):
         return _crash(placed, status)
     if waiting.get("reason") in START_ERRORS:

@@ -19,8 +19,8 @@ from ..._k8s.dra_api import API
 from ..._k8s.objects import KubeObject, condition, full_name, name_of
 from ..._nvidia.dra import is_dra_resource
 from ..._text.redaction import without_credentials
-from ..checks.pod import IMAGE_REASONS, START_ERRORS
-from ..smoke import NOT_ADMITTED
+from ..checks.pod import IMAGE_REASONS
+from ..node_jobs import NOT_ADMITTED, START_ERRORS
 from . import manifests
 from .script import Reading, Task
 from .seats import Request, Seat

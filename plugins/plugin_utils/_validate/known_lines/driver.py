@@ -5,6 +5,19 @@ from __future__ import annotations
 from ..advice import READ_KERNEL_LOG
 from .entry import KnownLine
 
+INSTALL_FABRIC_MANAGER = (
+    "Install Fabric Manager at exactly the driver's version, and start nvidia-fabricmanager. If it is there, "
+    "read /var/log/fabricmanager.log. A B200 also needs the module ib_umad."
+)
+# The driver's container logs this, and goes on as if all were well.
+FABRIC_VERSIONS_DIFFER = KnownLine(
+    "fabric-manager-version",
+    r"fabric manager NVIDIA GPU driver interface version \S+ do(es)?n't match",
+    "Fabric Manager and the driver have different versions",
+    "Both come in the driver's image, so use another: with the GPU Operator, change driver.version. If the driver is "
+    "on the host, give Fabric Manager exactly its version.",
+)
+
 LINES = (
     KnownLine(
         "driver-mismatch",
@@ -78,15 +91,9 @@ LINES = (
         "fabric-manager",
         r"system not yet initialized|CUDA_ERROR_SYSTEM_NOT_READY|cudaErrorSystemNotReady",
         "CUDA fails with error 802: the board has NVLink switches, and Fabric Manager has not set them up",
-        "Install Fabric Manager at exactly the driver's version, and start nvidia-fabricmanager. If it is there, "
-        "read /var/log/fabricmanager.log, on the node or in the driver's pod. A B200 also needs the module ib_umad.",
+        INSTALL_FABRIC_MANAGER,
     ),
-    KnownLine(
-        "fabric-manager-version",
-        r"fabric manager NVIDIA GPU driver interface version \S+ do(es)?n't match",
-        "Fabric Manager and the driver have different versions",
-        "Install Fabric Manager at exactly the driver's version.",
-    ),
+    FABRIC_VERSIONS_DIFFER,
     KnownLine(
         "cuda-forward-compatibility",
         r"forward compatibility was attempted on non supported HW",

@@ -35,6 +35,12 @@ LINES = (
         point_at_containerd,
     ),
     KnownLine(
+        "runtime-not-on-path",
+        r"failed to run command chroot \[/host (containerd config dump|crio status config)\]",
+        "the toolkit asks the runtime's program for its config, and k3s, RKE2 and k0s keep that off the PATH",
+        "Set the GPU Operator's toolkit.version to 1.17.1 or later, which then reads the config's file.",
+    ),
+    KnownLine(
         "containerd-config-version",
         r"unsupported config version: \d",
         "the toolkit is too old for the version of the node's containerd config",

@@ -1,4 +1,4 @@
-"""What Google's device plugin and HAMi's say in words of their own. HAMi's is a fork, and shares most of NVIDIA's."""
+"""What Google's plugin, HAMi's and the DRA driver say in words of their own. HAMi's shares most of NVIDIA's."""
 
 from __future__ import annotations
 
@@ -50,5 +50,12 @@ LINES = (
         "HAMi cannot read its settings for single nodes",
         "Correct the JSON in its chart's devicePlugin.nodeConfiguration.config.",
         is_effect=True,  # it goes on with its defaults
+    ),
+    KnownLine(
+        "dra-finds-no-driver",
+        r"on host\): nvidia-smi: .*libnvidia-ml\.so\.1: not found|on host\): nvidia-smi: not found",
+        "the DRA driver does not find the GPU driver's files where it was told to look",
+        "Set its chart's nvidiaDriverRoot to / for a driver on the host, or to /run/nvidia/driver for the GPU "
+        "Operator's. Under that, libnvidia-ml.so.1 must be in /usr/lib64, or in /usr/lib/x86_64-linux-gnu or its like.",
     ),
 )

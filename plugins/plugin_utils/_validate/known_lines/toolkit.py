@@ -186,6 +186,20 @@ LINES = (
         "Upgrade the container toolkit on the node, to at least the version that wrote the spec.",
     ),
     KnownLine(
+        "profiles-read-only",
+        r"nvidia-application-profiles-rc\.d: read-only file system",
+        "a hook of the toolkit 1.20.0 writes to /etc/nvidia, which the container mounts read-only",
+        "Install a container toolkit other than 1.20.0, or mount that volume elsewhere.",
+    ),
+    KnownLine(
+        "hook-failed-under-crun",
+        r"error executing hook \S*nvidia-[\w-]*(hook|ctk)",
+        "a hook of NVIDIA's toolkit failed, and crun does not pass on why",
+        "Check that nvidia-smi works on the node, or in its driver pod. If it does, upgrade crun or have the runtime "
+        "use runc: the crun of OpenShift 4.18.22 and 4.18.23 breaks the hook.",
+        is_effect=True,
+    ),
+    KnownLine(
         "hook-failed",
         r"nvidia-container-cli\S*: \w+ error|error modifying OCI spec|failed to create NVIDIA Container Runtime",
         "NVIDIA's container toolkit failed on the node",

@@ -100,9 +100,9 @@ HEALTH = Section(
         ),
     },
     notes="""
-One fault can match several of the first seven findings in the table. The card then gets only the one that stands highest,
-and the message lists the card's Xids. When several cards have errors, the finding names them all, beginning with the one
-that the kernel logged first.
+One fault can match several of the first seven findings in the table. The card then gets only the one that stands
+highest, and the message lists the card's Xids. When several cards have errors, the finding names them all, beginning
+with the one that the kernel logged first.
 
 Xids are read from the journal, or else from `dmesg`, back to when the module was last loaded or `repair.yml` reset the
 card. Drivers before 570 cannot say that a card has recovered, so after a reset by hand `health.xid` lasts there until a

@@ -30,6 +30,12 @@ OTHER_OFFERINGS = Section(
             "A restart of kubelet can cause this.",
             "Delete the node's DRA driver pod, so that a new one publishes the devices. Running jobs go on.",
         ),
+        "dra.not-registered": Entry(
+            "A pod waits on the node, because kubelet did not know one of NVIDIA's DRA drivers when it last tried.",
+            "If the pod goes on waiting, read the log of the DRA driver's kubelet plugin pod on the node. Then delete "
+            "that plugin pod, so that it registers again.",
+            "warning",
+        ),
         "dra.pool-incomplete": Entry(
             "The node's pool of devices announces more ResourceSlices than exist, so the scheduler cannot rely on it.",
             "Read the log of the container gpus in the node's DRA driver pod, then delete that pod.",
@@ -55,8 +61,9 @@ OTHER_OFFERINGS = Section(
             "Correct `gpu_stack` for the host, or run site.yml to move the node.",
         ),
         "dra.no-devices": Entry(
-            "NVIDIA's DRA driver runs on the node, and the node's ResourceSlice has no device.",
-            "Read the log of the container gpus in the node's DRA driver pod. A card with MIG on needs instances.",
+            "NVIDIA's DRA driver runs on the node, and the node's ResourceSlice has no device. The DRA driver "
+            "reads the cards only when it starts, which may have been before the GPU driver had them.",
+            "Once nvidia-smi on the node lists the cards, delete the node's DRA driver pod.",
         ),
     },
 )

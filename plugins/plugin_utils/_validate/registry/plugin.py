@@ -80,7 +80,7 @@ POD = Section(
             "Make room for the pod on the node.",
         ),
         "plugin.image": Entry(
-            "The node cannot pull the plugin's image.",
+            "The node cannot pull the plugin's image. The finding quotes the registry's answer, if Kubernetes has it.",
             "Check the image's name, the pull secret, and the node's way to the registry.",
         ),
         "plugin.sandbox": Entry(
@@ -151,6 +151,16 @@ OFFERS = Section(
         "plugin.capacity-differs": Entry(
             "The Node's allocatable GPUs are right, and its capacity is not.",
             "Read the log of the plugin's container in this node's plugin pod.",
+        ),
+        "kubelet.rejects-pods": Entry(
+            "The node has room for GPU pods, and kubelet has turned them away. This is an error from three pods within "
+            "an hour, and otherwise a warning.",
+            "Restart kubelet on the node. Then delete the rejected pods.",
+        ),
+        "workload.cannot-start": Entry(
+            "A user's GPU pod could not start on the node, with a known error of the driver or the container toolkit.",
+            "Fix the cause that the finding names.",
+            "warning",
         ),
         "workload.failed": Entry(
             "The smoke test's pod failed on the node.",
