@@ -8,7 +8,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.client impor
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.validation import validate
 from support.api import without_ssh
 from support.cases import settings
-from support.gpu_stacks import GPU, NAMESPACE, WORKING, Stack, crashing, gfd_labels
+from support.gpu_stacks import GPU, NAMESPACE, WORKING, Stack, container, crashing, gfd_labels
 from support.light_fleet import IMAGE, light_fleet
 from support.playbooks import play
 
@@ -60,10 +60,15 @@ def test_each_way_of_offering_cards_is_judged_with_only_the_documented_account(c
     stack.resource_slice(2, "dra")
     stack.node("unregistered", osImage="Bottlerocket OS 1.40.0 (aws-k8s-1.32-nvidia)")
     stack.node("cpu")
+    stack.node("rejects", 1)
+    for app in ("one", "two", "three"):
+        spec = {"containers": [container("main", resources={"limits": {GPU: "1"}})]}
+        status = {"phase": "Failed", "reason": "UnexpectedAdmissionError", "message": f"devices unavailable for {GPU}"}
+        stack.bare_pod(app, spec, "rejects")["status"] = status
     load(cluster, stack)
     kubeconfig, report = read_only_kubeconfig(cluster, tmp_path / "kubeconfig"), tmp_path / "report.json"
     variables = {"gpu_kubeconfig": kubeconfig, "gpu_validate_timeout": 0, "gpu_validate_report_json": str(report)}
-    play("validate.yml", inventory=False, **variables).failed("2 of 6 GPU nodes have an error", "Fabric Manager")
+    play("validate.yml", inventory=False, **variables).failed("3 of 7 GPU nodes have an error", "Fabric Manager")
     findings = json.loads(report.read_text())["findings"]
     assert {finding["node"]: finding["id"] for finding in findings if finding["id"] != "host.not-checked"} == {
         "node1": "operator.cuda-test-failed",
@@ -72,6 +77,7 @@ def test_each_way_of_offering_cards_is_judged_with_only_the_documented_account(c
         "service": "plugin.not-checked",
         "dra": "dra.not-checked",
         "unregistered": "plugin.not-registered",
+        "rejects": "kubelet.rejects-pods",
     }
 
 
@@ -79,8 +85,8 @@ def test_each_way_of_offering_cards_is_judged_with_only_the_documented_account(c
 def fleet():
     """NVIDIA's static manifest serves both nodes."""
     with light_fleet("a", "b") as started:
-        container = {"name": "nvidia-device-plugin-ctr", "image": IMAGE, "command": ["nvidia-device-plugin"]}
-        template = {"metadata": {"labels": {"app": "plugin"}}, "spec": {"containers": [container]}}
+        plugin = {"name": "nvidia-device-plugin-ctr", "image": IMAGE, "command": ["nvidia-device-plugin"]}
+        template = {"metadata": {"labels": {"app": "plugin"}}, "spec": {"containers": [plugin]}}
         template["spec"]["nodeSelector"] = {"pool": "gpu"}
         spec = {"selector": {"matchLabels": {"app": "plugin"}}, "template": template}
         for name in started.hosts:

@@ -23,7 +23,7 @@ LABEL = "gpufleet.cluster/smoke-test"
 IMAGE = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04"
 IMAGE_FOR_CUDA_11 = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda11.7.1-ubuntu20.04"
 FIRST_DRIVER_WITH_CUDA_12 = 525
-# What kubelet says of a pod that arrives while the plugin registers again, as it does once soon after it starts.
+# Kubelet rejects a pod that arrives while the plugin registers again, as it does once soon after it starts.
 LOOKS_BEFORE_RETRY = (0, 2, 4, 8, 16)  # about a second each
 LISTER = "cards"  # the container that lists the pod's cards
 PLUGIN_ADVICE = (
