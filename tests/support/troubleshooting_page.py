@@ -5,7 +5,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._validate.registr
 INTRODUCTION = """# Troubleshooting
 
 This page lists every finding of [validation](validation.md) by its stable id, `LAYER.SLUG`. A node gets one error at
-most: that of the first broken link. A finding marked *Warning* does not fail the run. Where a finding knows more about
+most: that of the first broken layer. A finding marked *Warning* does not fail the run. Where a finding knows more about
 its case, it gives a more exact next step than this page. A check is left out when its fact cannot be read: without
 root, for example, the kernel's log may be closed.
 
