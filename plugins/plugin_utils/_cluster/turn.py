@@ -19,6 +19,7 @@ ControllerStep = Literal[
     "cordon",
     "free",
     "unused",
+    "preflight",
     "backup",
     "kubeadm",
     "kubelet",

@@ -26,6 +26,7 @@ DEFAULT_VERSION = "1.35"  # of a new cluster, and never a reason to upgrade one
 FIRST_MINOR = 31  # the first to read v1beta4
 FLANNEL_SUBNET = "10.244.0.0/16"
 TOKEN_LIFE = "10m"
+COREDNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
 
 
 def check_settings(settings: Settings) -> None:
@@ -112,6 +113,8 @@ def upgrade_document(settings: Settings, version: str, is_head: bool) -> Documen
     if is_head:
         skipped = [phase for phase in made.get("skipPhases", ()) if phase.startswith("addon")]
         fields |= {"kubernetesVersion": f"v{version}", "skipPhases": skipped}
+        if {"addon", "addon/coredns"} & set(skipped):  # kubeadm would still check it, and fail for its absence
+            fields["ignorePreflightErrors"] = [*fields.get("ignorePreflightErrors", ()), *COREDNS_CHECKS]
     return _document(
         settings, "UpgradeConfiguration", {"apply" if is_head else "node": fields, **only(made, "timeouts")}
     )

@@ -15,10 +15,10 @@ from .._kubeadm.backup import save_backup
 from .._kubeadm.config import upgrade_document
 from .._kubeadm.machine import run
 from .._kubeadm.plan import kubernetes_job
-from .._kubeadm.upgrade import is_control_plane
 from .context import Context, Host, Result
 
 CHANGED: Result = {"changed": True}
+FIRST_WITH_PHASES = (1, 32)
 
 
 def back_up(context: Context, host: Host, turn: Turn) -> Result:
@@ -31,19 +31,25 @@ def back_up(context: Context, host: Host, turn: Turn) -> Result:
     return CHANGED
 
 
+def check_upgrade(context: Context, host: Host, turn: Turn) -> Result:
+    """While the control plane still serves. The checks also pull its new images."""
+    version = str(turn.kubernetes)
+    _install_kubeadm(host, version)
+    if numbers(version) >= FIRST_WITH_PHASES:
+        _upgrade(host, version, "apply", "phase", "preflight", "--yes")
+    return CHANGED
+
+
 def upgrade_with_kubeadm(context: Context, host: Host, turn: Turn) -> Result:
-    version, facts = str(turn.kubernetes), host.read_membership()
-    is_head = is_control_plane(context.control.read(turn.node))
-    if not is_head and (server := server_version(context.kube)) < numbers(version):
-        raise GpuError(f"The control plane runs {dotted(server)}, and no kubelet may be newer. Run again.")
-    for archive in (path for paths in facts["image_archives"].values() for path in paths):
-        run(host, "ctr", "--namespace", "k8s.io", "images", "import", archive)
-    host.install_kubernetes(kubernetes_job(facts, ["kubeadm"], version))
-    config = json.dumps(upgrade_document(host.settings, version, is_head))
-    command = ("apply", "--yes") if is_head else ("node",)
-    run(host, "kubeadm", "upgrade", *command, "--config", "/dev/stdin", stdin=config)
-    if is_head:
+    version = str(turn.kubernetes)
+    if turn.goes_first:
+        _upgrade(host, version, "apply", "--yes")
         certificates.refresh_kubeconfig(host)  # the upgrade has renewed them
+        return CHANGED
+    if (server := server_version(context.kube)) < numbers(version):
+        raise GpuError(f"The control plane runs {dotted(server)}, and no kubelet may be newer. Run again.")
+    _install_kubeadm(host, version)
+    _upgrade(host, version, "node")
     return CHANGED
 
 
@@ -82,6 +88,18 @@ def reset_node(context: Context, host: Host, turn: Turn) -> Result:
         run(host, "kubeadm", "reset", "--force")
         context.control.delete(turn.node, turn.uid)
     return CHANGED
+
+
+def _install_kubeadm(host: Host, version: str) -> None:
+    facts = host.read_membership()
+    for archive in (path for paths in facts["image_archives"].values() for path in paths):
+        run(host, "ctr", "--namespace", "k8s.io", "images", "import", archive)
+    host.install_kubernetes(kubernetes_job(facts, ["kubeadm"], version))
+
+
+def _upgrade(host: Host, version: str, *command: str) -> None:
+    config = json.dumps(upgrade_document(host.settings, version, is_head=command[0] == "apply"))
+    run(host, "kubeadm", "upgrade", *command, "--config", "/dev/stdin", stdin=config)
 
 
 def _node_name(context: Context, host: Host, turn: Turn) -> str:

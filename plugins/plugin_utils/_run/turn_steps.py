@@ -297,6 +297,7 @@ TURN_STEPS: dict[str, Callable[[Context, Host, Turn], Result]] = {
     "rebooting": prepare_reboot,
     "rebooted": wait_after_reboot,
     "partition": have_manager_partition,
+    "preflight": kubeadm_steps.check_upgrade,
     "backup": kubeadm_steps.back_up,
     "kubeadm": kubeadm_steps.upgrade_with_kubeadm,
     "kubelet": kubeadm_steps.upgrade_kubelet,

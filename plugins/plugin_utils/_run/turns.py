@@ -15,6 +15,7 @@ from .._k8s.objects import full_name, labels_of
 from .goal import turn_for
 
 CHANGING_THE_HOST = ("parts", "reboot", "patch", "reset", "test", "kubelet")
+EARLY = ("kernel", "preflight")  # while the node still serves
 HOOKS, INSTALLING = ("before", "after"), ("parts", "dcgm")
 
 
@@ -43,8 +44,8 @@ def changes_host_in_service(turn: Turn) -> bool:
 
 def in_the_roll(turn: Turn, survey: Surveyed, state: NodeState, disruption: Disruption) -> Turn:
     hooks = survey["hooks"]
-    work = [step for step in turn.steps if step.id != "kernel"]
-    steps = [step for step in turn.steps if step.id == "kernel"]  # while the node still serves
+    work = [step for step in turn.steps if step.id not in EARLY]
+    steps = [step for step in turn.steps if step.id in EARLY]
     if turn.kubernetes or any(work["steps"].keys() & {"install", "hold"} for work in works_of(survey["work"])):
         steps.insert(0, Step("locks"))
     if hooks["before"] and not turn.ends_maintenance and turn.ending != "leave":

@@ -14,6 +14,7 @@ TITLES = {
     "cordon": "Cordon the node",
     "free": "Free the GPUs",
     "unused": "Make sure that the GPUs are still unused",
+    "preflight": "Have the new kubeadm check the cluster",
     "backup": "Save the control plane's backup",
     "kubeadm": "Upgrade with kubeadm",
     "kubelet": "Upgrade kubelet",

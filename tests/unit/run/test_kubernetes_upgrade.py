@@ -41,7 +41,11 @@ def fleet(monkeypatch):
         return set_node(made, host.host_name, kubeletVersion=f"v{turn.kubernetes}")
 
     monkeypatch.setattr(upgrade, "server_version", lambda _kube: numbers(made.server))
-    for name, step in {"backup": lambda *_: {}, "kubeadm": kubeadm, "kubelet": kubelet}.items():
+    for name, step in {
+        **dict.fromkeys(("preflight", "backup"), lambda *_: {}),
+        "kubeadm": kubeadm,
+        "kubelet": kubelet,
+    }.items():
         monkeypatch.setitem(turn_steps.TURN_STEPS, name, step)
     return made
 
@@ -61,7 +65,7 @@ def test_the_control_plane_goes_first_then_one_worker_and_then_the_rest(fleet):
     fleet.pod("job", HEAD)
     assert fleet.play("site", gpu_roll_batch=5, **CONSENT) == {}
     assert (fleet.rounds, upgraded(fleet), set(states(fleet))) == ([HEAD, "a", "bde"], "abcde", {"serving"})
-    assert steps_taken(fleet, HEAD)[:6] == ["locks", "cordon", "free", "backup", "kubeadm", "kubelet"]
+    assert steps_taken(fleet, HEAD)[:7] == ["locks", "preflight", "cordon", "free", "backup", "kubeadm", "kubelet"]
     assert "backup" not in steps_taken(fleet, "a")
     assert fleet.play("site", **CONSENT) == {}
     assert fleet.trace == []
@@ -83,7 +87,7 @@ def test_workers_get_the_patch_that_the_control_plane_has(fleet):
 
 
 @pytest.mark.parametrize(
-    ("host", "step"), [(HEAD, "backup"), *product((HEAD, "b"), ("kubeadm", "kubelet", "validate"))]
+    ("host", "step"), [(HEAD, "preflight"), (HEAD, "backup"), *product((HEAD, "b"), ("kubeadm", "kubelet", "validate"))]
 )
 def test_an_upgrade_that_stops_is_finished_by_the_next_run(fleet, host, step):
     fleet.before[host, step] = fail

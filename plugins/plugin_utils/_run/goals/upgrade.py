@@ -69,6 +69,7 @@ class Upgrade:
         if survey is self._head:
             saving = "etcd's snapshot and " if _member(survey)["facts"]["etcd_folder"] else ""
             steps = [
+                Step("preflight", [f"install kubeadm {version}, and have it check the cluster"]),
                 Step("backup", [f"save {saving}the certificate authorities on the controller"]),
                 Step("kubeadm", [f"upgrade the control plane from {dotted(self._server)} to {version}"]),
             ]

@@ -143,8 +143,8 @@ class _Dispatch:
                 run.let_take(host, None)
 
     def _note_early_work(self, host: str) -> None:
-        """A new kernel is installed before the cordon, with which any other change begins."""
-        if "kernel" in self.run.steps_left(host):
+        """A new kernel or kubeadm is installed before the cordon, with which any other change begins."""
+        if set(turns.EARLY) & set(self.run.steps_left(host)):
             self.context.journal.begin_turns([host])
 
     def _give_way(self, host: str) -> None:
