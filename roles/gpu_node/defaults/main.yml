@@ -28,8 +28,8 @@ gpu_sharing: time-slicing
 # Consent to evict pods, reboot, change a driver in use or destroy MIG instances.
 gpu_allow_disruption: false
 
-# Have `site.yml` do the safe part. A host whose change needs `gpu_allow_disruption`, and lacks it, is left as it is and
-# does not stop the work on the others.
+# Have `site.yml` skip each host whose change needs `gpu_allow_disruption` and lacks it, and change the others.
+# Otherwise such a host stops the whole run.
 gpu_skip_unconsented: false
 
 # Keep a pod from seeing GPUs that it did not ask for. Unset means true, except under the GPU Operator, where it leaves
@@ -112,7 +112,8 @@ gpu_maintenance_if_needed: false
 # Have `repair.yml` lift a fence only after the node's cards have also passed a burn-in.
 gpu_repair_burn_in: false
 
-# The share of the GPU nodes above which `repair.yml` fences and repairs none. One is always allowed.
+# If more than this percentage of the GPU nodes look sick, `repair.yml` fences and repairs none of them. The limit does
+# not apply when only one node is sick.
 gpu_repair_max_sick_percent: 50
 
 # Days after a repair within which the same fault keeps the node fenced for a person to look at.
@@ -131,7 +132,7 @@ gpu_burn_in_timeout: 90
 # Seconds that a reboot may take.
 gpu_reboot_timeout: 1200
 
-# Seconds after its last step for which a killed run's lock keeps other runs out of the cluster.
+# Seconds after its last step for which a killed run's Lease keeps other runs out of the cluster.
 gpu_claim_timeout: 1800
 
 # Seconds after which nvidia-smi counts as hung, when facts are read.

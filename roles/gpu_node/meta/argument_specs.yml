@@ -53,8 +53,8 @@ argument_specs:
         default: false
       gpu_skip_unconsented:
         description: >-
-          Have `site.yml` do the safe part. A host whose change needs `gpu_allow_disruption`, and lacks it, is left as it
-          is and does not stop the work on the others.
+          Have `site.yml` skip each host whose change needs `gpu_allow_disruption` and lacks it, and change the others.
+          Otherwise such a host stops the whole run.
         type: bool
         default: false
       gpu_isolation:
@@ -156,7 +156,9 @@ argument_specs:
         type: bool
         default: false
       gpu_repair_max_sick_percent:
-        description: The share of the GPU nodes above which `repair.yml` fences and repairs none. One is always allowed.
+        description: >-
+          If more than this percentage of the GPU nodes look sick, `repair.yml` fences and repairs none of them. The
+          limit does not apply when only one node is sick.
         type: int
         default: 50
       gpu_repair_repeat_days:
@@ -181,7 +183,7 @@ argument_specs:
         type: int
         default: 1200
       gpu_claim_timeout:
-        description: Seconds after its last step for which a killed run's lock keeps other runs out of the cluster.
+        description: Seconds after its last step for which a killed run's Lease keeps other runs out of the cluster.
         type: int
         default: 1800
       gpu_smi_timeout:

@@ -1,7 +1,7 @@
 ---
 # `make docs` writes this file from meta/argument_specs.yml. A variable in a comment is unset by default.
 
-# Set it to false to have `validate.yml` check only the bus, driver, health and links of machines that have no
+# Set it to false to have `validate.yml` check only the bus, driver, health and interconnect of machines that have no
 # Kubernetes yet.
 gpu_validate_cluster: true
 

@@ -18,8 +18,8 @@ argument_specs:
     options:
       gpu_validate_cluster:
         description: >-
-          Set it to false to have `validate.yml` check only the bus, driver, health and links of machines that have no
-          Kubernetes yet.
+          Set it to false to have `validate.yml` check only the bus, driver, health and interconnect of machines that
+          have no Kubernetes yet.
         type: bool
         default: true
       gpu_validate_timeout:
