@@ -15,6 +15,7 @@ from .._nvidia.device_list import device_list_of
 from .._nvidia.plugin_config import STRATEGIES, ConfigDocument, Version, parse_version
 from .._nvidia.stacks import Stack
 from .driver_intent import DriverIntent, parse_driver
+from .own_config import TO_SHARE_SOME_CARDS
 from .setting_types import ClusterSettings, Settings
 from .window import read_window
 
@@ -190,7 +191,7 @@ def _replicas(value: object) -> dict[str, int]:
     ):
         raise GpuError(
             "gpu_replicas cannot be set per device: the plugin shares all devices of a resource alike. "
-            "Give one number, or a map from gpu or a MIG profile to a number."
+            f"Give one number, or a map from gpu or a MIG profile to a number. {TO_SHARE_SOME_CARDS}"
         )
     if not isinstance(value, Mapping):
         return {EVERY_RESOURCE: whole_number(value, "gpu_replicas", 1, MAX_REPLICAS)}

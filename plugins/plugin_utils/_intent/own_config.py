@@ -11,6 +11,11 @@ from ...module_utils._base.values import Document, switch, whole_number, word
 
 MAX_REPLICAS = 100_000
 MAX_PROBLEMS = 10
+TO_SHARE_SOME_CARDS = (
+    "To share some cards of a node and keep the others whole, turn MIG on for the shared ones with gpu_mig, and give "
+    "replicas only to their profile. For cards without MIG, use gpu_stack: dra, where pods that name one ResourceClaim "
+    "share a card, or keep whole and shared cards on different nodes."
+)
 SWITCHES = (
     *("renameByDefault", "failRequestsGreaterThanOne", "failOnInitError", "passDeviceSpecs", "useNodeFeatureAPI"),
     *("gdrcopyEnabled", "gdsEnabled", "mofedEnabled", "oneshot", "noTimestamp", "required"),
@@ -112,6 +117,9 @@ def _ignored(config: Mapping[str, Any]) -> Iterator[str]:
         entries = block.get("resources") if isinstance(block, Mapping) else None
         for entry in entries if isinstance(entries, list) else ():
             if isinstance(entry, Mapping) and entry.get("devices", "all") != "all":
-                yield "The plugin ignores devices in a sharing entry and shares every device alike. Remove it."
+                yield (
+                    "The plugin ignores devices in a sharing entry and shares every device alike. Remove it. "
+                    f"{TO_SHARE_SOME_CARDS}"
+                )
             if isinstance(entry, Mapping) and "rename" in entry:
                 yield "The plugin ignores rename in a sharing entry. Use renameByDefault."

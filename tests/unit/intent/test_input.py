@@ -167,6 +167,22 @@ def test_what_the_plugin_would_ignore_in_a_config_is_named(config, cause):
         intent(nvidia_device_plugin_config=config)
 
 
+@pytest.mark.parametrize(
+    "variables",
+    [{"gpu_replicas": [1, 1, 4, 4]}, {"nvidia_device_plugin_config": CONFIG.replace("4}", "4, devices: [2, 3]}")}],
+    ids=["gpu_replicas", "own config"],
+)
+def test_sharing_only_some_cards_is_refused_with_the_ways_that_work(variables):
+    with pytest.raises(GpuError, match=r"turn MIG on for the shared ones.*gpu_stack: dra.*different nodes"):
+        intent(**variables)
+
+
+def test_mig_on_the_shared_cards_keeps_the_others_whole():
+    layouts = [{"devices": [0, 1], "layout": "all-disabled"}, {"devices": [2, 3], "layout": "all-7g.40gb"}]
+    found = survey(bare_facts(*["20b0"] * 4), gpu_mig=layouts, gpu_replicas={"7g.40gb": 4})
+    assert found["capacity"] == {"nvidia.com/gpu": 2, "nvidia.com/mig-7g.40gb": 8}
+
+
 def test_a_config_of_one_s_own_excludes_the_sharing_variables():
     with pytest.raises(GpuError, match="unset gpu_replicas"):
         intent(nvidia_device_plugin_config=CONFIG, gpu_replicas=2)
