@@ -68,12 +68,8 @@ def build_standin(base: Path, node_layer: Path, programs: Path | None = None) ->
 def _kubernetes(layer: Path, base: Path) -> None:
     programs, folder = layout.CONDA / "bin", layer / "opt/images"
     _write_kubernetes(folder, base, programs, layout.KUBERNETES_VERSION)
-    # From etcd 3.5 on, a program of this name restores a snapshot. Until then etcdctl did, by the same command.
-    (layer / "etcdutl").symlink_to("etcdctl")
-    sources = (programs / "etcd", programs / "etcdctl", layer / "etcdutl")
-    files = {f"/usr/local/bin/{source.name}": source for source in sources}
+    files = {f"/usr/local/bin/{name}": programs / name for name in ("etcd", "etcdctl")}
     _write_image(folder / "control-plane", "etcd", f"v{layout.ETCD_VERSION}", files | _loader(base))
-    (layer / "etcdutl").unlink()
 
 
 def _loader(base: Path) -> Files:

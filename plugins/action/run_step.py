@@ -48,6 +48,7 @@ ACTIVITIES = {
     "rebooting": "{host}: still waiting for its pods to leave",
     "rebooted": "{host}: still waiting for the API server",
     "partition": "{host}: still waiting for the GPU Operator's MIG manager",
+    "preflight": "{host}: kubeadm is still checking the cluster, and pulling its images",
     "kubeadm": "{host}: kubeadm is still upgrading it",
     "kubelet": "{host}: still waiting for its new kubelet",
     "certificates": "{host}: still waiting for the control plane's pods",

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -163,8 +164,11 @@ def test_the_manual_s_restore_brings_back_what_was_deleted_after_a_renewal_s_bac
 
     page = (layout.PROJECT / "docs/new-cluster.md").read_text()
     (commands,) = [block for block in re.findall(r"(?s)```sh\n(.*?)```", page) if "snapshot restore" in block]
-    fleet.running(CONTROL).directory.joinpath("kubelet/backup").write_bytes(site.newest_backup().read_bytes())
-    on(CONTROL, f"mv /var/lib/kubelet/backup /root/backup.tar.gz\nset -e\n{commands}")
+    shared = fleet.running(CONTROL).directory / "kubelet"
+    shutil.copy(site.newest_backup(), shared / "backup.tar.gz")
+    shutil.copy(layout.CONDA / "bin/etcdctl", shared / "etcdutl")  # until etcd 3.5 it restored, by the same command
+    on(CONTROL, "cd /var/lib/kubelet && mv backup.tar.gz /root && mv etcdutl /usr/local/bin")
+    fleet.running(CONTROL).run("bash", stdin=commands)
     for node in (T4, A100, CPU):
         on(node, "systemctl restart kubelet")
     wait_for_api_server()

@@ -65,6 +65,14 @@ def test_an_upgrade_plans_the_hosts_without_gpus_too(fleet):
     assert (plan.count("upgrade the control plane"), "nfs" in plan) == (1, False)
 
 
+def test_a_host_without_gpus_that_a_stopped_upgrade_left_out_comes_back_with_no_version_named(fleet):
+    note = json.dumps({"format": 1, "cordoned": True, "changed": True, "reason": "an upgrade"})
+    left_out = {"spec": {"unschedulable": True}, "metadata": {"annotations": {"gpufleet.cluster/roll": note}}}
+    fleet.cluster.call("PATCH", f"{NODES}/cpu", left_out)
+    play(fleet, "site.yml").passed()
+    assert "unschedulable" not in fleet.node("cpu")["spec"]
+
+
 def test_a_version_that_only_one_worker_names_is_refused(fleet):
     run = play(fleet, "site.yml", hosts={"gpu-2": {"kubeadm_cluster_version": "1.35"}}, **CONSENT)
     run.failed("gpu-2: kubeadm_cluster_version is not alike for all hosts").changed_nothing()
@@ -98,5 +106,5 @@ def test_only_a_node_that_is_down_is_deleted_without_its_host(fleet):
     play(fleet, "uninstall.yml", "-l", "gpu-2", **LEAVE).failed("would delete the Node gpu-2").changed_nothing()
     play(fleet, "uninstall.yml", "-l", "gpu-2", **LEAVE, **CONSENT).passed()
     assert [node["metadata"]["name"] for node in fleet.cluster.items(NODES)] == ["cpu", "gpu-1", "head"]
-    play(fleet, "uninstall.yml", "-l", "gpu-2", **LEAVE, **CONSENT).passed().changed_nothing()
+    play(fleet, "uninstall.yml", "-l", "gpu-2", **LEAVE, **CONSENT).failed("no Node has its name").changed_nothing()
     play(fleet, "validate.yml", "-l", "gpu-1").passed()

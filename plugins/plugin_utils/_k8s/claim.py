@@ -36,7 +36,7 @@ def take(kube: Kube, seconds: int, is_held: bool = False) -> None:
     if lease and lease["spec"].get("holderIdentity") != this_run() and (until := _held_until(lease, now)):
         _format, machine, _boot, pid = lease["spec"]["holderIdentity"].split("/")[:4]
         raise GpuError(
-            f"Another run is changing this cluster (pid {pid} on {machine}). Its claim ends by {until:%H:%M} UTC "
+            f"Another run is changing this cluster (pid {pid} on {machine}). Its Lease ends by {until:%H:%M} UTC "
             f"unless renewed. If that run is dead: kubectl -n kube-system delete lease {NAME}"
         )
     spec = {

@@ -103,13 +103,17 @@ def save(path: str, kubeconfig: str) -> None:
         raise GpuError(f"kubeadm_cluster_kubeconfig: {file} cannot be written: {error.strerror}.") from error
 
 
-def refresh(path: str, admin: str) -> None:
-    """Give a saved kubeconfig the administrator's new certificate. Its owner may have added other clusters to it."""
+def refresh(path: str, admin: str) -> bool:
+    """Give a saved kubeconfig the administrator's new certificate, and return whether it has that user.
+
+    Its owner may have added other clusters and users.
+    """
     file, new = Path(path).expanduser().resolve(), yaml.safe_load(admin)
     config, authority = yaml.safe_load(file.read_bytes()), new["clusters"][0]["cluster"][AUTHORITY]
     clusters = {entry["name"] for entry in config["clusters"] if entry["cluster"].get(AUTHORITY) == authority}
     users = {entry["context"]["user"] for entry in config["contexts"] if entry["context"]["cluster"] in clusters}
-    for entry in config["users"]:
-        if entry["name"] in users and entry["name"] == new["users"][0]["name"]:
-            entry["user"] = new["users"][0]["user"]
-    replace_file(str(file), yaml.safe_dump(config), 0o600)
+    own = [entry for entry in config["users"] if entry["name"] in users & {new["users"][0]["name"]}]
+    for entry in own:
+        entry["user"] = new["users"][0]["user"]
+        replace_file(str(file), yaml.safe_dump(config), 0o600)
+    return bool(own)

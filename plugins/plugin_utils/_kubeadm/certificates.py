@@ -28,15 +28,15 @@ def renew(machine: Machine, node: str) -> None:
 
 
 def refresh_kubeconfig(machine: Machine) -> str:
-    """Return its path."""
+    """Return a sentence that says what became of it."""
     settings, admin = machine.settings, read_file(machine, ADMIN).decode()
     path, endpoint = settings["kubeadm_cluster_kubeconfig"], endpoint_of(settings)
-    if is_saved(path, machine.read_membership()["authority"]):
-        refresh(path, admin)
-    else:
+    if not is_saved(path, machine.read_membership()["authority"]):
         address = settings["kubeadm_cluster_api_address"] or (endpoint.host if endpoint else machine.address)
         save(path, reachable_at(admin, address, always=True))
-    return path
+    elif not refresh(path, admin):
+        return f"{path} no longer has kubeadm's user, so copy the new certificate there from {ADMIN} yourself."
+    return f"{path} has the new certificate."
 
 
 def _restart(machine: Machine, pods: tuple[str, ...]) -> None:

@@ -112,9 +112,14 @@ def upgrade_document(settings: Settings, version: str, is_head: bool) -> Documen
     fields = only(made, "patches") | only(made.get("nodeRegistration", {}), "ignorePreflightErrors", "imagePullPolicy")
     if is_head:
         skipped = [phase for phase in made.get("skipPhases", ()) if phase.startswith("addon")]
-        fields |= {"kubernetesVersion": f"v{version}", "skipPhases": skipped}
-        if {"addon", "addon/coredns"} & set(skipped):  # kubeadm would still check it, and fail for its absence
-            fields["ignorePreflightErrors"] = [*fields.get("ignorePreflightErrors", ()), *COREDNS_CHECKS]
+        # CreateJob's pod tolerates no taint of a GPU node or a roll. CoreDNS is checked even where it was left out.
+        ignored = ["CreateJob", *(COREDNS_CHECKS if {"addon", "addon/coredns"} & set(skipped) else ())]
+        given = list(fields.get("ignorePreflightErrors", ()))
+        fields |= {
+            "kubernetesVersion": f"v{version}",
+            "skipPhases": skipped,
+            "ignorePreflightErrors": given if "all" in given else given + ignored,
+        }
     return _document(
         settings, "UpgradeConfiguration", {"apply" if is_head else "node": fields, **only(made, "timeouts")}
     )

@@ -35,8 +35,7 @@ def measure_before(context: Context, turn: Turn) -> None:
     if outcome == "not-measured" and reason not in (NOTHING_OFFERED, UNHEALTHY):
         raise GpuError(f"gpu_roll_job_test is set, and the job test cannot run on {turn.node}: {reason}.")
     if outcome == "passed":
-        note = json.dumps({"format": FORMAT, "figures": figures_of(alone)})
-        context.kube.patch(f"{NODES}/{turn.node}", {"metadata": {"annotations": {FIGURES_ANNOTATION: note}}})
+        _note(context, turn, figures_of(alone), has_failed=False)
     else:
         context.say(f"{turn.node} has no figures from before its change: {reason}")
 
@@ -44,17 +43,26 @@ def measure_before(context: Context, turn: Turn) -> None:
 def require_as_before(context: Context, host: Host, turn: Turn) -> Result:
     node = context.control.read(turn.node)
     alone, before = _measure(context, node), read_note(node, FIGURES_ANNOTATION, _figures_in) or {}
+    if (outcome := outcome_of(alone.findings)[0]) != "not-measured":
+        _note(context, turn, before, has_failed=outcome == "failed")
     share = SHARE_ON_CPU if context.settings["gpu_job_test_on_cpu"] else SHARE_OF_BEFORE
     findings = [*alone.findings, *slower_findings(before, figures_of(alone), share)]
     if error := next((finding for finding in findings if finding.severity == "error"), None):
         raise GpuError(describe_finding(error.of(host.host_name)))
-    if (outcome := outcome_of(findings))[0] != "passed":
-        raise GpuError(f"gpu_roll_job_test is set, and the job test could not run after the change: {outcome[1]}.")
+    if outcome != "passed":
+        raise GpuError(f"The job test could not run after the change: {outcome_of(findings)[1]}.")
+    for name in sorted(before.keys() - figures_of(alone).keys()):
+        context.warn(f"{host.host_name}: the {name} was {before[name]:g}, and has nothing to be compared with now.")
     for name, value in figures_of(alone).items():
         context.say(
             f"{host.host_name}: {name}: {value:g}" + (f", and {before[name]:g} before" if name in before else "")
         )
     return {}
+
+
+def has_failed_job_test(node: KubeObject) -> bool:
+    """Then no run brings it back until it passes. To be slower than before is no such failure."""
+    return bool(read_note(node, FIGURES_ANNOTATION, lambda note: note.get("has_failed")))
 
 
 def figures_of(alone: Alone) -> dict[str, float]:
@@ -72,6 +80,11 @@ def slower_findings(before: Mapping[str, float], after: Mapping[str, float], sha
         if value < share * before.get(name, 0):
             message = f"the {name} fell from {before[name]:g} to {value:g} with the change"
             yield Finding("job.slower-than-before", message, expected=before[name], found=value)
+
+
+def _note(context: Context, turn: Turn, figures: Mapping[str, float], has_failed: bool) -> None:
+    note = json.dumps({"format": FORMAT, "figures": figures, "has_failed": has_failed})
+    context.kube.patch(f"{NODES}/{turn.node}", {"metadata": {"annotations": {FIGURES_ANNOTATION: note}}})
 
 
 def _figures_in(note: KubeObject) -> dict[str, float]:

@@ -6,6 +6,7 @@ import json
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._packages.installed import KUBERNETES
+from .._cluster.disruption import card_use
 from .._cluster.turn import Turn
 from .._k8s.client import poll
 from .._k8s.objects import is_node_ready
@@ -44,7 +45,7 @@ def upgrade_with_kubeadm(context: Context, host: Host, turn: Turn) -> Result:
     version = str(turn.kubernetes)
     if turn.goes_first:
         _upgrade(host, version, "apply", "--yes")
-        certificates.refresh_kubeconfig(host)  # the upgrade has renewed them
+        context.say(certificates.refresh_kubeconfig(host))  # the upgrade has renewed them
         return CHANGED
     if (server := server_version(context.kube)) < numbers(version):
         raise GpuError(f"The control plane runs {dotted(server)}, and no kubelet may be newer. Run again.")
@@ -78,13 +79,17 @@ def upgrade_kubelet(context: Context, host: Host, turn: Turn) -> Result:
 
 def renew_certificates(context: Context, host: Host, turn: Turn) -> Result:
     certificates.renew(host, _node_name(context, host, turn))
-    context.say(f"{host.host_name}: the certificates are renewed, also in {certificates.refresh_kubeconfig(host)}")
+    context.say(f"{host.host_name}: the certificates are renewed. {certificates.refresh_kubeconfig(host)}")
     return CHANGED
 
 
 def reset_node(context: Context, host: Host, turn: Turn) -> Result:
     """Before its Node is deleted, or its kubelet would register again."""
     if not context.is_preview:
+        # Other nodes' turns have come between its drain and this.
+        context.roll().require_cordon(turn)
+        if turn.drain != "evict" and any(card_use(host.read_facts())):
+            raise GpuError("Its cards are in use again, so it is not reset. Run again.")
         run(host, "kubeadm", "reset", "--force")
         context.control.delete(turn.node, turn.uid)
     return CHANGED

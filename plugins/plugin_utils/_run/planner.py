@@ -31,6 +31,7 @@ from .._k8s.objects import KubeObject, describe_resources, gpu_resources, is_nod
 from .._validate.job_test.pods import check_settings as check_job_test
 from . import turns
 from .goal import Goal
+from .job_condition import has_failed_job_test
 
 NOT_A_NODE = "not a Node of this cluster"
 
@@ -91,7 +92,8 @@ def completed(goal: Goal, turn: Turn, survey: Surveyed, state: NodeState, disrup
         changes_driver = bool(survey["work"]["driver"]["steps"].keys() & ACTIVATIONS)
         turn = turn._replace(pauses_toolkit=bool(policy and policy.has("toolkit")) and changes_driver)
         is_tested = has_plugin and turn.ending in ("validate", "stay-out")
-        turn = turn._replace(tests_jobs=is_tested and goal.settings["gpu_roll_job_test"])
+        must_test = goal.settings["gpu_roll_job_test"] or has_failed_job_test(state.node)
+        turn = turn._replace(tests_jobs=is_tested and must_test)
         return turns.in_the_roll(turn, survey, state, disruption)
     release = goal.settings["nvidia_device_plugin_release"]
     if (
@@ -247,4 +249,4 @@ class _Planner:
             return None
         if survey["work"]["driver"]["disrupts"] or any(step.id == "patch" for step in turn.steps):
             return " ".join(map(str, (facts["machine"], *sorted({card["pci_device"] for card in facts["pci"]}))))
-        return "any"
+        return "any" if facts["pci"] else "no GPUs"

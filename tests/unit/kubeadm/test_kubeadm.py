@@ -323,6 +323,7 @@ def test_an_upgrade_keeps_the_patches_and_leaves_out_the_add_ons_that_the_cluste
         "kubernetesVersion": "v1.35.1",
         "patches": {"directory": "/patches"},
         "skipPhases": ["addon/kube-proxy"],
+        "ignorePreflightErrors": ["CreateJob"],
     }
 
 

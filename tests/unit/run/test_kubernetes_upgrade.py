@@ -7,6 +7,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._facts.kubeadm im
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._k8s.versions import numbers
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import turn_steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.goals import upgrade
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run import Run
 from support.rehearsal import CONSENT, Rehearsal, fail, leave_in_a_roll, states, steps_taken
 
 HEAD = "c"
@@ -78,6 +79,32 @@ def test_a_worker_that_shares_a_job_with_the_control_plane_is_upgraded_after_it(
     assert (fleet.rounds[:2], upgraded(fleet)) == ([HEAD, "a"], "abcde")
 
 
+def test_a_worker_without_cards_proves_nothing_for_those_with_cards(fleet):
+    fleet.facts["a"] |= {"pci": [], "gpus": []}
+    assert fleet.play("site", gpu_roll_batch=5, **CONSENT) == {}
+    assert fleet.rounds == [HEAD, "a", "b", "de"]
+
+
+def test_no_worker_goes_beside_a_control_plane_that_fails_its_validation_again(fleet):
+    fleet.faults[HEAD] = "it is broken"
+    for _attempt in range(2):
+        assert HEAD in fleet.play("site", gpu_roll_batch=5, **CONSENT)
+    assert upgraded(fleet) == HEAD
+
+
+@pytest.mark.parametrize(("drain", "is_refused"), [("wait", True), ("idle-only", True), ("evict", False)])
+def test_a_node_that_is_not_ready_leaves_under_its_job_only_if_jobs_may_be_evicted(
+    fleet, monkeypatch, drain, is_refused
+):
+    departure = {"host": "a", "node_name": None, "address": None, "has_consent": True}
+    monkeypatch.setattr(Run, "of_hosts", lambda _run, name: {"a": departure} if name == "departure" else {})
+    fleet.facts["a"]["gpus"][0]["processes"] = [{"pid": 7, "name": "python", "pod_uid": "job"}]
+    fleet.cluster.node("a")["status"]["conditions"][0]["status"] = "Unknown"
+    verdict = fleet.plan("uninstall", hosts=["a"], gpu_drain=drain, **CONSENT).verdict
+    assert bool(verdict and "cards are still in use" in verdict["failures"]["a"]) == is_refused
+    assert "  - end every pod that still runs there, as its Node is not Ready" in fleet.context.said or is_refused
+
+
 def test_workers_get_the_patch_that_the_control_plane_has(fleet):
     fleet.server = "1.35.0"
     set_node(fleet, HEAD, kubeletVersion="v1.35.0")
@@ -122,6 +149,7 @@ def on_containerd_1(fleet):
         (lambda fleet: fleet.scope.update(kubernetes="1.33"), "cannot be downgraded"),
         (lambda fleet: set_node(fleet, "a", kubeletVersion="v1.31.9"), "a: its kubelet 1.31.9 is too old"),
         (lambda fleet: fleet.in_survey["e"]["member"]["obstacles"].append("no package."), "e: no package."),
+        (lambda fleet: fleet.in_survey["e"]["member"].update(offered="1.35.0"), "its repository ends at 1.35.0"),
         (facts(has_cgroup_v2=False), "it has cgroup v1"),
         (facts(file_with_pause_flag="/etc/default/kubelet"), "/etc/default/kubelet has --pod-infra"),
         (facts(files={SYSCTL_FILE: ""}), "the collection did not make this cluster"),

@@ -23,8 +23,10 @@ class Leaving:
     def __init__(self, context: Context, fleet: Fleet) -> None:
         self._context, self._fleet = context, fleet
         self.hosts: dict[str, Departure] = context.run.of_hosts("departure")
-        silent = [each["host"] for each in context.run.surveys() if each["kind"] in ("unreachable", "out-of-service")]
-        named = match_by_name([self.hosts[host] for host in silent if host in self.hosts], fleet.nodes)
+        self._silent = [
+            each["host"] for each in context.run.surveys() if each["kind"] in ("unreachable", "out-of-service")
+        ]
+        named = match_by_name([self.hosts[host] for host in self._silent if host in self.hosts], fleet.nodes)
         # A name alone must not delete the Node of a host that answers.
         self.dead = {host: node for host, node in named.items() if node not in fleet.node_of.values()}
 
@@ -32,6 +34,11 @@ class Leaving:
         for host in self.hosts:
             if node := self._fleet.node_of.get(host) or self.dead.get(host):
                 yield from ((host, why) for why in self._why_not(host, node))
+            elif host in self._silent and not self.hosts[host]["node_name"]:
+                yield (
+                    host,
+                    "it cannot be read, and no Node has its name. If it still has one, set gpu_node_name to that.",
+                )
 
     def has_left(self, host: str) -> bool:
         """Or will have, with no turn."""

@@ -49,7 +49,7 @@ from ..goal import Goal, Inventory, turn_for
 from ..journal import Subject
 from ..run import Schedule, Scope, Surveying
 from ..verdicts import report_if_asked, validate_and_publish
-from .upgrade import Upgrade, nodes_concerned
+from .upgrade import Upgrade, outdated_nodes, stranded_nodes
 
 
 class Site(Goal):
@@ -71,18 +71,20 @@ class Site(Goal):
         """The cluster is asked first, so that a run with nothing to upgrade reads no more hosts."""
         is_whole = all(part in context.run.opening["tags"] for part in PARTS)
         try:
-            version = named_version(inventory.kubernetes) if is_whole else None
+            version = named_version(inventory.kubernetes)
         except GpuError:  # the survey says so
             return {}
-        if version is None:
+        if not is_whole or not (version or inventory.others):
             return {}
         try:
-            nodes = {name_of(node).split(".")[0] for node in nodes_concerned(context.kube, numbers(version))}
+            due = outdated_nodes(context.kube, numbers(version)) if version else []
+            nodes = {name_of(node).split(".")[0] for node in (*due, *stranded_nodes(context.kube))}
         except GpuError:  # the plan says so
-            nodes = set()
+            due, nodes = [], set()
         known = {*inventory.control_plane, *inventory.members}
         others = [host for host in inventory.others if nodes and (host in known or host.lower().split(".")[0] in nodes)]
-        return {"kubernetes": version, "others": others, "reads_members": bool(nodes)}
+        scope = Scope(others=others, reads_members=bool(due))
+        return {**scope, "kubernetes": version} if version else scope
 
     def refusals(self, fleet: Fleet) -> Iterator[tuple[str, str]]:
         kube, installation = self.context.kube, self.context.installation

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..._cluster.changes import Change, make_changes
+from ..._cluster.disruption import card_use
 from ..._cluster.fleet import Fleet, refuse
 from ..._cluster.in_use import in_use_on
 from ..._cluster.node_marks import RDMA_LABEL, RELEASE_LABEL, involves_operator, labels_as_found, stack_of
@@ -26,6 +27,7 @@ from ..views import hosts_of
 from .leaving import Leaving
 
 NAMESPACE_SECONDS = 120
+STILL_IN_USE = "its Node is not Ready, and its cards are still in use. Start its kubelet, or set gpu_drain to evict."
 
 
 class Uninstall(Goal):
@@ -56,12 +58,16 @@ class Uninstall(Goal):
             return turn
         turn = turn or turn_for(survey, state, "")
         steps = [*turn.steps, Step(None, ["reset the node with kubeadm, and delete its Node"])]
+        if is_node_ready(state.node):
+            turn = turn._replace(evicts="all pods")
+        else:  # a kubelet that is down ends no pod, and reports the end of none
+            steps.insert(-1, Step(None, ["end every pod that still runs there, as its Node is not Ready"]))
+            is_spared = turn.drain != "evict" and any(card_use(survey["facts"]))
+            turn = turn._replace(evicts="no pod", refusal=STILL_IN_USE if is_spared else None)
         return turn._replace(
             steps=steps,
             reason="it is leaving the cluster",
             rolls=True,
-            # A kubelet that is down ends no pod. The reset does.
-            evicts="all pods" if is_node_ready(state.node) else "no pod",
             ending="leave",
             disrupts=[*turn.disrupts, "take the node out of the cluster"],
             leaves_cluster=True,

@@ -12,7 +12,7 @@ from ..._cluster.plan import Plan
 from ..._cluster.turn import Step, Turn
 from ..._hostplan.survey import MemberSurvey, Surveyed
 from ..._k8s.client import NODES, Kube
-from ..._k8s.objects import KubeObject, labels_of, name_of
+from ..._k8s.objects import KubeObject, name_of
 from ..._k8s.versions import Version, dotted, kubelet_version, numbers, server_version
 from ..._kubeadm.upgrade import (
     containerd_warnings,
@@ -27,16 +27,15 @@ from ..context import Context
 FIRST = "the control plane is upgraded first"
 
 
-def nodes_concerned(kube: Kube, wanted: Version) -> list[KubeObject]:
-    """Those at another version, and those without GPUs that a stopped upgrade has left out of service."""
+def outdated_nodes(kube: Kube, wanted: Version) -> list[KubeObject]:
     is_server_due = not is_at(server_version(kube), wanted)
-    return [
-        node
-        for node in kube.items(NODES)
-        if is_server_due
-        or not is_at(kubelet_version(node), wanted)
-        or (RELEASE_LABEL not in labels_of(node) and NodeState(node).is_in_roll)
-    ]
+    return [node for node in kube.items(NODES) if is_server_due or not is_at(kubelet_version(node), wanted)]
+
+
+def stranded_nodes(kube: Kube) -> list[KubeObject]:
+    """Those without GPUs that a stopped upgrade has left out of service."""
+    nodes = kube.items(NODES, labelSelector=f"!{RELEASE_LABEL}")
+    return [node for node in nodes if NodeState(node).is_in_roll]
 
 
 class Upgrade:
@@ -62,6 +61,8 @@ class Upgrade:
             member = _member(survey)
             reasons = [*why_not_host(member["facts"], self._fleet.node(survey), self._wanted), *member["obstacles"]]
             yield from ((survey["host"], why) for why in reasons)
+            if member["offered"] and numbers(member["offered"]) < numbers(self._target()):
+                yield survey["host"], f"it needs {self._target()}, and its repository ends at {member['offered']}."
 
     def with_steps(self, turn: Turn, survey: Surveyed, state: NodeState) -> Turn:
         """Every pod leaves, as kubelet's makers demand. A new minor version may restart all containers."""

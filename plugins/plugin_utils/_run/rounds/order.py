@@ -68,7 +68,10 @@ def _going(crew: Crew, proven: Collection[str], on_trial: set[str]) -> list[str]
     """One node goes before all others, and one of each kind before the rest of that kind. Adds to `on_trial`."""
     going = []
     for host, kind in crew.kinds.items():
-        if kind is None or kind in proven:
+        if kind is None:
+            on_trial.add("")  # a stopped roll's node may fail again, so it goes before the first trial
+            going.append(host)
+        elif kind in proven:
             going.append(host)
         elif kind not in on_trial and (proven or not on_trial):
             on_trial.add(kind)
