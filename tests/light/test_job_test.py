@@ -109,3 +109,18 @@ def test_a_node_that_its_change_has_slowed_stops_the_roll_until_it_is_as_before(
     for node in map(fleet.node, "ab"):
         assert (node["spec"].get("unschedulable"), FIGURES in node["metadata"]["annotations"]) == (None, False)
     assert {task_of(pod)["cards"] for pod in pods.values()} == {4}
+
+
+def test_no_run_brings_back_a_node_that_computes_wrongly_since_its_change(fleet):
+    wrong = {"after": "product"}
+
+    def machine_of(node):
+        return Machine(wrong=wrong["after"] if fleet.hosts[node].modules.count("reboot") > earlier else "")
+
+    earlier = fleet.hosts["a"].modules.count("reboot")
+    with playing(fleet.cluster, machine_of):
+        fleet.play(MAINTAIN, "-l", "a", **REBOOT).failed("job.wrong-product")
+        fleet.site("-l", "a").failed("job.wrong-product")
+        assert fleet.node("a")["spec"]["unschedulable"]
+        wrong["after"] = ""
+        fleet.site("-l", "a").passed()
