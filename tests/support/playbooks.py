@@ -144,9 +144,12 @@ def kill_in(task, playbook, *options, once=lambda: True, **keywords):
     """Kill a run once that task has started and the condition holds."""
     with started(playbook, *options, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}, **keywords) as run:
         read_until(run, f"{task}]")
-        wait_until(lambda: run.poll() is not None or once(), f"the middle of {task!r}")
-        assert run.poll() is None, run.stdout.read()[-6000:]
-        kill_tree(run.pid)
+        try:
+            wait_until(lambda: run.poll() is not None or once(), f"the middle of {task!r}", 600)
+            assert run.poll() is None, run.stdout.read()[-6000:]
+        finally:
+            if run.poll() is None:
+                kill_tree(run.pid)
 
 
 def kill_tree(pid):
