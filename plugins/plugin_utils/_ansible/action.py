@@ -107,7 +107,7 @@ class GpuAction(ActionBase):
             raise GpuError(failure_of(result))
         return result
 
-    def run_module_quietly(self, name: str, **arguments: Any) -> TaskResult:
+    def run_module_quietly(self, name: str, /, **arguments: Any) -> TaskResult:
         """For what may hold credentials, which -vvv would print and the node would write to its journal."""
         play, task = self._connection._play_context, self._task
         was_quiet, play.no_log, task.no_log = (play.no_log, task.no_log), True, True
