@@ -35,7 +35,7 @@ def fleet():
         others = {}
         for name in ("head", "cpu", "nfs"):
             host = made.add(name)
-            host.facts = host.facts | {"gpus": [], "pci": []}
+            host.facts = host.facts | {"gpus": [], "pci": [], "driver": host.facts["driver"] | {"state": "absent"}}
             others[name] = HOST_VARIABLES | {"light_host_folder": str(host.folder)}
         made.cluster.call("DELETE", f"{NODES}/nfs")
         made.hosts["nfs"].set_reachable(False)

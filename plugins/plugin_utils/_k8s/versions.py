@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
-from .client import Kube
 from .objects import KubeObject
+
+if TYPE_CHECKING:  # every host's survey imports this, and the client is slow to import
+    from .client import Kube
 
 Version = tuple[int, ...]  # empty where it is unknown, and with no patch where a user gave none
 

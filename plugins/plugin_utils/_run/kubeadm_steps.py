@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._packages.installed import KUBERNETES
@@ -19,6 +20,7 @@ from .._kubeadm.plan import kubernetes_job
 from .context import Context, Host, Result
 
 CHANGED: Result = {"changed": True}
+SETTLED_SECONDS = 30  # a new kubelet may restart the API server, and only after its Node is Ready
 FIRST_WITH_PHASES = (1, 32)
 
 
@@ -60,11 +62,18 @@ def upgrade_kubelet(context: Context, host: Host, turn: Turn) -> Result:
     host.install_kubernetes(kubernetes_job(host.read_membership(), KUBERNETES, version))
     host.ask_node("ansible.builtin.systemd_service", name="kubelet", state="restarted", daemon_reload=True)
 
+    answers_since = time.monotonic()
+
     def trouble() -> str | None:
+        nonlocal answers_since
         try:
+            context.kube.text("GET", "/readyz", retry=False)
             node = context.control.read(turn.node)
-        except GpuError as error:  # a control plane's pods may restart with their kubelet
+        except GpuError as error:
+            answers_since = time.monotonic()
             return str(error)
+        if turn.goes_first and time.monotonic() < answers_since + SETTLED_SECONDS:
+            return "The API server keeps restarting."
         if (running := dotted(kubelet_version(node))) != version:
             return f"Its Node still says {running}."
         return None if is_node_ready(node) else "Its Node is not Ready."
