@@ -184,7 +184,7 @@ def test_a_cluster_whose_certificates_have_expired_is_brought_back(site):
     fleet.running(CONTROL).run("kubeadm certs renew all --config /dev/stdin", stdin=config)
     saved["users"] = yaml.safe_load(on(CONTROL, "cat /etc/kubernetes/admin.conf"))["users"]
     Path(layout.KUBECONFIG).write_text(yaml.safe_dump(saved))
-    wait_until(lambda: on(CONTROL, "! openssl x509 -checkend 0 -in /etc/kubernetes/pki/apiserver.crt"), "the expiry")
+    wait_until(lambda: "<invalid>" in on(CONTROL, "kubeadm certs check-expiration"), "the expiry")
     on(CONTROL, "pkill -KILL -x 'etcd|kube-apiserver'")
     site.play("validate.yml").failed()
 
