@@ -61,7 +61,7 @@ def test_a_slow_node_and_its_port_are_named_in_the_table_and_the_reports(fleet, 
     tests = {node["host"]: node["job_test"] for node in json.loads((tmp_path / "json").read_text())["nodes"]}
     assert [(pair["partner"], pair["round"]) for pair in tests["b"]["pairs"]] == [("a", 2), ("d", 3)]
     assert [name for name, test in tests.items() if test["outcome"] == "passed"] == ["a", "c", "d"]
-    assert "100 SLOW GB/s" in (tmp_path / "html").read_text()
+    assert "100 GB/s, SLOW" in (tmp_path / "html").read_text()
     assert 'gpufleet_job_test_node_outcome{host="b",outcome="failed"} 1' in (tmp_path / "metrics").read_text()
     assert {pod["spec"]["securityContext"]["runAsUser"] for pod in pods.values()} == {65534}
 
