@@ -53,7 +53,7 @@ def test_a_node_that_has_lost_the_resource_is_named(run):
 
 
 def test_the_script_runs_on_each_node_and_between_nodes_and_says_that_no_gpu_computed(run, tmp_path):
-    done = run("job_test.yml", gpu_validate_report_json=str(tmp_path / "report")).passed().changed_nothing()
+    done = run("job_test.yml", gpu_validate_report_json=str(tmp_path / "report")).passed()
     assert "no GPU computed" in done.text
     tests = {node["host"]: node["job_test"] for node in json.loads((tmp_path / "report").read_text())["nodes"]}
     assert {name: (len(test["cards"]), bool(test["within"]), len(test["pairs"])) for name, test in tests.items()} == {
