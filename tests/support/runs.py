@@ -8,7 +8,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.fleet_steps 
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.planner import make_plan
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run import Run
 
-EVERY_PART = ("driver", "toolkit", "mig", "plugin")
+EVERY_PART = ("driver", "toolkit", "mig", "rdma", "plugin")
 _ROOT = tempfile.TemporaryDirectory(prefix="gpufleet-runs-")
 
 
