@@ -100,7 +100,7 @@ def test_the_safe_part_finishes_the_stopped_node_and_leaves_the_busy_one(fleet):
 
 def test_a_tag_changes_only_its_part_and_the_nodes_are_validated(fleet):
     run = fleet.site("--tags", "driver,mig", gpu_isolation=True, gpu_replicas=4).passed().changed_nothing()
-    assert "left out by the tags: toolkit, plugin" in run.output
+    assert "left out by the tags: toolkit, rdma, plugin" in run.output
     assert re.search(r"(?m)^c .*gpu=1 +gpu=1 +ok", run.output)
     run = fleet.site("--tags", "validate", "--limit", "c", gpu_isolation=True).failed().changed_nothing()
     assert run.errors == {"c": "toolkit"}

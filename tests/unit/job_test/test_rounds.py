@@ -101,6 +101,12 @@ def test_unlike_nodes_are_not_compared_and_still_get_a_partner():
     assert named(fleet_of({}, {}, {}, L4)) == {}
 
 
+def test_a_pair_is_compared_by_the_cards_that_it_uses_whatever_else_its_nodes_have():
+    small = {"model": "Tesla T4", "cards": 1, "tflops": 40, "between": 10}
+    machines = fleet_of(small, small | {"between": 1}, small, small | {"cards": 2})
+    assert list(named(machines)) == ["n1"]
+
+
 def test_nodes_with_no_rdma_pair_over_sockets_with_no_finding():
     plain = {**L4, **SOCKETS, "ports": 0, "has_rdma_devices": False}
     assert named(fleet_of(plain, plain, {}, {})) == {}

@@ -146,7 +146,10 @@ def _judged(trials: Sequence[Trial], on_cpu: bool) -> list[Trial]:
 
 
 def _pair_kind(trial: Trial) -> Hashable:
-    return frozenset(map(_kind, trial.pair))
+    """Each node takes part with as many cards as the smaller has."""
+    cards = [member.reading["products"] for member in trial.pair if member.reading]
+    models = frozenset(product["model"] for products in cards for product in products)
+    return frozenset(member.network for member in trial.pair), models, min(map(len, cards), default=0)
 
 
 def _readings(attempts: Iterable[Attempt]) -> list[Reading]:
