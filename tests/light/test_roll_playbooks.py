@@ -108,7 +108,7 @@ def test_a_tag_changes_only_its_part_and_the_nodes_are_validated(fleet):
 
 def test_the_tags_are_listed(fleet):
     listed = fleet.site("--list-tags").passed().output
-    assert "TASK TAGS: [always, driver, mig, plugin, toolkit, validate]" in listed
+    assert "TASK TAGS: [always, driver, mig, plugin, rdma, toolkit, validate]" in listed
 
 
 def test_a_blocked_uninstall_keeps_to_the_batch_and_gives_up_its_lock(fleet):

@@ -102,9 +102,9 @@ def test_unlike_nodes_are_not_compared_and_still_get_a_partner():
 
 
 def test_a_pair_is_compared_by_the_cards_that_it_uses_whatever_else_its_nodes_have():
-    small = {"model": "Tesla T4", "cards": 1, "tflops": 40, "between": 10}
+    small = {**L4, "cards": 1, "between": 10}
     machines = fleet_of(small, small | {"between": 1}, small, small | {"cards": 2})
-    assert list(named(machines)) == ["n1"]
+    assert named(machines) == {"n1": [("job.slow-between", "error")]}
 
 
 def test_nodes_with_no_rdma_pair_over_sockets_with_no_finding():
