@@ -53,8 +53,7 @@ test: lab-host setup  ## Lint, unit tests and the default Molecule scenario
 scenarios: lab-host setup  ## The long scenarios
 	$(BIN)/python -m lab build
 	$(BIN)/python -m lab dnf
-	$(MAKE) $(SIDE_BY_SIDE) role-scenarios light reports publishable
-	$(BIN)/pytest tests/lab -m core --durations=10
+	$(MAKE) $(SIDE_BY_SIDE) --jobs=3 lab-scenarios light publishable reports
 
 test-all:
 	$(MAKE) test
@@ -80,6 +79,10 @@ role-scenarios: setup
 	for scenario in $(OWN_LAB); do $(BIN)/molecule test -s $$scenario || exit; done
 	LAB_KEEP=1 $(BIN)/molecule test -s nvidia_device_plugin
 	for scenario in $(SAME_LAB); do LAB_REUSE=1 LAB_KEEP=1 $(BIN)/molecule test -s $$scenario || exit; done
+
+# One after the other, as a machine has one lab. It mostly waits, so two other jobs fit beside it.
+lab-scenarios: role-scenarios
+	$(BIN)/pytest tests/lab -m core --durations=10
 
 lab-system: .venv/installed
 	$(BIN)/python -m lab build --system-only
