@@ -11,7 +11,7 @@ OWN_LAB := $(filter-out default shared nvidia_device_plugin $(SAME_LAB),$(notdir
 SIDE_BY_SIDE := --jobs=2 --output-sync=line --no-print-directory
 
 .PHONY: demo up down setup docs lint unit light publishable reports test scenarios test-all lab-tests machine-tests bench clean
-.PHONY: lab-host lab-system default-scenario role-scenarios
+.PHONY: lab-host lab-system default-scenario role-scenarios lab-scenarios
 
 demo: up  ## Start the lab, provision it, and leave it up
 	$(BIN)/ansible-playbook site.yml -i inventory

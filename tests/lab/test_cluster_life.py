@@ -206,7 +206,9 @@ def test_a_node_leaves_and_joins_again_though_admin_conf_has_a_loopback_address(
 
 
 def test_the_node_of_a_dead_machine_is_deleted_once_it_is_not_ready(site):
-    site.play(UNINSTALL, "-l", T4, ansible_user="stranger", **LEAVE, **CONSENT).failed("its Node is Ready").changed_nothing()
+    site.play(UNINSTALL, "-l", T4, ansible_user="stranger", **LEAVE, **CONSENT).failed(
+        "its Node is Ready"
+    ).changed_nothing()
     on(T4, "systemd-run --on-active=1 systemctl poweroff")
     wait_until(lambda: "NotReady" in kubectl("get", "node", T4), "the Node to be NotReady", 180)
     site.play(UNINSTALL, "-l", T4, **LEAVE).failed("delete the Node gpu-t4").changed_nothing()

@@ -94,5 +94,6 @@ def test_rdma_is_back_after_a_reboot_that_the_job_test_is_a_condition_of(run):
 
 def test_uninstall_removes_it_all(run):
     run("uninstall.yml", gpu_uninstall_packages=True, gpu_allow_disruption=True).passed()
-    assert on("two", "find /etc -name 'gpufleet*rdma*' -o -name 'gpufleet*memlock*'; dpkg -l rdma-core perftest | grep ^ii; true") == ""
+    assert on("two", "find /etc -name 'gpufleet-rdma*' -o -name 'gpufleet-memlock*'") == ""
+    assert on("two", "dpkg -l rdma-core perftest | grep ^ii; true") == ""
     assert get("daemonsets", "-A", "-l", "gpufleet.cluster/rdma")["items"] == []
