@@ -19,9 +19,8 @@ def test_the_context_installs_the_collection_and_asks_for_its_libraries_and_ssh(
     run(*install, "--collections-path", tmp_path, cwd=context / "_build")
     for folder in ("playbooks", "plugins", "roles"):
         installed = tmp_path / "ansible_collections/gpufleet/cluster" / folder
-        assert {path.name for path in installed.glob("[!_]*")} == {
-            path.name for path in PROJECT.glob(f"{folder}/[!_]*")
-        }
+        in_checkout = {path.name for path in PROJECT.glob(f"{folder}/[!_]*")} - {"collections"}
+        assert {path.name for path in installed.glob("[!_]*")} == in_checkout
 
     run("ansible-builder", "introspect", tmp_path, "--write-pip=pip.txt", "--write-bindep=bindep.txt", cwd=tmp_path)
     libraries = set(re.findall(r"(?m)^[\w-]+", (tmp_path / "pip.txt").read_text()))
