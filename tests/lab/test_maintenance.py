@@ -71,8 +71,8 @@ def start_training():
     spec = {**job_spec(), "restartPolicy": "Never"}
     workers = spec | {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}}
     launcher = {**job_spec(A100, count=0), "restartPolicy": "Never"}
-    launcher["containers"][0]["command"] = ["sleep", "3600"]
     for name, pods, pod in (("workers", 2, workers), ("launcher", 1, launcher)):
+        pod["containers"][0]["command"] = ["sleep", "3600"]  # gpu-job needs a GPU, and counts an eviction as success
         job = {"completionMode": "Indexed", "completions": pods, "parallelism": pods, "backoffLimit": pods}
         job["template"] = {"metadata": {"labels": TRAINING}, "spec": pod}
         apply({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": job})
