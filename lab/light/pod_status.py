@@ -1,10 +1,14 @@
 """A pod's status, as kubelet would report an outcome."""
 
+from datetime import datetime, timedelta
+
 from lab.light.programs import KubeObject, Outcome, main_container
 
 
 def pod_status(pod: KubeObject, outcome: Outcome, since: str) -> KubeObject:
     initializers, main_name = pod["spec"].get("initContainers", ()), main_container(pod)["name"]
+    # These programs never reload, so a roll need not wait for them to settle.
+    started = f"{datetime.fromisoformat(since) - timedelta(seconds=10):%Y-%m-%dT%H:%M:%SZ}"
     completed = {"terminated": {"exitCode": 0, "reason": "Completed"}}
 
     def container_status(container: KubeObject) -> KubeObject:
@@ -20,7 +24,7 @@ def pod_status(pod: KubeObject, outcome: Outcome, since: str) -> KubeObject:
             last = {"terminated": {"exitCode": 1, "reason": "Error", "message": outcome.crash}}
             waiting = {"waiting": {"reason": "CrashLoopBackOff"}}
             return {**status, "ready": False, "restartCount": 2, "state": waiting, "lastState": last}
-        return {**status, "ready": True, "state": {"running": {"startedAt": since}}}
+        return {**status, "ready": True, "state": {"running": {"startedAt": started}}}
 
     ready = str(not (outcome.waits_for or outcome.crash or outcome.has_finished))
     conditions = {"PodScheduled": "True", "ContainersReady": ready, "Ready": ready}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from datetime import datetime, timedelta
 
 from ...module_utils._base.errors import GpuError
 from ...module_utils._base.values import merged
@@ -42,6 +43,7 @@ from .nvidia_workloads import program_of
 
 PAUSE_SECONDS = 120
 REPORT_SECONDS = 30  # kubelet reports every ten
+SETTLING = timedelta(seconds=6)
 UPDATE_ATTEMPTS = 10
 
 
@@ -138,6 +140,17 @@ class NodeControl:
             self.mark(name_of(node), {"labels": {RELEASE_LABEL: release}, "annotations": {}})
         elif paused_operands(node):
             self.mark(name_of(node), {"labels": {}, "annotations": {}})
+
+    def let_plugin_settle(self, name: str) -> None:
+        """A new sidecar passes through the default config, and kubelet rejects pods while the plugin reloads."""
+
+        def is_settled() -> bool:
+            pods = self.stack_pods(self.read(name))
+            statuses = (each for pod in pods for each in pod.get("status", {}).get("containerStatuses") or ())
+            starts = [each.get("state", {}).get("running", {}).get("startedAt") for each in statuses]
+            return all(datetime.fromisoformat(start) + SETTLING <= self.kube.now for start in filter(None, starts))
+
+        poll(is_settled, bool, SETTLING.total_seconds())  # no longer, as a node's clock may be ahead
 
     def mark(self, name: str, marks: Marks) -> None:
         """Give a Node the marks with which its pods start. The GPU Operator's paused pods start with them."""

@@ -88,6 +88,7 @@ class Round:
         node = self.node_of[host]
         name, earlier = name_of(node), fence_of(node)
         if fence is None:
+            self._control.let_plugin_settle(name)
             lift(self._control, name)
             record_event(self._control, name, "Normal", "GpuFenceLifted", "The node passes validation again.")
             return

@@ -256,6 +256,8 @@ def validate_node(context: Context, host: Host, turn: Turn) -> Result:
 
 
 def uncordon(context: Context, host: Host, turn: Turn) -> Result:
+    if turn.has_plugin and turn.ending == "validate":
+        context.control.let_plugin_settle(turn.node)
     if turn.ends_maintenance:
         fence.lift(context.control, turn.node, forgets_cures=True)
     if any(step.id in ("reboot", "patch") for step in turn.steps):

@@ -1,11 +1,13 @@
 """The last steps of a turn: on which config a node comes back, and what it must have proved."""
 
 from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._base.errors import GpuError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.fence import fence_of
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.installation import Installation
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_control import NodeControl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.node_marks import needs_marks, wanted_marks
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._cluster.turn import Step
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import fleet_steps, turn_steps
@@ -166,3 +168,18 @@ def test_a_fence_stays_while_the_long_test_that_was_asked_for_has_not_run(fleet)
     run.note("trial", {"skip": None, "before": facts, "readings": readings_for(facts), "after": facts}, "a")
     with pytest.raises(GpuError, match="stays fenced"):
         fleet.step("a", "tried")
+
+
+def test_a_node_comes_back_only_once_its_plugin_has_had_time_to_reload(monkeypatch):
+    fleet, started, looks = Rehearsal(monkeypatch, "a"), datetime(2030, 1, 1, tzinfo=UTC), []
+
+    def pods(_control, _node, _operands=None):
+        if fleet.state("a") != "cordoned noted" or "a validate: cordoned noted" not in fleet.trace:
+            return []
+        fleet.cluster.now = started + timedelta(seconds=len(looks))
+        looks.append(fleet.state("a"))
+        return [{"status": {"containerStatuses": [{"state": {"running": {"startedAt": started.isoformat()}}}]}}]
+
+    monkeypatch.setattr(NodeControl, "stack_pods", pods)
+    assert fleet.play("maintain", **REBOOT) == {}
+    assert (len(looks), fleet.state("a")) == (7, "serving")
