@@ -122,7 +122,8 @@ class CopyingCluster(StoredCluster):
         return super()._answer(path)
 
     def _fetch(self, path: str) -> object:
-        live, (*_, parent, kind) = self.live, path.split("/")
+        live = self.live
+        parent, kind = path.split("/")[-2:]
         if parent == "log":
             return live.text("GET", path.rpartition("/")[0], None, False, **self._log_query)
         if parent == "configmaps":

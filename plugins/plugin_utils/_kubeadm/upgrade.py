@@ -80,5 +80,5 @@ def is_packaged(facts: Membership) -> bool:
 
 def containerd_warnings(node: KubeObject, wanted: Version) -> list[str]:
     """Raise for one that cannot work."""
-    runtime, _, release = node["status"]["nodeInfo"].get("containerRuntimeVersion", "").partition("://")
+    runtime, _separator, release = node["status"]["nodeInfo"].get("containerRuntimeVersion", "").partition("://")
     return check_containerd(list(numbers(release)), dotted(wanted)) if runtime == "containerd" else []
