@@ -18,7 +18,9 @@ from ..plugin_utils._kubeadm.config import init_documents, join_document, networ
 from ..plugin_utils._kubeadm.containerd_support import check_containerd
 from ..plugin_utils._kubeadm.machine import read_file, run
 
-INVITATION, CLUSTER_PLAN = "__kubeadm_cluster_invitation", "__kubeadm_cluster_plan"  # registered by the role
+# The role registers these two.
+INVITATION = "__kubeadm_cluster_invitation"
+CLUSTER_PLAN = "__kubeadm_cluster_plan"
 STEPS = ("runtime", "init", "network", "join", "kubeconfig")
 FILES = "gpufleet.cluster.managed_files"
 
