@@ -1,11 +1,25 @@
 ---
+- name: Find the workers without GPUs that are to leave
+  hosts: all:!gpu_nodes
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Line them up
+      ansible.builtin.group_by:
+        key: gpufleet_leaving
+      changed_when: false
+      when: gpu_uninstall_leave_cluster | default(none) | gpufleet.cluster.gpu_switch('gpu_uninstall_leave_cluster')
+
 - name: Check the inventory
   ansible.builtin.import_playbook: require_hosts.yml
+  vars:
+    __gpu_other_hosts: "{{ groups.gpufleet_leaving | default([]) }}"
 
 - name: Read the hosts
   ansible.builtin.import_playbook: survey.yml
   vars:
     __gpu_goal: uninstall
+    __gpu_hosts: &nodes "gpu_nodes{{ ':gpufleet_leaving' if groups.gpufleet_leaving is defined else '' }}"
 
 - name: Plan, and change the nodes
   ansible.builtin.import_playbook: change.yml
@@ -32,7 +46,7 @@
         tasks_from: uninstall_host
 
 - name: Conclude
-  hosts: gpu_nodes
+  hosts: *nodes
   gather_facts: false
   strategy: linear
   tasks:

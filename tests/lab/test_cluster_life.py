@@ -205,6 +205,13 @@ def test_a_node_leaves_and_joins_again_though_admin_conf_has_a_loopback_address(
     assert (kubelets()[T4], offers(T4), cordoned()) == (NEW, OFFERS[T4], [])
 
 
+def test_a_worker_without_gpus_leaves_and_joins_again(site):
+    site.play(UNINSTALL, "-l", CPU, **LEAVE, **CONSENT).passed()
+    assert (CPU in kubelets(), {node: offers(node) for node in OFFERS}) == (False, OFFERS)
+    site.play("site.yml", **CONSENT).passed()
+    assert (kubelets()[CPU], cordoned()) == (kubelets()[CONTROL], [])
+
+
 def test_the_node_of_a_dead_machine_is_deleted_once_it_is_not_ready(site):
     site.play(UNINSTALL, "-l", T4, ansible_user="stranger", **LEAVE, **CONSENT).failed(
         "its Node is Ready"

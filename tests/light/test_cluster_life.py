@@ -108,3 +108,16 @@ def test_only_a_node_that_is_down_is_deleted_without_its_host(fleet):
     assert [node["metadata"]["name"] for node in fleet.cluster.items(NODES)] == ["cpu", "gpu-1", "head"]
     play(fleet, "uninstall.yml", "-l", "gpu-2", **LEAVE, **CONSENT).failed("no Node has its name").changed_nothing()
     play(fleet, "validate.yml", "-l", "gpu-1").passed()
+
+
+def test_a_worker_outside_gpu_nodes_leaves_too(fleet):
+    play(fleet, "uninstall.yml", "-l", "cpu").failed("--limit leaves none of it")
+    for limit in ("cpu", "cpu,gpu-1"):
+        run = play(fleet, "uninstall.yml", "--check", "-l", limit, **LEAVE, **CONSENT).passed()
+        assert run.plan.count("reset the node with kubeadm") == len(limit.split(","))
+    play(fleet, "uninstall.yml", "-l", "head,gpu-1", **LEAVE, **CONSENT).failed("head: it is the control plane")
+    fleet.others["cpu"].set_reachable(False)
+    fleet.kubelets.set_down("cpu")
+    play(fleet, "uninstall.yml", "-l", "cpu", **LEAVE, **CONSENT).passed()
+    assert [node["metadata"]["name"] for node in fleet.cluster.items(NODES)] == ["gpu-1", "head"]
+    play(fleet, "validate.yml", "-l", "gpu-1").passed()

@@ -68,6 +68,8 @@ class SurveyAction(KubeadmAction):
     @cached_property
     def _lead(self) -> str | None:
         """For a host outside gpu_nodes, the host whose settings for the whole cluster count."""
+        if "gpufleet_leaving" in self.variables["group_names"]:
+            return next(map(str, self._gpu_nodes), None)
         if "gpu_nodes" in self.variables["group_names"] or not (runs := Run.all_in(runs_for(self.variables))):
             return None
         run = runs[-1]
