@@ -96,9 +96,11 @@ def test_a_job_on_three_nodes_is_interrupted_once_by_a_reboot_and_not_at_all_if_
     assert failed_pods() == {"workers": 2, "launcher": 1}
     assert not [node for node in boots if boot_id(node) == boots[node]]
 
+    boots = {node: boot_id(node) for node in boots}
     with started(MAINTAIN, "-l", A100, gpu_drain="wait", **REBOOT) as run:
         read_until(run, "cordoned, and waiting for default/launcher")
         assert failed_pods() == {"workers": 2, "launcher": 1}
         kubectl("delete", "jobs", "--all")
         output, _ = run.communicate()
-    assert (Run(run.returncode, output).passed().text.count("is out of service"), cordoned()) == (1, [])
+    Run(run.returncode, output).passed()
+    assert ([node for node in boots if boot_id(node) != boots[node]], cordoned()) == ([A100], [])
