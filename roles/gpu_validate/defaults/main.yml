@@ -57,7 +57,7 @@ gpu_job_test_env: {}
 # More `metadata` and `spec` for the job test's pods, such as a pull secret or a second network.
 gpu_job_test_pod: {}
 
-# Run the job test on the CPU with gloo, as the lab does. It then proves nothing of the cards.
+# Run the job test on the CPU with gloo. It then proves nothing of the cards.
 gpu_job_test_on_cpu: false
 
 # The role also reads these shared variables. Their defaults are in the role that has them.

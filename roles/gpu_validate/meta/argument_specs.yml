@@ -86,6 +86,6 @@ argument_specs:
         type: dict
         default: {}
       gpu_job_test_on_cpu:
-        description: Run the job test on the CPU with gloo, as the lab does. It then proves nothing of the cards.
+        description: Run the job test on the CPU with gloo. It then proves nothing of the cards.
         type: bool
         default: false
