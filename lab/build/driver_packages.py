@@ -208,7 +208,9 @@ def _daemon(unit: str) -> Files:
 def _daemon_and_tools(smi: Files) -> Iterator[Package]:
     for version in VERSIONS:
         yield Package("nvidia-persistenced", f"{version}-1", _daemon("persistenced.service"))
-        yield Package("nvidia-driver-cuda", f"{version}-1", smi, depends=["nvidia-persistenced"])
+        # NVIDIA's toolkit finds the driver by this name. apt's hook, simulate-nvml, fills the file.
+        library = {f"/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.{version}": ""}
+        yield Package("nvidia-driver-cuda", f"{version}-1", {**smi, **library}, depends=["nvidia-persistenced"])
 
 
 def _fabric_manager(name: str, version: str, revision: str) -> Package:
